@@ -1,0 +1,53 @@
+"""The C++ rules with Weft's flags.
+
+Targets carry their own flags because .bazelrc does not reach consumers.
+"""
+
+load("@rules_cc//cc:cc_binary.bzl", "cc_binary")
+load("@rules_cc//cc:cc_library.bzl", "cc_library")
+load("@rules_cc//cc:cc_test.bzl", "cc_test")
+
+_CXX20 = ["-std=c++20"]
+_WARNINGS = ["-Wall", "-Wextra"]
+
+def weft_library(name, copts = [], language = "c++", **kwargs):
+    """A library with private headers, included by their path in the tree.
+
+    Args:
+      name: the target's name.
+      copts: further compiler flags.
+      language: "c" for a target whose sources are C.
+      **kwargs: as for cc_library.
+    """
+    cc_library(
+        name = name,
+        copts = _flags(language) + ["-fvisibility=hidden"] + copts,
+        linkstatic = True,
+        **kwargs
+    )
+
+def weft_public_library(name, include_prefix = "weft", **kwargs):
+    """A library whose headers are installed: x.h is included as "weft/x.h"."""
+    weft_library(
+        name = name,
+        include_prefix = include_prefix,
+        strip_include_prefix = "/" + native.package_name(),
+        **kwargs
+    )
+
+def weft_binary(name, copts = [], language = "c++", **kwargs):
+    """A program."""
+    cc_binary(name = name, copts = _flags(language) + copts, **kwargs)
+
+def weft_test(name, copts = [], language = "c++", size = "small", **kwargs):
+    """A test. Those that use GoogleTest depend on @googletest//:gtest_main."""
+    cc_test(
+        name = name,
+        size = size,
+        copts = _flags(language) + copts,
+        linkstatic = True,
+        **kwargs
+    )
+
+def _flags(language):
+    return (_CXX20 if language == "c++" else []) + _WARNINGS
