@@ -1,0 +1,26 @@
+"""conda-forge packages as a repository, installed when a build first needs them.
+
+Declare one in MODULE.bazel, where `conda_repository` is a development dependency.
+"""
+
+def _conda_repository_impl(ctx):
+    result = ctx.execute([ctx.path(ctx.attr._installer)] + ctx.attr.packages, timeout = 1800)
+    if result.return_code != 0:
+        fail(result.stderr)
+    prefix = result.stdout.strip()
+    ctx.symlink(prefix, "prefix")
+    ctx.file("prefix.bzl", "PREFIX = %r\n" % prefix)
+    ctx.file("BUILD.bazel", ctx.read(ctx.attr.build_file) if ctx.attr.build_file else "")
+
+conda_repository = repository_rule(
+    doc = "Holds the link `prefix` to the installation, and `prefix.bzl` with its absolute path as PREFIX.",
+    implementation = _conda_repository_impl,
+    attrs = {
+        "build_file": attr.label(doc = "The repository's BUILD file, if it has targets."),
+        "packages": attr.string_list(doc = "Each as NAME=VERSION.", mandatory = True),
+        "_installer": attr.label(default = "//tools/setup:conda.sh"),
+    },
+    environ = ["WEFT_CACHE", "XDG_CACHE_HOME"],
+    # Fetched anew by each server, so a deleted cache is installed again.
+    local = True,
+)

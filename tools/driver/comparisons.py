@@ -1,0 +1,94 @@
+"""The comparisons that tools/benchmarks/*.toml declare. See README.md there."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from driver.workspace import UsageError
+
+
+@dataclass(frozen=True)
+class Side:
+    """A way to get figures: a Google Benchmark, or a program that prints them."""
+
+    target: str = ""
+    config: str = ""
+    benchmark: str = ""
+    go: str = ""
+    script: str = ""
+    args: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One line of the report."""
+
+    topic: str
+    title: str
+    weft: Side
+    peer: Side | None = None
+    peer_name: str = ""
+    figure: str = "ns"
+    at_least: float | None = None
+    at_most: float | None = None
+    headline: bool = False
+
+    def sides(self) -> list[Side]:
+        return [self.weft, self.peer] if self.peer else [self.weft]
+
+
+@dataclass(frozen=True)
+class Result:
+    """A comparison with its figures, of which less is better."""
+
+    comparison: Comparison
+    weft: float
+    peer: float | None
+
+    @property
+    def score(self) -> float:
+        """What the target applies to."""
+        if self.peer is None:
+            return self.weft
+        above, below = (self.weft, self.peer) if self.is_cost else (self.peer, self.weft)
+        return above / below if below else float("inf")
+
+    @property
+    def is_cost(self) -> bool:
+        return self.comparison.at_most is not None
+
+    @property
+    def met(self) -> bool | None:
+        if self.comparison.at_most is not None:
+            return self.score <= self.comparison.at_most
+        if self.comparison.at_least is not None:
+            return self.score >= self.comparison.at_least
+        return None
+
+
+def load(path: Path) -> list[Comparison]:
+    try:
+        return [_comparison(path.stem, c) for c in tomllib.loads(path.read_text())["compare"]]
+    except KeyError as error:
+        raise UsageError(f"{path}: {error} is missing") from error
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"{path}: {error}") from error
+
+
+def _comparison(topic: str, table: dict[str, Any]) -> Comparison:
+    sides = {key: _side(topic, table[key]) for key in ("weft", "peer") if key in table}
+    comparison = Comparison(topic, **(table | sides))
+    if comparison.at_least is not None and (comparison.at_most is not None or not comparison.peer):
+        raise ValueError(f"{comparison.title}: at_least needs a peer, and excludes at_most")
+    return comparison
+
+
+def _side(topic: str, value: str | dict[str, Any]) -> Side:
+    table: dict[str, Any] = {"benchmark": value} if isinstance(value, str) else dict(value)
+    if "benchmark" in table:
+        table.setdefault("target", f"//tools/benchmarks:{topic}")
+    if not table.keys() & {"target", "go", "script"}:
+        raise ValueError(f"{value} names no benchmark, target, go or script")
+    table["args"] = tuple(table.get("args", ()))
+    return Side(**table)

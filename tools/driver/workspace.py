@@ -1,0 +1,80 @@
+"""The checkout, its Bazel, and the packages that it needs."""
+
+import os
+import subprocess
+import sys
+import tomllib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BAZEL = str(ROOT / "tools/bazel")
+CACHE = Path(
+    os.environ.get("WEFT_CACHE")
+    or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "weft"
+)
+QUIET = ["--noshow_progress", "--ui_event_filters=-info", "--show_result=0"]
+
+
+class UsageError(Exception):
+    """A fault in the user's input, reported in one line."""
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """A folder of platforms/."""
+
+    name: str
+    debian: list[str]
+    targets: list[str]
+
+
+def configurations() -> dict[str, Configuration]:
+    """Every configuration by name, the native one first."""
+    names = sorted(
+        (path.parent.name for path in ROOT.glob("platforms/*/config.toml")),
+        key=lambda name: (name != "native", name),
+    )
+    return {
+        name: Configuration(
+            name, **tomllib.loads((ROOT / "platforms" / name / "config.toml").read_text())
+        )
+        for name in names
+    }
+
+
+def output(*command: str | Path, cwd: Path = ROOT) -> str:
+    """Runs a command that must succeed, and returns what it printed."""
+    return subprocess.run(
+        command, cwd=cwd, check=True, stdout=subprocess.PIPE, text=True
+    ).stdout.strip()
+
+
+def install_debian(packages: Iterable[str]) -> None:
+    output(ROOT / "tools/setup/debian.sh", *sorted(set(packages)))
+
+
+def install_conda(*packages: str) -> Path:
+    """Returns the folder that holds the packages' programs."""
+    return Path(output(ROOT / "tools/setup/conda.sh", *packages)) / "bin"
+
+
+def build(flags: list[str], targets: list[str]) -> list[Path]:
+    """Builds targets, and returns their files."""
+    output(BAZEL, "build", *QUIET, *flags, *targets)
+    files = output(BAZEL, "cquery", *QUIET, *flags, "--output=files", " + ".join(targets))
+    return [(ROOT / file).absolute() for file in files.splitlines()]
+
+
+def run_main(main: Callable[[], int]) -> None:
+    """Exits with main's status. Expected failures take one line."""
+    program = Path(sys.argv[0]).name
+    try:
+        sys.exit(main())
+    except (UsageError, OSError) as error:
+        sys.exit(f"{program}: {error}")
+    except subprocess.CalledProcessError as error:
+        sys.exit(f"{program}: {Path(error.cmd[0]).name} failed with status {error.returncode}")
+    except KeyboardInterrupt:
+        sys.exit(130)
