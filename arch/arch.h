@@ -1,0 +1,88 @@
+// The contract between the runtime and a target.
+//
+// A suspended context is one pointer, its *frame*: the published stack pointer.
+// Every pointer that the context held in a general register lies between the
+// frame and the top of its stack. The two forms of switch and Prime all make
+// frames, and either form resumes any of them.
+//
+// A switch preserves what the ABI has a callee preserve and, unless told to
+// share it, floating-point control. It leaves thread-owned registers alone, and
+// a signal at any of its instructions is harmless.
+//
+// Besides the functions declared below, weft/arch/backend.h defines:
+//
+//   FpControl          Floating-point control state, trivially copyable.
+//   kDefaultFpControl  What a process starts with.
+//   kFlushingFpControl The same, but flushing denormals to zero where possible.
+//   Link               Ties the bottom of a stack to the frame in its member
+//                      `void* frame`, so that backtraces continue there. They
+//                      end while that member is null.
+//   kBytesBelowFrame   How much a suspended context keeps below its frame, such
+//                      as floating-point spills. All lower bytes are free.
+//   kPrimedBytes       The most that Prime takes from a stack.
+
+#ifndef WEFT_ARCH_ARCH_H_
+#define WEFT_ARCH_ARCH_H_
+
+#include <cstdint>
+
+#include "weft/arch/attributes.h"
+#include "weft/arch/backend.h"  // IWYU pragma: export
+#include "weft/arch/types.h"    // IWYU pragma: export
+
+// NOLINTBEGIN(readability-redundant-declaration): the contract, in one place.
+extern "C" {
+
+// The out-of-line switch. Saves the caller on its stack and resumes `new_sp`
+// with `data`. The store of the caller's frame to `*old_sp` is a release and
+// comes after the last touch of the old stack, so another thread may resume it
+// at once. Best reached by a tail call.
+WEFT_API weft::arch::Transfer weft_arch_switch(void** old_sp, void* new_sp,
+                                               void* data) noexcept;
+
+// The same switch for a tail call from a function that returns a status: the
+// result is the `data` that the caller is resumed with.
+WEFT_API std::int32_t weft_arch_switch_for_status(void** old_sp, void* new_sp,
+                                                  void* data) noexcept;
+
+}  // extern "C"
+
+namespace weft::arch {
+
+// The inline switch, in which the compiler saves only what is live. The
+// caller's frame goes to the target, as Transfer::from.
+template <Fp kFp>
+Transfer Switch(void* new_sp, void* data) noexcept;
+
+// The inline switch with the effect of weft_arch_switch.
+inline Transfer SwitchAndPublish(void** old_sp, void* new_sp,
+                                 void* data) noexcept;
+
+// Resumes `new_sp` and saves nothing: the caller is over.
+template <Fp kFp>
+[[noreturn]] void Leave(void* new_sp, void* data) noexcept;
+
+// Builds a frame at the top of `stack` whose first resumption calls `entry`
+// under `fp`. Unwinders stop below `entry`, or follow `link` if there is one;
+// it must outlive the context, and starts with a null frame.
+inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
+                   FpControl fp, Link* link) noexcept;
+
+// Calls `function` on `stack`. It may switch, but must not throw.
+inline void CallOnStack(const StackExtent& stack, void (*function)(void*),
+                        void* argument) noexcept;
+
+inline FpControl CurrentFpControl() noexcept;
+
+// The registers with which `frame` unwinds, with pc inside its switch.
+inline ResumePoint Inspect(const void* frame) noexcept;
+
+// One pointer per thread, null at first. Each read is made afresh, where a
+// compiler would keep the address of a thread_local across a switch.
+inline void* ThreadWord() noexcept;
+WEFT_API void SetThreadWord(void* word) noexcept;
+
+}  // namespace weft::arch
+// NOLINTEND(readability-redundant-declaration)
+
+#endif  // WEFT_ARCH_ARCH_H_

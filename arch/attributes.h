@@ -1,0 +1,32 @@
+/* Compiler attributes that every layer uses. Valid as C and as C++. */
+
+#ifndef WEFT_ARCH_ATTRIBUTES_H_
+#define WEFT_ARCH_ATTRIBUTES_H_
+
+/* Marks what the shared library exports. */
+#ifdef _WIN32
+#define WEFT_API
+#define WEFT_LOCAL
+#else
+#define WEFT_API __attribute__((visibility("default")))
+#define WEFT_LOCAL __attribute__((visibility("hidden")))
+#endif
+
+#define WEFT_ALWAYS_INLINE inline __attribute__((always_inline))
+
+/* A function whose body callers may assume nothing about, even under LTO. Its
+ * thread-local reads are therefore made on the thread that calls it. Clang has
+ * no such attribute: there the body must also hold a volatile asm statement or
+ * another side effect. */
+#if __has_attribute(noipa)
+#define WEFT_OPAQUE __attribute__((noipa))
+#else
+#define WEFT_OPAQUE __attribute__((noinline))
+#endif
+
+/* The assembler's name for a C symbol, given as a string. */
+#define WEFT_SYMBOL(name) WEFT_EXPANDED_STRING(__USER_LABEL_PREFIX__) name
+#define WEFT_EXPANDED_STRING(text) WEFT_STRING(text)
+#define WEFT_STRING(text) #text
+
+#endif /* WEFT_ARCH_ATTRIBUTES_H_ */

@@ -1,0 +1,19 @@
+"""Declares a back end."""
+
+load("//tools/build:rules.bzl", "weft_public_library")
+
+def weft_backend(name, deps = [], **kwargs):
+    """A library that meets the contract in arch.h, through its backend.h.
+
+    Args:
+      name: the target's name.
+      deps: libraries besides the contract.
+      **kwargs: as for cc_library.
+    """
+    weft_public_library(
+        name = name,
+        include_prefix = "weft/arch",
+        visibility = ["//arch:__pkg__"],
+        deps = deps + ["//arch:contract"],
+        **kwargs
+    )

@@ -1,0 +1,44 @@
+// The types in the contract that every back end meets; see weft/arch/arch.h.
+
+#ifndef WEFT_ARCH_TYPES_H_
+#define WEFT_ARCH_TYPES_H_
+
+#if __cplusplus < 202002L
+#error "Weft's C++ headers need C++20: compile with -std=c++20 or later."
+#endif
+
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::arch {
+
+// Whether a switch keeps floating-point control with the context, or leaves
+// the thread's alone. A frame is resumed in the mode that saved it.
+enum class Fp : bool { kKept, kShared };
+
+// What a context receives when it is started or resumed.
+struct Transfer {
+  void* data;
+  void* from;  // The frame of the context that switched here; null if it left.
+};
+
+// Memory to run on. [guard, limit) is inaccessible, and may be empty.
+struct StackExtent {
+  std::byte* guard;
+  std::byte* limit;
+  std::byte* top;  // Any alignment.
+};
+
+// The first function on a stack. It ends with Leave, and never returns.
+using Entry = void (*)(void* data, void* from, void* argument);
+
+// Where an unwinder starts on a suspended context.
+struct ResumePoint {
+  std::uintptr_t pc;
+  std::uintptr_t sp;
+  std::uintptr_t fp;
+};
+
+}  // namespace weft::arch
+
+#endif  // WEFT_ARCH_TYPES_H_

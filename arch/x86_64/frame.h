@@ -1,0 +1,36 @@
+/* The saved frame on x86-64 System V, for the assembler and for C++.
+ *
+ *          inline switch      out-of-line switch      primed
+ *   +160   caller's rsp
+ *   +64    |                  return address
+ *   +32    | red zone         r12, r13, r14, r15      argument
+ *   +24    MXCSR, and the x87 control word at +28
+ *   +16    rbx                rbx                     entry
+ *   +8     resume address     resume address          trampoline
+ *   +0     rbp                rbp                     link, or zero
+ *
+ * The first two words form a frame record, so that a chain of frame pointers
+ * can lead into a suspended context.
+ *
+ * A switch jumps to the resume address with rsp at the frame, the data in rax,
+ * the frame it came from in rdx, and floating-point control already loaded.
+ *
+ * The byte before every resume address is never executed. Its unwind row
+ * describes the suspended context, given rbp and rbx from the frame and rsp at
+ * the frame plus WEFT_FRAME_SPAN. */
+
+#ifndef WEFT_ARCH_X86_64_FRAME_H_
+#define WEFT_ARCH_X86_64_FRAME_H_
+
+#define WEFT_FRAME_RBP 0
+#define WEFT_FRAME_PC 8
+#define WEFT_FRAME_RBX 16
+#define WEFT_FRAME_MXCSR 24
+#define WEFT_FRAME_X87 28
+#define WEFT_FRAME_EXTRA 32
+#define WEFT_FRAME_SPAN 160
+
+/* The other bits are status flags, which the ABI has the caller save. */
+#define WEFT_MXCSR_CONTROL 0xffc0
+
+#endif /* WEFT_ARCH_X86_64_FRAME_H_ */

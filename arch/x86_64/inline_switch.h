@@ -1,0 +1,175 @@
+// The inline switch on x86-64 System V. The frame is drawn in frame.h.
+
+#ifndef WEFT_ARCH_X86_64_INLINE_SWITCH_H_
+#define WEFT_ARCH_X86_64_INLINE_SWITCH_H_
+
+#include "weft/arch/attributes.h"
+#include "weft/arch/frame.h"
+#include "weft/arch/types.h"
+
+// Whether to load floating-point control without comparing it first. On Intel
+// cores, loading an MXCSR whose status flags differ stalls for tens of
+// nanoseconds. On AMD cores loading is nearly free, and waiting for the stored
+// value in order to compare it is not. Either way gives the same control state.
+extern "C" WEFT_API bool weft_arch_load_fp_blindly;
+
+#ifdef __GCC_HAVE_DWARF2_CFI_ASM
+// The enclosing function's unwind rows are wrong while rsp is moved, so a
+// profiler that interrupts the switch is told to stop.
+#define WEFT_CFI_HIDE ".cfi_remember_state\n.cfi_undefined 16\n"
+#define WEFT_CFI_SHOW ".cfi_restore_state\n"
+#else
+#define WEFT_CFI_HIDE
+#define WEFT_CFI_SHOW
+#endif
+
+#if defined(__CET__) && (__CET__ & 1)
+#define WEFT_LANDING_PAD "endbr64\n"
+#else
+#define WEFT_LANDING_PAD
+#endif
+
+// Clang takes any register in a clobber list, GCC only those of the target.
+#if defined(__clang__) || defined(__AVX512F__)
+#define WEFT_AVX512_CLOBBERS                                                  \
+  , "xmm16", "xmm17", "xmm18", "xmm19", "xmm20", "xmm21", "xmm22", "xmm23",   \
+      "xmm24", "xmm25", "xmm26", "xmm27", "xmm28", "xmm29", "xmm30", "xmm31", \
+      "k0", "k1", "k2", "k3", "k4", "k5", "k6", "k7"
+#else
+#define WEFT_AVX512_CLOBBERS
+#endif
+
+#if defined(__APX_F__) ||                                       \
+    (defined(__clang__) && !defined(__apple_build_version__) && \
+     __clang_major__ >= 19)
+#define WEFT_APX_CLOBBERS                                                 \
+  , "r16", "r17", "r18", "r19", "r20", "r21", "r22", "r23", "r24", "r25", \
+      "r26", "r27", "r28", "r29", "r30", "r31"
+#else
+#define WEFT_APX_CLOBBERS
+#endif
+
+// rbp and rbx go in the frame instead: a compiler may reserve them as frame and
+// base pointer, and then refuses or ignores the clobber.
+#define WEFT_CLOBBERS                                                          \
+  "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "xmm0", "xmm1",        \
+      "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", \
+      "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "st", "st(1)", "st(2)",     \
+      "st(3)", "st(4)", "st(5)", "st(6)", "st(7)", "mm0", "mm1", "mm2", "mm3", \
+      "mm4", "mm5", "mm6", "mm7", "cc",                                        \
+      "memory" WEFT_AVX512_CLOBBERS WEFT_APX_CLOBBERS
+
+namespace weft::arch::internal {
+
+// `kCopy` makes the text of two instances differ, so that they are not merged.
+template <Fp kFp, bool kPublish, int kCopy>
+WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
+                                          void* data) noexcept {
+  void* from;
+  unsigned blindly;
+  if constexpr (kFp == Fp::kKept) {
+    blindly = weft_arch_load_fp_blindly;
+  } else {
+    asm volatile("" : "=r"(blindly));  // Any value will do, for no instruction.
+  }
+  if constexpr (!kPublish) asm volatile("" : "=r"(old_sp));
+  // clang-format off
+  asm volatile(
+      "# copy %c[copy]\n"
+      WEFT_CFI_HIDE
+      "leaq -%c[span](%%rsp), %%rsp\n"
+      "leaq 4f(%%rip), %%rdx\n"
+      "movq %%rbp, %c[rbp](%%rsp)\n"
+      "movq %%rdx, %c[pc](%%rsp)\n"
+      "movq %%rbx, %c[rbx](%%rsp)\n"
+      ".if %c[keep]\n"
+      "  fnstcw %c[x87](%%rsp)\n"
+      "  stmxcsr %c[mxcsr](%%rsp)\n"
+      "  testl %%ecx, %%ecx\n"
+      "  jnz 3f\n"
+      "  movl %c[mxcsr](%%rsp), %%ecx\n"
+      "  xorl %c[mxcsr](%%rsi), %%ecx\n"
+      "  testl %[control], %%ecx\n"
+      "  jnz 3f\n"
+      "  movzwl %c[x87](%%rsp), %%ecx\n"
+      "  cmpw %c[x87](%%rsi), %%cx\n"
+      "  jne 3f\n"
+      ".endif\n"
+      "2:\n"
+      "movq %%rsp, %%rdx\n"
+      "movq %%rsi, %%rsp\n"
+      // Only now: a signal would have written to the old stack until here.
+      ".if %c[publish]\n"
+      "  movq %%rdx, (%%rdi)\n"
+      ".endif\n"
+      "jmpq *%c[pc](%%rsi)\n"
+      ".if %c[keep]\n"
+      "3:\n"
+      "  ldmxcsr %c[mxcsr](%%rsi)\n"
+      "  fldcw %c[x87](%%rsi)\n"
+      "  jmp 2b\n"
+      ".endif\n"
+      WEFT_CFI_SHOW
+      "int3\n"
+      WEFT_CFI_HIDE
+      "4:\n"
+      WEFT_LANDING_PAD
+      "movq %c[rbp](%%rsp), %%rbp\n"
+      "movq %c[rbx](%%rsp), %%rbx\n"
+      "leaq %c[span](%%rsp), %%rsp\n"
+      WEFT_CFI_SHOW
+      : "+a"(data), "=d"(from), "+S"(new_sp), "+D"(old_sp), "+c"(blindly)
+      : [keep] "i"(kFp == Fp::kKept ? 1 : 0), [publish] "i"(kPublish ? 1 : 0),
+        [copy] "i"(kCopy), [span] "i"(WEFT_FRAME_SPAN),
+        [rbp] "i"(WEFT_FRAME_RBP), [pc] "i"(WEFT_FRAME_PC),
+        [rbx] "i"(WEFT_FRAME_RBX), [mxcsr] "i"(WEFT_FRAME_MXCSR),
+        [x87] "i"(WEFT_FRAME_X87), [control] "i"(WEFT_MXCSR_CONTROL)
+      : WEFT_CLOBBERS);
+  // clang-format on
+  return {data, from};
+}
+
+// Whether the function that this is inlined into may use registers missing from
+// the clobber list, as one marked target("avx512f") does under GCC.
+WEFT_ALWAYS_INLINE bool MayUseUnlistedRegisters() noexcept {
+#if !defined(__clang__) && __GNUC__ >= 14 && !defined(__APX_F__)
+  return true;  // Nothing in a template reveals target("apxf").
+#elif defined(__clang__) || defined(__AVX512F__)
+  return false;
+#else
+  // GCC prints %~ as "i" in a function that has AVX2, which AVX-512 implies,
+  // and as "f" elsewhere. It does so after inlining, which no macro can.
+  asm goto(".ifnc %~,f\njmp %l[wide]\n.endif" : : : : wide);
+  return false;
+wide:
+  __attribute__((cold));
+  return true;
+#endif
+}
+
+// A call destroys every register that an extension adds, and the compiler
+// reloads a value no sooner than its next use, which is after the switch.
+WEFT_LOCAL WEFT_OPAQUE inline void SpillUnlistedRegisters() noexcept {
+  asm volatile("");
+}
+
+template <Fp kFp, bool kPublish>
+WEFT_ALWAYS_INLINE Transfer InlineSwitch(void** old_sp, void* new_sp,
+                                         void* data) noexcept {
+  if (MayUseUnlistedRegisters()) {
+    SpillUnlistedRegisters();
+    return SwitchInPlace<kFp, kPublish, 1>(old_sp, new_sp, data);
+  }
+  return SwitchInPlace<kFp, kPublish, 0>(old_sp, new_sp, data);
+}
+
+}  // namespace weft::arch::internal
+
+#undef WEFT_APX_CLOBBERS
+#undef WEFT_AVX512_CLOBBERS
+#undef WEFT_CFI_HIDE
+#undef WEFT_CFI_SHOW
+#undef WEFT_CLOBBERS
+#undef WEFT_LANDING_PAD
+
+#endif  // WEFT_ARCH_X86_64_INLINE_SWITCH_H_

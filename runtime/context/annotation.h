@@ -1,0 +1,30 @@
+// Switches that inform the sanitizers.
+//
+// A sanitizer is found at run time, so one build of Weft serves programs with
+// and without one, and a program without pays nothing.
+
+#ifndef WEFT_RUNTIME_CONTEXT_ANNOTATION_H_
+#define WEFT_RUNTIME_CONTEXT_ANNOTATION_H_
+
+#include "weft/arch/arch.h"
+#include "weft/internal/switch.h"
+
+namespace weft::internal {
+
+// The same for the whole life of the process.
+bool SwitchesAreAnnotated() noexcept;
+
+Primed AnnotatedPrime(const arch::StackExtent& stack, arch::Entry entry,
+                      void* argument, arch::FpControl fp,
+                      arch::Link* link) noexcept;
+arch::Transfer AnnotatedSwitch(void** old_sp, void* new_sp, void* data,
+                               arch::Fp fp) noexcept;
+[[noreturn]] void AnnotatedLeave(void* new_sp, void* data,
+                                 arch::Fp fp) noexcept;
+void AnnotatedCallOnStack(const arch::StackExtent& stack,
+                          void (*function)(void*), void* argument) noexcept;
+void AnnotatedRetire(Annotation* annotation) noexcept;
+
+}  // namespace weft::internal
+
+#endif  // WEFT_RUNTIME_CONTEXT_ANNOTATION_H_

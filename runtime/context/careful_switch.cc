@@ -1,0 +1,73 @@
+// The careful paths: exception state here, tools in annotation.h.
+
+#include <cstdint>
+#include <utility>
+
+#include "runtime/context/annotation.h"
+#include "weft/arch/arch.h"
+#include "weft/internal/switch.h"
+#include "weft/internal/thread_state.h"
+
+namespace weft::internal {
+namespace {
+
+bool IsAnnotated(const ThreadState& thread) {
+  return thread.watched != thread.exceptions;
+}
+
+}  // namespace
+
+Primed PrimeCarefully(const arch::StackExtent& stack, arch::Entry entry,
+                      void* argument, arch::FpControl fp,
+                      arch::Link* link) noexcept {
+  if (IsAnnotated(Thread())) {
+    return AnnotatedPrime(stack, entry, argument, fp, link);
+  }
+  return {arch::Prime(stack, entry, argument, fp, link), nullptr};
+}
+
+arch::Transfer SwitchCarefully(void** old_sp, void* new_sp, void* data,
+                               arch::Fp fp) noexcept {
+  ThreadState& thread = Thread();
+  const ExceptionGlobals mine = std::exchange(*thread.exceptions, {});
+  arch::Transfer transfer;
+  if (IsAnnotated(thread)) {
+    transfer = AnnotatedSwitch(old_sp, new_sp, data, fp);
+  } else if (fp == arch::Fp::kShared) {
+    transfer = arch::Switch<arch::Fp::kShared>(new_sp, data);
+  } else {
+    transfer = weft_arch_switch(old_sp ? old_sp : &thread.discarded_frame,
+                                new_sp, data);
+  }
+  *Thread().exceptions = mine;
+  return transfer;
+}
+
+std::int32_t SwitchCarefullyForStatus(void** old_sp, void* new_sp,
+                                      void* data) noexcept {
+  return static_cast<std::int32_t>(reinterpret_cast<std::intptr_t>(
+      SwitchCarefully(old_sp, new_sp, data, arch::Fp::kKept).data));
+}
+
+void LeaveCarefully(void* new_sp, void* data, arch::Fp fp) noexcept {
+  ThreadState& thread = Thread();
+  *thread.exceptions = {};
+  if (IsAnnotated(thread)) AnnotatedLeave(new_sp, data, fp);
+  if (fp == arch::Fp::kShared) arch::Leave<arch::Fp::kShared>(new_sp, data);
+  arch::Leave<arch::Fp::kKept>(new_sp, data);
+}
+
+void RetireCarefully(Annotation* annotation) noexcept {
+  AnnotatedRetire(annotation);
+}
+
+void CallOnExtent(const arch::StackExtent& stack, void (*function)(void*),
+                  void* argument) noexcept {
+  if (IsAnnotated(Thread())) {
+    AnnotatedCallOnStack(stack, function, argument);
+  } else {
+    arch::CallOnStack(stack, function, argument);
+  }
+}
+
+}  // namespace weft::internal

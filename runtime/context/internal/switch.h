@@ -1,0 +1,116 @@
+// The switches that the upper layers use: those of arch/, plus what a C++
+// program needs around them.
+//
+// The thread's exception state is empty at every switch. A context that has
+// some, or any context while a sanitizer is in the process, takes the careful
+// path, which keeps that state on its own stack and informs the tools.
+
+#ifndef WEFT_INTERNAL_SWITCH_H_
+#define WEFT_INTERNAL_SWITCH_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "weft/arch/arch.h"
+#include "weft/internal/thread_state.h"
+
+namespace weft::internal {
+
+// What the tools know about one context. There is none without a tool.
+struct Annotation;
+
+// How much below its frame a suspended context needs kept: arch/'s part, and a
+// pointer to its annotation.
+inline constexpr std::size_t kLiveBytesBelowFrame =
+    arch::kBytesBelowFrame + sizeof(Annotation*);
+
+struct Primed {
+  void* frame;
+  Annotation* annotation;  // For Retire.
+};
+
+// The careful paths. `old_sp` may be null.
+WEFT_API Primed PrimeCarefully(const arch::StackExtent& stack,
+                               arch::Entry entry, void* argument,
+                               arch::FpControl fp, arch::Link* link) noexcept;
+WEFT_API arch::Transfer SwitchCarefully(void** old_sp, void* new_sp, void* data,
+                                        arch::Fp fp) noexcept;
+WEFT_API std::int32_t SwitchCarefullyForStatus(void** old_sp, void* new_sp,
+                                               void* data) noexcept;
+[[noreturn]] WEFT_API void LeaveCarefully(void* new_sp, void* data,
+                                          arch::Fp fp) noexcept;
+WEFT_API void RetireCarefully(Annotation* annotation) noexcept;
+
+// As arch::CallOnStack.
+WEFT_API void CallOnExtent(const arch::StackExtent& stack,
+                           void (*function)(void*), void* argument) noexcept;
+
+WEFT_ALWAYS_INLINE Primed Prime(const ThreadState& thread,
+                                const arch::StackExtent& stack,
+                                arch::Entry entry, void* argument,
+                                arch::FpControl fp, arch::Link* link) noexcept {
+  if (NeedsCare(thread)) [[unlikely]] {
+    return PrimeCarefully(stack, entry, argument, fp, link);
+  }
+  return {arch::Prime(stack, entry, argument, fp, link), nullptr};
+}
+
+// Call once for each primed context that has left or will never be resumed,
+// from another context. It does not touch the stack's memory.
+WEFT_ALWAYS_INLINE void Retire(Annotation* annotation) noexcept {
+  if (annotation) [[unlikely]] {
+    RetireCarefully(annotation);
+  }
+}
+
+template <arch::Fp kFp>
+WEFT_ALWAYS_INLINE arch::Transfer Switch(const ThreadState& thread,
+                                         void* new_sp, void* data) noexcept {
+  if (NeedsCare(thread)) [[unlikely]] {
+    return SwitchCarefully(nullptr, new_sp, data, kFp);
+  }
+  return arch::Switch<kFp>(new_sp, data);
+}
+
+WEFT_ALWAYS_INLINE arch::Transfer SwitchAndPublish(const ThreadState& thread,
+                                                   void** old_sp, void* new_sp,
+                                                   void* data) noexcept {
+  if (NeedsCare(thread)) [[unlikely]] {
+    return SwitchCarefully(old_sp, new_sp, data, arch::Fp::kKept);
+  }
+  return arch::SwitchAndPublish(old_sp, new_sp, data);
+}
+
+// The out-of-line forms, for `return TailSwitch(...)` in a function that is
+// itself called: returning from one after an inline switch is mispredicted.
+WEFT_ALWAYS_INLINE arch::Transfer TailSwitch(const ThreadState& thread,
+                                             void** old_sp, void* new_sp,
+                                             void* data) noexcept {
+  if (NeedsCare(thread)) [[unlikely]] {
+    return SwitchCarefully(old_sp, new_sp, data, arch::Fp::kKept);
+  }
+  return weft_arch_switch(old_sp, new_sp, data);
+}
+
+WEFT_ALWAYS_INLINE std::int32_t TailSwitchForStatus(const ThreadState& thread,
+                                                    void** old_sp, void* new_sp,
+                                                    void* data) noexcept {
+  if (NeedsCare(thread)) [[unlikely]] {
+    return SwitchCarefullyForStatus(old_sp, new_sp, data);
+  }
+  return weft_arch_switch_for_status(old_sp, new_sp, data);
+}
+
+// Ends the running context. Exceptions that it was handling are dropped.
+template <arch::Fp kFp>
+[[noreturn]] WEFT_ALWAYS_INLINE void Leave(const ThreadState& thread,
+                                           void* new_sp, void* data) noexcept {
+  if (NeedsCare(thread)) [[unlikely]] {
+    LeaveCarefully(new_sp, data, kFp);
+  }
+  arch::Leave<kFp>(new_sp, data);
+}
+
+}  // namespace weft::internal
+
+#endif  // WEFT_INTERNAL_SWITCH_H_

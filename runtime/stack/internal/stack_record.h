@@ -1,0 +1,62 @@
+// What Weft knows about a stack, kept outside the stack's memory.
+
+#ifndef WEFT_INTERNAL_STACK_RECORD_H_
+#define WEFT_INTERNAL_STACK_RECORD_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <system_error>
+#include <utility>
+
+#include "weft/arch/arch.h"
+
+namespace weft::internal {
+
+inline constexpr std::size_t kAnnexBytes = 18 * sizeof(void*);
+
+struct StackRecord {
+  // The tenant's own record. Keeping it here makes one allocation serve for a
+  // fiber and its stack, and lets fibers be found through the pool.
+  alignas(void*) std::byte annex[kAnnexBytes];
+
+  std::byte* limit;
+  std::byte* top;
+  // What runs on the stack now, or null.
+  const struct Tenant* tenant;
+  std::uint32_t guard_bytes;
+
+  arch::StackExtent extent() const noexcept {
+    return {limit - guard_bytes, limit, top};
+  }
+};
+
+// A kind of thing that runs on stacks and owns their annex meanwhile.
+struct Tenant {
+  // Frees what the tenant still holds, before the stack is released or reused.
+  void (*evict)(StackRecord& stack) noexcept;
+  // The name for a report. Called from a signal handler.
+  std::string_view (*name)(const StackRecord& stack) noexcept;
+};
+
+inline void Evict(StackRecord& stack) noexcept {
+  if (stack.tenant) std::exchange(stack.tenant, nullptr)->evict(stack);
+}
+
+// Both give a record with no tenant, or set `error` and give null.
+WEFT_API StackRecord* AcquireStack(std::size_t size,
+                                   std::error_code& error) noexcept;
+WEFT_API StackRecord* BorrowStack(std::span<std::byte> memory,
+                                  std::error_code& error) noexcept;
+// The stack must have no tenant.
+WEFT_API void ReleaseStack(StackRecord* stack) noexcept;
+
+// Visits each stack, pooled or borrowed, whose tenant is `tenant`.
+WEFT_API void ForEachStack(const Tenant& tenant,
+                           void (*visit)(StackRecord& stack, void* argument),
+                           void* argument);
+
+}  // namespace weft::internal
+
+#endif  // WEFT_INTERNAL_STACK_RECORD_H_

@@ -1,0 +1,102 @@
+// Memory for a context or a fiber to run on.
+//
+//   weft::Stack stack(64 << 10);  // Guarded and pooled.
+//
+// Address space is reserved, pages are committed when touched, nothing moves.
+
+#ifndef WEFT_STACK_H_
+#define WEFT_STACK_H_
+
+#include <cstddef>
+#include <span>
+#include <system_error>
+#include <utility>
+
+#include "weft/internal/raise.h"
+#include "weft/internal/stack_record.h"
+
+namespace weft {
+
+class Stack;
+
+namespace internal {
+inline StackRecord* RecordOf(const Stack& stack) noexcept;
+inline StackRecord* TakeRecord(Stack&& stack) noexcept;
+}  // namespace internal
+
+class Stack {
+ public:
+  static constexpr std::size_t kDefaultSize = std::size_t{256} << 10;
+
+  // No stack.
+  Stack() = default;
+
+  // At least `size` usable bytes above a guard. Throws std::system_error.
+  explicit Stack(std::size_t size) {
+    std::error_code error;
+    record_ = internal::AcquireStack(size, error);
+    if (!record_) internal::Raise(error, "weft::Stack");
+  }
+
+  // The caller's memory, at any alignment. It gets no guard, and must outlive
+  // the Stack. Throws std::system_error.
+  explicit Stack(std::span<std::byte> memory) {
+    std::error_code error;
+    record_ = internal::BorrowStack(memory, error);
+    if (!record_) internal::Raise(error, "weft::Stack");
+  }
+  Stack(void* memory, std::size_t size)
+      : Stack(std::span(static_cast<std::byte*>(memory), size)) {}
+
+  // As the constructors, but a failure sets `error` and gives no stack.
+  static Stack TryCreate(std::size_t size, std::error_code& error) noexcept {
+    error.clear();
+    return Stack(internal::AcquireStack(size, error));
+  }
+  static Stack TryCreate(std::span<std::byte> memory,
+                         std::error_code& error) noexcept {
+    error.clear();
+    return Stack(internal::BorrowStack(memory, error));
+  }
+
+  Stack(Stack&& other) noexcept
+      : record_(std::exchange(other.record_, nullptr)) {}
+  Stack& operator=(Stack other) noexcept {
+    std::swap(record_, other.record_);
+    return *this;
+  }
+  ~Stack() {
+    if (!record_) return;
+    internal::Evict(*record_);
+    internal::ReleaseStack(record_);
+  }
+
+  explicit operator bool() const noexcept { return record_ != nullptr; }
+
+  // The usable bytes. The stack grows down from their end.
+  std::span<std::byte> memory() const noexcept {
+    if (!record_) return {};
+    return {record_->limit, record_->top};
+  }
+  std::size_t size() const noexcept { return memory().size(); }
+
+ private:
+  friend internal::StackRecord* internal::RecordOf(const Stack&) noexcept;
+  friend internal::StackRecord* internal::TakeRecord(Stack&&) noexcept;
+
+  explicit Stack(internal::StackRecord* record) noexcept : record_(record) {}
+
+  internal::StackRecord* record_ = nullptr;
+};
+
+inline internal::StackRecord* internal::RecordOf(const Stack& stack) noexcept {
+  return stack.record_;
+}
+
+inline internal::StackRecord* internal::TakeRecord(Stack&& stack) noexcept {
+  return std::exchange(stack.record_, nullptr);
+}
+
+}  // namespace weft
+
+#endif  // WEFT_STACK_H_
