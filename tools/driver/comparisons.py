@@ -44,7 +44,7 @@ class Result:
 
     comparison: Comparison
     weft: float
-    peer: float | None
+    peer: float | None = None
 
     @property
     def score(self) -> float:
@@ -77,8 +77,8 @@ def load(path: Path) -> list[Comparison]:
 
 
 def _comparison(topic: str, table: dict[str, Any]) -> Comparison:
-    sides = {key: _side(topic, table[key]) for key in ("weft", "peer") if key in table}
-    comparison = Comparison(topic, **(table | sides))
+    table.update((key, _side(topic, table[key])) for key in ("weft", "peer") if key in table)
+    comparison = Comparison(topic, **table)
     if comparison.at_least is not None and (comparison.at_most is not None or not comparison.peer):
         raise ValueError(f"{comparison.title}: at_least needs a peer, and excludes at_most")
     return comparison

@@ -62,7 +62,9 @@ def chart(results: list[Result]) -> str:
         ]
     size = f'width="{left + span + 60}" height="{bottom + 28}"'
     style = 'font-family="sans-serif" font-size="13"'
-    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size} {style}>', *parts, "</svg>\n"])
+    return "\n".join(
+        [f'<svg xmlns="http://www.w3.org/2000/svg" {size} {style}>', *parts, "</svg>\n"]
+    )
 
 
 def _text(x: float, y: float, text: str, attributes: str) -> str:
