@@ -51,6 +51,12 @@ def output(*command: str | Path, cwd: Path = ROOT) -> str:
     ).stdout.strip()
 
 
+def checkout_files() -> list[Path]:
+    """The files that Git tracks or would offer to, relative to the root."""
+    listing = output("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    return [Path(name) for name in listing.split("\0") if (ROOT / name).is_file()]
+
+
 def install_debian(packages: Iterable[str]) -> None:
     output(ROOT / "tools/setup/debian.sh", *sorted(set(packages)))
 

@@ -1,6 +1,7 @@
 /* What the shared library may export. Within these names, WEFT_API decides. */
 {
   global:
+    _sceFiber*;
     sceFiber*;
     weft_*;
     /* Namespace weft: functions, qualified members, static locals and their

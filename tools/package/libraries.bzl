@@ -75,3 +75,23 @@ static_library = rule(
     },
     toolchains = use_cc_toolchain(),
 )
+
+def _system_libraries_impl(ctx):
+    toolchain = find_cc_toolchain(ctx)
+    features = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain)
+    flags = [flag for i in _linker_inputs(ctx) for flag in i.user_link_flags]
+    flags += cc_common.get_memory_inefficient_command_line(
+        action_name = "c++-link-executable",
+        feature_configuration = features,
+        variables = cc_common.create_link_variables(cc_toolchain = toolchain, feature_configuration = features),
+    )
+    libraries = {flag: None for flag in flags if flag.startswith("-l") or flag == "-pthread"}
+    return [platform_common.TemplateVariableInfo({"SYSTEM_LIBRARIES": " ".join(libraries)})]
+
+system_libraries = rule(
+    doc = "Defines $(SYSTEM_LIBRARIES): what a C program must link after the static library.",
+    implementation = _system_libraries_impl,
+    attrs = _LIBRARY,
+    fragments = ["cpp"],
+    toolchains = use_cc_toolchain(),
+)

@@ -1,0 +1,1 @@
+"""Checks of Weft as its users receive it."""

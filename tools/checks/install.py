@@ -1,0 +1,102 @@
+"""C and C++ programs build against what tools/install installs, after it is moved."""
+
+import re
+import shlex
+from pathlib import Path
+
+from checks.scratch import EXPECTED, SOURCES, ScratchTest, run
+from driver import workspace
+from driver.workspace import ROOT
+
+_LANGUAGES = {"use.c": "C", "use.cc": "CXX"}
+
+
+class Installation(ScratchTest):
+    """The tests for every platform. A subclass describes one."""
+
+    install_flags: list[str]
+    compilers: dict[str, str]
+    cmake_flags: list[str]
+    libraries: dict[str, str]  # The pkg-config package for each CMake target.
+    binutils_prefix = ""
+    suffix = ""
+    prefix: Path
+
+    @classmethod
+    def setUpClass(cls) -> None:
+        super().setUpClass()
+        workspace.install_debian(["cmake", "make", "pkg-config"])
+        run("tools/install", *cls.install_flags, cls.scratch / "first", cwd=ROOT)
+        cls.prefix = (cls.scratch / "first").rename(cls.scratch / "moved here")
+
+    def execute(self, *command: str | Path) -> str:
+        raise NotImplementedError
+
+    def test_pkg_config(self) -> None:
+        search = f"PKG_CONFIG_LIBDIR={self.prefix}/lib/pkgconfig"
+        for package in self.libraries.values():
+            flags = run("env", search, "pkg-config", "--cflags", "--libs", package, cwd=ROOT)
+            for source, language in _LANGUAGES.items():
+                program = self.scratch / f"{package}_{language}{self.suffix}"
+                standard = "-std=c11" if language == "C" else "-std=c++20"
+                command = [*self.compilers[language].split(), standard, source]
+                run(*command, *shlex.split(flags), "-o", program, cwd=SOURCES)
+                self.assertEqual(self.execute(program), EXPECTED[source])
+
+    def test_cmake(self) -> None:
+        for source, language in _LANGUAGES.items():
+            build = self.scratch / f"cmake_{language}"
+            settings = {
+                f"CMAKE_{language}_COMPILER": self.compilers[language].split()[0],
+                "CMAKE_PREFIX_PATH": self.prefix,
+                "LANGUAGE": language,
+                "LIBRARIES": ";".join(self.libraries),
+                "SOURCE": source,
+            }
+            definitions = [f"-D{name}={value}" for name, value in settings.items()]
+            run("cmake", "-S", SOURCES, "-B", build, *definitions, *self.cmake_flags, cwd=ROOT)
+            run("cmake", "--build", build, cwd=ROOT)
+            for library in self.libraries:
+                program = build / f"use_{library}{self.suffix}"
+                self.assertEqual(self.execute(program), EXPECTED[source])
+
+    def test_static_library_neither_defines_nor_needs_abseil(self) -> None:
+        symbols = run(
+            f"{self.binutils_prefix}nm", "--extern-only", "lib/libweft.a", cwd=self.prefix
+        )
+        self.assertIn("sceFiberRun", symbols)
+        self.assertEqual(
+            re.findall(r"\S*(?:\dabsl\d|Absl)\S*", symbols.replace("weft_absl", "")), []
+        )
+
+    def test_conformance_runner(self) -> None:
+        script = min(self.prefix.glob("share/weft/conformance/**/switch/*"))
+        runner = self.prefix / f"bin/weft-conformance{self.suffix}"
+        self.assertIn("Switch", self.execute(runner, script))
+
+
+class LinuxTest(Installation):
+    install_flags = []
+    compilers = {"C": "gcc", "CXX": "g++"}
+    cmake_flags = []
+    libraries = {"weft": "weft-static", "shared": "weft"}
+
+    def execute(self, *command: str | Path) -> str:
+        return run("env", f"LD_LIBRARY_PATH={self.prefix}/lib", *command, cwd=self.scratch)
+
+    def test_shared_library_exports_only_what_headers_name(self) -> None:
+        headers = "".join(path.read_text() for path in self.prefix.glob("include/**/*.h"))
+        declared = set(re.findall(r"\w+", headers))
+        options = ["--dynamic", "--defined-only", "--demangle", "--format=just-symbols"]
+        exports = run("nm", *options, "lib/libweft.so", cwd=self.prefix).splitlines()
+        self.assertIn("sceFiberRun", exports)
+
+        def is_declared(symbol: str) -> bool:
+            name = re.split(r"[(<\[]", symbol)[0].rpartition(" for ")[2]
+            return declared.issuperset(re.findall(r"\w+", name))
+
+        self.assertEqual([symbol for symbol in exports if not is_declared(symbol)], [])
+
+
+# Only its subclasses are tests.
+del Installation

@@ -1,0 +1,14 @@
+"""The public headers. Listing one here puts its library into @weft and every installed form."""
+
+# weft/NAME.h, which also becomes the target @weft//:NAME, and its library.
+HEADERS = {
+    "context": "//runtime/context",
+    "stack": "//runtime/stack",
+}
+
+# Those that are plain C.
+C_HEADERS = ["sce_fiber", "weft"]
+
+def target_name(header):
+    """The top-level target for a header. `weft` itself is the whole library."""
+    return "c" if header == "weft" else header
