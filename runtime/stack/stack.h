@@ -10,12 +10,47 @@
 #include <cstddef>
 #include <span>
 #include <system_error>
+#include <type_traits>
 #include <utility>
 
 #include "weft/internal/raise.h"
 #include "weft/internal/stack_record.h"
 
 namespace weft {
+
+// Why there is no stack. Each also compares equal to the std::errc beside it.
+enum class StackError {
+  kZeroSize = 1,    // invalid_argument
+  kMemoryTooSmall,  // invalid_argument
+  kTooLarge,        // not_enough_memory
+  kAddressSpace,    // not_enough_memory
+  kMappings,        // not_enough_memory
+  kMemory,          // not_enough_memory
+};
+
+// NOLINTNEXTLINE(readability-identifier-naming): std::error_code seeks it.
+WEFT_API std::error_code make_error_code(StackError error) noexcept;
+
+struct StackPoolStatistics {
+  std::size_t live_stacks;     // In use, not counting callers' own memory.
+  std::size_t idle_stacks;     // Guarded and ready for reuse.
+  std::size_t slabs;           // The mappings that stacks are carved from.
+  std::size_t reserved_bytes;  // Their address space.
+};
+
+WEFT_API StackPoolStatistics GetStackPoolStatistics() noexcept;
+
+// Gives the memory of idle stacks back to the system, except for the few that
+// each other thread keeps at hand.
+WEFT_API void TrimStackPool() noexcept;
+
+// Whether a used stack is wiped before its next use, as Fiber::StackHighWater
+// needs. On from the start in a C++ program that calls that function anywhere.
+WEFT_API void SetStackMeasuring(bool on) noexcept;
+
+// For a host that owns SIGSEGV: Weft installs no handler from now on, and takes
+// back the one it has installed. Guards stay.
+WEFT_API void DisableOverflowReports() noexcept;
 
 class Stack;
 
@@ -27,6 +62,13 @@ inline StackRecord* TakeRecord(Stack&& stack) noexcept;
 class Stack {
  public:
   static constexpr std::size_t kDefaultSize = std::size_t{256} << 10;
+  // A smaller size is rounded up to this, which holds a signal frame and the
+  // unwinder at once.
+  static constexpr std::size_t kMinimumSize = std::size_t{32} << 10;
+  static constexpr std::size_t kMaximumSize = std::size_t{1}
+                                              << (sizeof(void*) < 8 ? 28 : 32);
+  // The least of a caller's own memory that makes a stack.
+  static constexpr std::size_t kMinimumMemory = 512;
 
   // No stack.
   Stack() = default;
@@ -98,5 +140,8 @@ inline internal::StackRecord* internal::TakeRecord(Stack&& stack) noexcept {
 }
 
 }  // namespace weft
+
+template <>
+struct std::is_error_code_enum<weft::StackError> : std::true_type {};
 
 #endif  // WEFT_STACK_H_

@@ -27,6 +27,20 @@ struct StackRecord {
   const struct Tenant* tenant;
   std::uint32_t guard_bytes;
 
+  // The rest belongs to runtime/stack.
+  std::uint16_t slot;  // The record's place in its slab's table.
+  std::uint8_t size_class;
+  // Pages below the first may have been touched by an earlier owner.
+  bool inherited;
+  union {
+    StackRecord* next;                // While in the pool.
+    struct Hibernation* hibernation;  // While in use; null when awake.
+  };
+  // How many pages deep the stack was touched, when the process had taken this
+  // many page faults. It cannot have grown while that count stands.
+  std::uint32_t touched_pages;
+  std::uint32_t touched_at;
+
   arch::StackExtent extent() const noexcept {
     return {limit - guard_bytes, limit, top};
   }
@@ -52,10 +66,16 @@ WEFT_API StackRecord* BorrowStack(std::span<std::byte> memory,
 // The stack must have no tenant.
 WEFT_API void ReleaseStack(StackRecord* stack) noexcept;
 
-// Visits each stack, pooled or borrowed, whose tenant is `tenant`.
+// Visits each stack, pooled or borrowed, whose tenant is `tenant`. It takes no
+// lock, so other threads may be stopped anywhere and `visit` may use the pool.
 WEFT_API void ForEachStack(const Tenant& tenant,
                            void (*visit)(StackRecord& stack, void* argument),
                            void* argument);
+
+// Installs the overflow handler, unless it is there or has been turned off.
+WEFT_API void WatchForOverflow() noexcept;
+// Gives the calling thread what that handler needs. Call once per thread.
+WEFT_API void PrepareThreadForOverflow() noexcept;
 
 }  // namespace weft::internal
 

@@ -1,0 +1,92 @@
+#include "runtime/stack/backtrace.h"
+
+#include <unwind.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+
+#include "absl/debugging/symbolize.h"
+#include "weft/internal/fatal.h"
+
+namespace weft::internal {
+namespace {
+
+// Prints frames as they are found, so that a fault in the unwinder loses
+// little.
+class Printer {
+ public:
+  // Gives whether to go on.
+  bool Add(std::uintptr_t pc) {
+    if (pc == last_pc_) {
+      ++repeats_;
+    } else {
+      PrintRepeats();
+      if (lines_++ == kMostLines) {
+        Message().Text("  ...").Print();
+        return false;
+      }
+      PrintFrame(pc);
+    }
+    last_pc_ = pc;
+    return ++frames_ < kMostFrames;
+  }
+
+  void PrintRepeats() {
+    if (repeats_ == 0) return;
+    Message().Text("     the same, ").Number(repeats_).Text(" more").Print();
+    repeats_ = 0;
+  }
+
+  bool has_started() const { return frames_ > 0; }
+
+ private:
+  static constexpr std::size_t kMostLines = 48;
+  static constexpr std::size_t kMostFrames = 1 << 20;
+
+  void PrintFrame(std::uintptr_t pc) const {
+    const auto* address = reinterpret_cast<const char*>(pc);
+    Message line;
+    line.Text("  #").Number(frames_).Text(" ").Address(address);
+    // A return address may lie just past its function.
+    char symbol[400];
+    if (absl::Symbolize(address - has_started(), symbol, sizeof symbol)) {
+      line.Text(" ").Text(symbol);
+    }
+    line.Print();
+  }
+
+  std::uintptr_t last_pc_ = 0;
+  std::size_t frames_ = 0;
+  std::size_t lines_ = 0;
+  std::size_t repeats_ = 0;
+};
+
+struct Walk {
+  bool skips_handler;
+  Printer printer;
+};
+
+_Unwind_Reason_Code Step(_Unwind_Context* context, void* argument) {
+  auto& [skips_handler, printer] = *static_cast<Walk*>(argument);
+  int interrupted = 0;
+  const std::uintptr_t pc = _Unwind_GetIPInfo(context, &interrupted);
+  if (skips_handler && !interrupted && !printer.has_started()) {
+    return _URC_NO_REASON;
+  }
+  return pc != 0 && printer.Add(pc) ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+}  // namespace
+
+void PrintBacktrace() noexcept {
+  // Not every unwinder marks the interrupted frame.
+  for (const bool skips_handler : {true, false}) {
+    Walk walk = {skips_handler, {}};
+    _Unwind_Backtrace(Step, &walk);
+    walk.printer.PrintRepeats();
+    if (walk.printer.has_started()) return;
+  }
+}
+
+}  // namespace weft::internal

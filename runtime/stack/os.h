@@ -1,0 +1,85 @@
+// What stacks need from an operating system. BUILD.bazel picks the files that
+// define it. Every range is of whole pages.
+
+#ifndef WEFT_RUNTIME_STACK_OS_H_
+#define WEFT_RUNTIME_STACK_OS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <system_error>
+
+namespace weft::internal::os {
+
+using Pages = std::span<std::byte>;
+
+// Memory.
+
+std::size_t PageBytes() noexcept;
+
+// At least 64 KiB, or zero where memory cannot be protected.
+std::size_t GuardBytes() noexcept;
+
+// The most address space to reserve for stacks that nobody has asked for yet.
+std::size_t SpareAddressSpace() noexcept;
+
+// Reserves `bytes`, of which the first `table_bytes` are usable at once. Sets
+// `error` and gives null on failure.
+std::byte* Reserve(std::size_t bytes, std::size_t table_bytes,
+                   std::error_code& error) noexcept;
+
+// Undoes a whole Reserve. On failure the memory stays as it was.
+bool Unreserve(Pages reservation) noexcept;
+
+// Makes reserved pages into a stack and, just below it, a guard.
+std::error_code OpenStack(Pages guard, Pages stack) noexcept;
+
+// Frees the pages of a stack below its top `kept_bytes`, which may be zero. The
+// stack stays usable, and those pages count as untouched again.
+bool Discard(Pages stack, std::size_t kept_bytes) noexcept;
+
+// From the start of the stack's lowest touched page to its end.
+std::size_t TouchedBytes(Pages stack) noexcept;
+
+// A number that changes whenever any thread touches a page for the first time,
+// such as the count of page faults. Zero where there is none.
+std::uint32_t FaultCount() noexcept;
+
+// Frees all the pages of a stack and makes every access to them fault. `method`
+// is for Unseal. A failure may have discarded pages, but leaves them usable.
+std::error_code Seal(Pages stack, int& method) noexcept;
+
+// Undoes Seal, leaving at least the top `needed_bytes` ready to be written.
+std::error_code Unseal(Pages stack, int method,
+                       std::size_t needed_bytes) noexcept;
+
+// Threads and processes.
+
+struct ThreadExitHook {
+  void (*run)(ThreadExitHook* hook) noexcept;
+  ThreadExitHook* next;
+};
+
+// Runs `hook` when the calling thread ends, even if it is ending already.
+bool AtThreadExit(ThreadExitHook* hook) noexcept;
+
+// Calls `before` ahead of each fork, and `after` in both processes.
+void AroundFork(void (*before)(), void (*after)()) noexcept;
+
+// Faults. The caller makes one call to the first two at a time.
+
+// Prints a report, and gives true, if an access to `address` is a misuse of one
+// of Weft's stacks. Safe in a signal handler.
+using FaultReporter = bool (*)(const void* address) noexcept;
+
+// Shows each memory fault to `report`, then to the handler that was there. A
+// reported fault ends the process if that handler returns.
+void InstallFaultHandler(FaultReporter report) noexcept;
+void RemoveFaultHandler() noexcept;
+
+// Lets the handler run on the calling thread when its stack is full.
+void PrepareThreadForFaults() noexcept;
+
+}  // namespace weft::internal::os
+
+#endif  // WEFT_RUNTIME_STACK_OS_H_

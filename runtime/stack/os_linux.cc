@@ -1,0 +1,92 @@
+// Linux: guard markers (6.13 and later) live in the page tables, so they split
+// no mapping. Where they do not work, mprotect serves.
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstddef>
+#include <system_error>
+
+#include "runtime/stack/os.h"
+#include "runtime/stack/os_posix.h"
+
+namespace weft::internal::os {
+namespace {
+
+// MADV_GUARD_INSTALL and MADV_GUARD_REMOVE, which older headers lack.
+constexpr int kGuardInstall = 102;
+constexpr int kGuardRemove = 103;
+
+enum Method : int { kUnknown, kMarkers, kProtection };
+
+// Markers need page tables for their whole range, which past this size cost
+// more than hibernation frees.
+constexpr std::size_t kMostBytesToMark = 2 << 20;
+
+constinit std::atomic<Method> guard_method = kUnknown;
+
+bool Advise(Pages pages, int advice) {
+  return madvise(pages.data(), pages.size(), advice) == 0;
+}
+
+// Whether the kernel itself faults on `page`, when told that a path is there.
+bool IsUnreadable(const std::byte* page) {
+  return access(reinterpret_cast<const char*>(page), F_OK) != 0 &&
+         errno == EFAULT;
+}
+
+// Also fails on locked memory, so success once says nothing of the next time.
+bool Mark(Pages pages) {
+  const Method method = guard_method.load(std::memory_order_relaxed);
+  if (method == kProtection || !Advise(pages, kGuardInstall)) return false;
+  if (method == kMarkers) return true;
+  // QEMU reports success and installs nothing.
+  const bool works = IsUnreadable(pages.data());
+  guard_method.store(works ? kMarkers : kProtection, std::memory_order_relaxed);
+  return works;
+}
+
+}  // namespace
+
+std::byte* Reserve(std::size_t bytes, std::size_t,
+                   std::error_code& error) noexcept {
+  std::byte* memory =
+      Map(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_NORESERVE | MAP_STACK);
+  if (!memory) {
+    error = ExplainMapFailure(bytes);
+    return nullptr;
+  }
+  // MAP_STACK implies this only from Linux 6.7.
+  Advise({memory, bytes}, MADV_NOHUGEPAGE);
+  return memory;
+}
+
+std::error_code OpenStack(Pages guard, Pages) noexcept {
+  return Mark(guard) ? std::error_code() : Protect(guard, PROT_NONE);
+}
+
+bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
+  return Advise(stack.first(stack.size() - kept_bytes), MADV_DONTNEED);
+}
+
+std::error_code Seal(Pages stack, int& method) noexcept {
+  method =
+      stack.size() <= kMostBytesToMark && Mark(stack) ? kMarkers : kProtection;
+  if (method == kMarkers) return {};
+  // A failed attempt may have left some markers.
+  Advise(stack, kGuardRemove);
+  // Protected first, so that a stray read never finds zeros.
+  if (const std::error_code error = Protect(stack, PROT_NONE)) return error;
+  Discard(stack, 0);
+  return {};
+}
+
+std::error_code Unseal(Pages stack, int method, std::size_t) noexcept {
+  if (method == kProtection) return Protect(stack, PROT_READ | PROT_WRITE);
+  if (Advise(stack, kGuardRemove)) return {};
+  return {errno, std::generic_category()};
+}
+
+}  // namespace weft::internal::os

@@ -1,0 +1,43 @@
+// Any other POSIX system: guards by mprotect. MADV_DONTNEED may keep the pages
+// there, so they are freed by mapping new ones over them.
+
+#include <sys/mman.h>
+
+#include <cstddef>
+#include <system_error>
+
+#include "runtime/stack/os.h"
+#include "runtime/stack/os_posix.h"
+
+namespace weft::internal::os {
+namespace {
+
+constexpr int kUsable = PROT_READ | PROT_WRITE;
+
+}  // namespace
+
+std::byte* Reserve(std::size_t bytes, std::size_t,
+                   std::error_code& error) noexcept {
+  std::byte* memory = Map(nullptr, bytes, kUsable, 0);
+  if (!memory) error = ExplainMapFailure(bytes);
+  return memory;
+}
+
+std::error_code OpenStack(Pages guard, Pages) noexcept {
+  return Protect(guard, PROT_NONE);
+}
+
+bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
+  return Map(stack.data(), stack.size() - kept_bytes, kUsable, MAP_FIXED);
+}
+
+std::error_code Seal(Pages stack, int&) noexcept {
+  if (Map(stack.data(), stack.size(), PROT_NONE, MAP_FIXED)) return {};
+  return ExplainMapFailure(stack.size());
+}
+
+std::error_code Unseal(Pages stack, int, std::size_t) noexcept {
+  return Protect(stack, kUsable);
+}
+
+}  // namespace weft::internal::os

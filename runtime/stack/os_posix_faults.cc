@@ -1,0 +1,139 @@
+// The handler of SIGSEGV and SIGBUS, and the stack that it runs on.
+
+#include <signal.h>
+#include <sys/mman.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstddef>
+#include <new>
+
+#include "runtime/stack/os.h"
+#include "runtime/stack/os_posix.h"
+
+namespace weft::internal::os {
+namespace {
+
+struct Chain {
+  int number;
+  struct sigaction previous;
+  std::atomic<bool> has_run;
+};
+
+// Some systems report a protected page as SIGBUS.
+constinit Chain chains[] = {{SIGSEGV, {}, false}, {SIGBUS, {}, false}};
+constinit std::atomic<FaultReporter> reporter = nullptr;
+
+// Whether the interrupted instruction raises the signal again when retried.
+bool IsAccessFault(const siginfo_t& info) {
+  return info.si_signo == SIGSEGV
+             ? info.si_code == SEGV_MAPERR || info.si_code == SEGV_ACCERR
+             : info.si_code == BUS_ADRALN || info.si_code == BUS_ADRERR;
+}
+
+bool WasSent(const siginfo_t& info) {
+  return info.si_code <= 0 || info.si_code == SI_USER ||
+         info.si_code == SI_QUEUE;
+}
+
+// Does what the kernel would have done without Weft. False for the default.
+bool CallPrevious(Chain& chain, siginfo_t* info, void* context) {
+  const struct sigaction& previous = chain.previous;
+  if (previous.sa_handler == SIG_DFL) return false;
+  if (previous.sa_handler == SIG_IGN) return WasSent(*info);
+  if ((previous.sa_flags & SA_RESETHAND) && chain.has_run.exchange(true)) {
+    return false;
+  }
+  if (previous.sa_flags & SA_SIGINFO) {
+    previous.sa_sigaction(chain.number, info, context);
+  } else {
+    previous.sa_handler(chain.number);
+  }
+  return true;
+}
+
+void OnFault(int number, siginfo_t* info, void* context) {
+  const int saved_errno = errno;
+  const FaultReporter report = reporter.load();
+  const bool reported = report && !WasSent(*info) && report(info->si_addr);
+  errno = saved_errno;
+  if (CallPrevious(chains[number == SIGBUS], info, context) && !reported) {
+    return;
+  }
+  signal(number, SIG_DFL);
+  // Faulting again leaves the true address and registers in a core file.
+  if (!IsAccessFault(*info)) raise(number);
+}
+
+// Lies just above the alternate stack, in the same mapping.
+struct AlternateStack : ThreadExitHook {
+  Pages mapping;
+  void* base;
+};
+
+void FreeAlternateStack(ThreadExitHook* hook) noexcept {
+  const auto& ours = *static_cast<AlternateStack*>(hook);
+  stack_t current;
+  if (sigaltstack(nullptr, &current) != 0) return;
+  if (current.ss_sp == ours.base) {
+    current.ss_flags = SS_DISABLE;
+    if (sigaltstack(&current, nullptr) != 0) return;
+  }
+  Unreserve(ours.mapping);
+}
+
+// The handler's code must not be unloaded while it is installed.
+__attribute__((destructor)) void RemoveOnUnload() { RemoveFaultHandler(); }
+
+}  // namespace
+
+void InstallFaultHandler(FaultReporter report) noexcept {
+  reporter = report;
+  for (Chain& chain : chains) {
+    sigaction(chain.number, nullptr, &chain.previous);
+    // The previous handler keeps its mask, and its right to be interrupted.
+    struct sigaction ours = chain.previous;
+    ours.sa_sigaction = OnFault;
+    ours.sa_flags &= SA_NODEFER | SA_RESTART;
+    ours.sa_flags |= SA_SIGINFO | SA_ONSTACK;
+    sigaction(chain.number, &ours, nullptr);
+  }
+}
+
+void RemoveFaultHandler() noexcept {
+  // A later handler stays, and may go on chaining through ours.
+  if (!reporter.exchange(nullptr)) return;
+  for (const Chain& chain : chains) {
+    struct sigaction current;
+    sigaction(chain.number, nullptr, &current);
+    if (current.sa_sigaction == OnFault) {
+      sigaction(chain.number, &chain.previous, nullptr);
+    }
+  }
+}
+
+void PrepareThreadForFaults() noexcept {
+  // One that is there belongs to the host or to a sanitizer.
+  stack_t stack;
+  if (sigaltstack(nullptr, &stack) != 0 || !(stack.ss_flags & SS_DISABLE)) {
+    return;
+  }
+  // Roomy, because other handlers run here too. SIGSTKSZ covers the CPU's
+  // signal frame: glibc computes it from AT_MINSIGSTKSZ.
+  const std::size_t page = PageBytes();
+  const std::size_t guard = GuardBytes();
+  const std::size_t usable = ((256 << 10) + SIGSTKSZ) / page * page + page;
+  std::byte* memory = Map(nullptr, guard + usable, PROT_READ | PROT_WRITE, 0);
+  if (!memory) return;
+  stack.ss_sp = memory + guard;
+  stack.ss_size = usable - sizeof(AlternateStack);
+  stack.ss_flags = 0;
+  auto* ours = ::new (memory + guard + stack.ss_size) AlternateStack{
+      {FreeAlternateStack, nullptr}, {memory, guard + usable}, stack.ss_sp};
+  if (OpenStack({memory, guard}, {memory + guard, usable}) ||
+      sigaltstack(&stack, nullptr) != 0 || !AtThreadExit(ours)) {
+    FreeAlternateStack(ours);
+  }
+}
+
+}  // namespace weft::internal::os

@@ -1,0 +1,46 @@
+// Thread exit and fork on POSIX.
+
+#include <pthread.h>
+
+#include <utility>
+
+#include "runtime/stack/os.h"
+
+namespace weft::internal::os {
+namespace {
+
+// A key's destructor, unlike a thread_local's, runs even if it is set from
+// another such destructor.
+pthread_key_t exit_key;
+constinit bool has_exit_key = false;
+
+void RunHooks(void* first) {
+  for (auto* hook = static_cast<ThreadExitHook*>(first); hook;) {
+    ThreadExitHook* current = std::exchange(hook, hook->next);
+    current->run(current);
+  }
+}
+
+// Threads that outlive a dlclose must not call into the unloaded code.
+__attribute__((destructor)) void DeleteExitKey() {
+  if (has_exit_key) pthread_key_delete(exit_key);
+}
+
+}  // namespace
+
+bool AtThreadExit(ThreadExitHook* hook) noexcept {
+  // Unlike a static's guard, pthread_once survives a fork in mid-call.
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] {
+    has_exit_key = pthread_key_create(&exit_key, RunHooks) == 0;
+  });
+  if (!has_exit_key) return false;
+  hook->next = static_cast<ThreadExitHook*>(pthread_getspecific(exit_key));
+  return pthread_setspecific(exit_key, hook) == 0;
+}
+
+void AroundFork(void (*before)(), void (*after)()) noexcept {
+  pthread_atfork(before, after, after);
+}
+
+}  // namespace weft::internal::os

@@ -1,0 +1,84 @@
+// Reports of faults in a guard or in a hibernated stack.
+
+#include <atomic>
+#include <cstddef>
+#include <mutex>
+#include <string_view>
+
+#include "runtime/stack/backtrace.h"
+#include "runtime/stack/os.h"
+#include "runtime/stack/pool.h"
+#include "runtime/stack/size_class.h"
+#include "runtime/stack/slab.h"
+#include "weft/internal/fatal.h"
+#include "weft/internal/stack_record.h"
+#include "weft/stack.h"
+
+namespace weft {
+namespace internal {
+namespace {
+
+enum class Handler { kAbsent, kInstalled, kForbidden };
+
+// Changed under PoolMutex.
+constinit std::atomic<Handler> handler = Handler::kAbsent;
+
+Message& Describe(Message& message, const StackRecord& stack) {
+  const Tenant* tenant = stack.tenant;
+  const std::string_view name = tenant ? tenant->name(stack) : "";
+  if (name.empty()) {
+    message.Text("an unnamed fiber or context");
+  } else {
+    // Cut short enough that the size fits even if every byte is escaped.
+    message.Text("fiber ").Quoted(name.substr(0, 80));
+  }
+  const std::size_t bytes = kClassBytes[stack.size_class];
+  return message.Text(", stack size ")
+      .Number(bytes)
+      .Text(" bytes (")
+      .Number(bytes >> 10)
+      .Text(" KiB)");
+}
+
+bool ReportFault(const void* address) noexcept {
+  const SlabReader reader;
+  const StackRecord* stack = reader.Find(address);
+  if (!stack) return false;
+  Message message;
+  if (address < stack->limit) {
+    message.Text("stack overflow in ");
+  } else if (stack->tenant && stack->hibernation) {
+    message.Text("access to the hibernated stack of ");
+  } else {
+    return false;
+  }
+  Describe(message, *stack).Text(", at ").Address(address).Print();
+  PrintBacktrace();
+  return true;
+}
+
+}  // namespace
+
+void WatchForOverflow() noexcept {
+  if (handler != Handler::kAbsent) return;
+  const std::lock_guard lock(PoolMutex());
+  if (handler != Handler::kAbsent) return;
+  os::InstallFaultHandler(ReportFault);
+  handler = Handler::kInstalled;
+}
+
+void PrepareThreadForOverflow() noexcept {
+  if (handler != Handler::kForbidden) os::PrepareThreadForFaults();
+}
+
+}  // namespace internal
+
+void DisableOverflowReports() noexcept {
+  using internal::Handler;
+  const std::lock_guard lock(internal::PoolMutex());
+  if (internal::handler.exchange(Handler::kForbidden) == Handler::kInstalled) {
+    internal::os::RemoveFaultHandler();
+  }
+}
+
+}  // namespace weft

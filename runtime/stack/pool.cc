@@ -1,0 +1,282 @@
+#include "runtime/stack/pool.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <system_error>
+#include <utility>
+
+#include "runtime/stack/os.h"
+#include "runtime/stack/size_class.h"
+#include "runtime/stack/slab.h"
+#include "weft/internal/stack_record.h"
+#include "weft/stack.h"
+
+namespace weft::internal {
+
+constinit std::atomic<bool> measuring = false;
+
+namespace {
+
+constexpr std::size_t kMostWarmBytes = 4 << 20;
+// A stack that went deeper keeps only its top page.
+constexpr std::size_t kMostWarmDepth = 32 << 10;
+
+// A slab with a stack to lend is on one shelf. Earlier shelves lend first.
+enum Shelf { kWarm, kEmpty, kCold, kShelves };
+
+void Push(StackRecord*& chain, StackRecord* stack) {
+  stack->next = std::exchange(chain, stack);
+}
+
+StackRecord* Pop(StackRecord*& chain) {
+  return std::exchange(chain, chain->next);
+}
+
+void Discard(StackRecord& stack, std::uint32_t kept_pages) {
+  if (stack.touched_pages > kept_pages &&
+      os::Discard(PagesOf(stack), kept_pages * os::PageBytes())) {
+    stack.touched_pages = kept_pages;
+  }
+  stack.inherited = stack.touched_pages > 1;
+}
+
+// Learns how deep a stack was used, and frees the pages of a deep one.
+void Inspect(StackRecord& stack, std::uint32_t faults) {
+  const std::size_t page = os::PageBytes();
+  if (faults == 0 || stack.touched_at != faults) {
+    stack.touched_pages = os::TouchedBytes(PagesOf(stack)) / page;
+    stack.touched_at = faults;
+  }
+  const bool wipe = measuring || stack.touched_pages * page > kMostWarmDepth;
+  Discard(stack, wipe ? 1 : stack.touched_pages);
+}
+
+class Pool {
+ public:
+  StackRecord* Take(std::size_t size_class, std::size_t most,
+                    std::error_code& error) {
+    StackRecord* chain = nullptr;
+    // Beyond the first stack, only those that cost no system call.
+    for (; most > 0; --most) {
+      Slab* slab = FirstLender(size_class);
+      if (chain && !(slab && (slab->books.warm || slab->books.cold))) break;
+      if (!slab) slab = Grow(size_class, error);
+      StackRecord* stack = slab ? Lend(*slab, error) : nullptr;
+      if (!stack) break;
+      Push(chain, stack);
+    }
+    return chain;
+  }
+
+  void Give(StackRecord* stack) {
+    Slab& slab = Slab::Of(*stack);
+    if (warm_pages_ + stack->touched_pages > kMostWarmBytes / os::PageBytes()) {
+      CoolAll();
+    }
+    warm_pages_ += stack->touched_pages;
+    Push(stack->touched_pages ? slab.books.warm : slab.books.cold, stack);
+    if (--slab.books.lent == 0) {
+      const std::size_t most = os::SpareAddressSpace();
+      if (empty_bytes_ + Weight(slab) > most) DestroyEmptySlabs();
+      empty_bytes_ += Weight(slab);
+      if (Weight(slab) > most && Destroy(slab)) return;
+    }
+    Reshelve(slab);
+  }
+
+  void Trim() {
+    DestroyEmptySlabs();
+    CoolAll();
+  }
+
+ private:
+  struct SizeClass {
+    Slab* shelves[kShelves];
+    std::size_t slots;
+  };
+
+  // What an empty slab counts for. Records alone take little address space, but
+  // are all resident.
+  static std::size_t Weight(const Slab& slab) {
+    return std::max(slab.bytes(), slab.slots() * Stack::kMinimumSize);
+  }
+
+  Slab* FirstLender(std::size_t size_class) {
+    for (Slab* slab : classes_[size_class].shelves) {
+      if (slab) return slab;
+    }
+    return nullptr;
+  }
+
+  // Doubles the class, up to a limit. Settles for less when space is short.
+  Slab* Grow(std::size_t size_class, std::error_code& error) {
+    const std::size_t fitting =
+        os::SpareAddressSpace() / 4 /
+        std::max(Slab::SlotBytes(size_class), Stack::kMinimumSize);
+    std::size_t slots =
+        std::min({std::max<std::size_t>(classes_[size_class].slots, 8), fitting,
+                  Slab::kMostSlots});
+    std::error_code failure;
+    Slab* slab = nullptr;
+    do {
+      slab = Slab::Create(size_class, std::max<std::size_t>(slots, 1), failure);
+    } while (!slab && (slots /= 2) > 0);
+    if (!slab) {
+      error = failure;
+      return nullptr;
+    }
+    classes_[size_class].slots += slab->slots();
+    empty_bytes_ += Weight(*slab);
+    Reshelve(*slab);
+    return slab;
+  }
+
+  StackRecord* Lend(Slab& slab, std::error_code& error) {
+    Slab::Books& books = slab.books;
+    StackRecord* stack = books.warm   ? Pop(books.warm)
+                         : books.cold ? Pop(books.cold)
+                                      : slab.Carve(error);
+    if (!stack) return nullptr;
+    warm_pages_ -= stack->touched_pages;
+    if (books.lent++ == 0) empty_bytes_ -= Weight(slab);
+    Reshelve(slab);
+    return stack;
+  }
+
+  static void Unshelve(Slab& slab) {
+    Slab** link = std::exchange(slab.books.shelf_link, nullptr);
+    if (!link) return;
+    *link = slab.books.next_on_shelf;
+    if (*link) (*link)->books.shelf_link = link;
+  }
+
+  void Reshelve(Slab& slab) {
+    Unshelve(slab);
+    Slab::Books& books = slab.books;
+    if (!books.warm && !books.cold && !slab.can_carve()) return;
+    const Shelf shelf = books.lent == 0 ? kEmpty : books.warm ? kWarm : kCold;
+    books.shelf_link = &classes_[slab.size_class()].shelves[shelf];
+    books.next_on_shelf = std::exchange(*books.shelf_link, &slab);
+    if (books.next_on_shelf) {
+      books.next_on_shelf->books.shelf_link = &books.next_on_shelf;
+    }
+  }
+
+  // `visit` may move or destroy the slab.
+  template <typename Visit>
+  void ForEachSlabOn(Shelf shelf, Visit visit) {
+    for (SizeClass& size_class : classes_) {
+      for (Slab* slab = size_class.shelves[shelf]; slab;) {
+        visit(*std::exchange(slab, slab->books.next_on_shelf));
+      }
+    }
+  }
+
+  void CoolAll() {
+    const auto cool = [this](Slab& slab) {
+      while (slab.books.warm) {
+        StackRecord* stack = Pop(slab.books.warm);
+        Discard(*stack, 0);
+        // Pages that cannot be freed, being locked, are written off.
+        stack->touched_pages = stack->touched_at = 0;
+        Push(slab.books.cold, stack);
+      }
+      Reshelve(slab);
+    };
+    ForEachSlabOn(kWarm, cool);
+    ForEachSlabOn(kEmpty, cool);
+    warm_pages_ = 0;
+  }
+
+  // The slab is empty. On failure it is left on no shelf.
+  bool Destroy(Slab& slab) {
+    std::size_t pages = 0;
+    for (StackRecord* stack = slab.books.warm; stack; stack = stack->next) {
+      pages += stack->touched_pages;
+    }
+    const std::size_t weight = Weight(slab);
+    const std::size_t slots = slab.slots();
+    SizeClass& size_class = classes_[slab.size_class()];
+    Unshelve(slab);
+    if (!Slab::TryDestroy(&slab)) return false;
+    warm_pages_ -= pages;
+    empty_bytes_ -= weight;
+    size_class.slots -= slots;
+    return true;
+  }
+
+  void DestroyEmptySlabs() {
+    ForEachSlabOn(kEmpty, [this](Slab& slab) {
+      if (!Destroy(slab)) Reshelve(slab);
+    });
+  }
+
+  SizeClass classes_[kSizeClasses] = {};
+  std::size_t warm_pages_ = 0;
+  std::size_t empty_bytes_ = 0;
+};
+
+constinit Pool pool;
+
+// Never destroyed, because other threads may use stacks while the process ends.
+constinit union Immortal {
+  constexpr Immortal() : mutex() {}
+  ~Immortal() {}
+  std::mutex mutex;
+} immortal;
+
+// A child counts its faults from zero again, so each fork moves the counts far
+// from all that records hold.
+constinit std::atomic<std::uint32_t> fault_offset = 0;
+
+__attribute__((constructor)) void HoldPoolAcrossForks() {
+  os::AroundFork([] { PoolMutex().lock(); },
+                 [] {
+                   fault_offset += 0x9e37'79b9;
+                   PoolMutex().unlock();
+                 });
+}
+
+}  // namespace
+
+std::mutex& PoolMutex() noexcept { return immortal.mutex; }
+
+StackRecord* TakeFromPool(std::size_t size_class, std::size_t most,
+                          std::error_code& error) noexcept {
+  const std::lock_guard lock(PoolMutex());
+  return pool.Take(size_class, most, error);
+}
+
+void GiveToPool(StackRecord* chain) noexcept {
+  if (!chain) return;
+  std::uint32_t faults = os::FaultCount();
+  if (faults != 0) faults += fault_offset;
+  for (StackRecord* stack = chain; stack; stack = stack->next) {
+    if (stack->size_class != kBorrowedClass) Inspect(*stack, faults);
+  }
+  const std::lock_guard lock(PoolMutex());
+  while (chain) pool.Give(Pop(chain));
+}
+
+void TrimPool() noexcept {
+  const std::lock_guard lock(PoolMutex());
+  pool.Trim();
+}
+
+StackPoolStatistics CountPool() noexcept {
+  StackPoolStatistics statistics = {};
+  const SlabReader reader;
+  for (Slab* slab = reader.first(); slab; slab = slab->next_mapped()) {
+    ++statistics.slabs;
+    statistics.reserved_bytes += slab->bytes();
+    if (slab->size_class() == kBorrowedClass) continue;
+    statistics.live_stacks += slab->books.lent;
+    statistics.idle_stacks += slab->records().size() - slab->books.lent;
+  }
+  return statistics;
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,41 @@
+// The stacks that all threads share, behind their caches.
+//
+// The pool keeps a bounded number of idle pages and of empty slabs. When either
+// bound is passed it lets all of that kind go, so that what it holds follows
+// what the program uses now.
+
+#ifndef WEFT_RUNTIME_STACK_POOL_H_
+#define WEFT_RUNTIME_STACK_POOL_H_
+
+#include <atomic>
+#include <cstddef>
+#include <mutex>
+#include <system_error>
+
+#include "weft/arch/attributes.h"
+#include "weft/internal/stack_record.h"
+#include "weft/stack.h"
+
+namespace weft::internal {
+
+// Whether every stack must be wiped below its top page before it is reused.
+WEFT_LOCAL extern constinit std::atomic<bool> measuring;
+
+// Guards all the shared state of runtime/stack, and is held across a fork.
+std::mutex& PoolMutex() noexcept;
+
+// Gives a chain of one to `most` stacks, or sets `error` and gives null.
+StackRecord* TakeFromPool(std::size_t size_class, std::size_t most,
+                          std::error_code& error) noexcept;
+
+// Takes a chain of stacks of any classes.
+void GiveToPool(StackRecord* chain) noexcept;
+
+void TrimPool() noexcept;
+
+// Stacks in threads' caches count as live here. Needs PoolMutex.
+StackPoolStatistics CountPool() noexcept;
+
+}  // namespace weft::internal
+
+#endif  // WEFT_RUNTIME_STACK_POOL_H_

@@ -1,0 +1,136 @@
+#include "runtime/stack/slab.h"
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <system_error>
+
+#include "runtime/stack/os.h"
+#include "runtime/stack/size_class.h"
+#include "weft/internal/stack_record.h"
+
+namespace weft::internal {
+namespace {
+
+static_assert(sizeof(StackRecord) <= 192);
+
+// Tops at one page offset would compete for the same cache sets. The offsets
+// stay in the upper half of a 4 KiB page, so a shallow fiber needs no second.
+constexpr std::size_t kStaggerStep = 64;
+constexpr std::size_t kStaggerSteps = 32;
+
+constinit std::size_t next_stagger = 0;
+constinit std::atomic<Slab*> first_mapped = nullptr;
+constinit std::atomic<std::size_t> readers = 0;
+
+std::size_t RoundUpToPage(std::size_t bytes) {
+  const std::size_t mask = os::PageBytes() - 1;
+  return (bytes + mask) & ~mask;
+}
+
+}  // namespace
+
+std::size_t Slab::SlotBytes(std::size_t size_class) noexcept {
+  if (size_class == kBorrowedClass) return 0;
+  return os::GuardBytes() +
+         RoundUpToPage(kClassBytes[size_class] + kStaggerStep * kStaggerSteps);
+}
+
+Slab::Slab(std::size_t size_class, std::size_t slots,
+           std::size_t bytes) noexcept
+    : size_class_(size_class),
+      slots_(slots),
+      slot_bytes_(SlotBytes(size_class)),
+      bytes_(bytes) {}
+
+Slab* Slab::Create(std::size_t size_class, std::size_t slots,
+                   std::error_code& error) noexcept {
+  const std::size_t table_bytes =
+      RoundUpToPage(sizeof(Slab) + slots * sizeof(StackRecord));
+  const std::size_t bytes = table_bytes + slots * SlotBytes(size_class);
+  std::byte* memory = os::Reserve(bytes, table_bytes, error);
+  if (!memory) return nullptr;
+  auto* slab = ::new (memory) Slab(size_class, slots, bytes);
+  Slab* next = first_mapped;
+  if (next) next->mapped_link_ = &slab->next_mapped_;
+  slab->next_mapped_ = next;
+  slab->mapped_link_ = &first_mapped;
+  first_mapped = slab;
+  return slab;
+}
+
+bool Slab::TryDestroy(Slab* slab) noexcept {
+  Slab* next = slab->next_mapped_;
+  std::atomic<Slab*>* link = slab->mapped_link_;
+  // A reader that arrives after this test can no longer reach the slab.
+  *link = next;
+  if (readers != 0 ||
+      !os::Unreserve({reinterpret_cast<std::byte*>(slab), slab->bytes_})) {
+    *link = slab;
+    return false;
+  }
+  if (next) next->mapped_link_ = link;
+  return true;
+}
+
+std::byte* Slab::SlotStart(std::size_t slot) noexcept {
+  return reinterpret_cast<std::byte*>(this) + bytes_ -
+         (slots_ - slot) * slot_bytes_;
+}
+
+StackRecord* Slab::Carve(std::error_code& error) noexcept {
+  const std::size_t slot = carved_;
+  auto* stack = ::new (records().data() + slot) StackRecord();
+  stack->slot = static_cast<std::uint16_t>(slot);
+  stack->size_class = static_cast<std::uint8_t>(size_class_);
+  if (size_class_ != kBorrowedClass) {
+    stack->guard_bytes = static_cast<std::uint32_t>(os::GuardBytes());
+    stack->limit = SlotStart(slot) + stack->guard_bytes;
+    stack->top =
+        SlotStart(slot + 1) - next_stagger++ % kStaggerSteps * kStaggerStep;
+    if (const std::error_code failure =
+            os::OpenStack({SlotStart(slot), stack->limit}, PagesOf(*stack))) {
+      error = failure;
+      return nullptr;
+    }
+  }
+  carved_ = slot + 1;
+  return stack;
+}
+
+StackRecord* Slab::Find(const void* address) noexcept {
+  const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) -
+                                reinterpret_cast<std::uintptr_t>(SlotStart(0));
+  return offset < carved_ * slot_bytes_ ? &records()[offset / slot_bytes_]
+                                        : nullptr;
+}
+
+SlabReader::SlabReader() noexcept { ++readers; }
+
+SlabReader::~SlabReader() { --readers; }
+
+Slab* SlabReader::first() const noexcept { return first_mapped; }
+
+StackRecord* SlabReader::Find(const void* address) const noexcept {
+  for (Slab* slab = first(); slab; slab = slab->next_mapped()) {
+    if (StackRecord* stack = slab->Find(address)) return stack;
+  }
+  return nullptr;
+}
+
+os::Pages PagesOf(const StackRecord& stack) noexcept {
+  return {stack.limit, RoundUpToPage(stack.top - stack.limit)};
+}
+
+void ForEachStack(const Tenant& tenant, void (*visit)(StackRecord&, void*),
+                  void* argument) {
+  const SlabReader reader;
+  for (Slab* slab = reader.first(); slab; slab = slab->next_mapped()) {
+    for (StackRecord& stack : slab->records()) {
+      if (stack.tenant == &tenant) visit(stack, argument);
+    }
+  }
+}
+
+}  // namespace weft::internal

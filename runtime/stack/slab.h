@@ -1,0 +1,100 @@
+// One mapping, from which stacks of one size class are carved:
+//
+//   | Slab | a StackRecord per slot | guard | stack | guard | stack | ...
+//
+// Creating, carving and destroying need the pool's lock. Finding slabs needs no
+// lock, and is safe in a signal handler.
+
+#ifndef WEFT_RUNTIME_STACK_SLAB_H_
+#define WEFT_RUNTIME_STACK_SLAB_H_
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <system_error>
+
+#include "runtime/stack/os.h"
+#include "weft/internal/stack_record.h"
+
+namespace weft::internal {
+
+class alignas(64) Slab {
+ public:
+  // With 192-byte records, the table then just fills twelve 4 KiB pages.
+  static constexpr std::size_t kMostSlots = 255;
+
+  // The address space of one stack with its guard.
+  static std::size_t SlotBytes(std::size_t size_class) noexcept;
+
+  static Slab* Create(std::size_t size_class, std::size_t slots,
+                      std::error_code& error) noexcept;
+
+  // Fails while there is a SlabReader, or if the system refuses.
+  static bool TryDestroy(Slab* slab) noexcept;
+
+  static Slab& Of(StackRecord& stack) noexcept {
+    return reinterpret_cast<Slab*>(&stack - stack.slot)[-1];
+  }
+
+  bool can_carve() const noexcept { return carved_ < slots_; }
+
+  // Guards the next slot and gives its record, or sets `error` and gives null.
+  StackRecord* Carve(std::error_code& error) noexcept;
+
+  // Those carved so far.
+  std::span<StackRecord> records() noexcept {
+    return {reinterpret_cast<StackRecord*>(this + 1), carved_};
+  }
+
+  // The record of the stack or guard that holds `address`, or null.
+  StackRecord* Find(const void* address) noexcept;
+
+  Slab* next_mapped() const noexcept { return next_mapped_; }
+  std::size_t size_class() const noexcept { return size_class_; }
+  std::size_t slots() const noexcept { return slots_; }
+  std::size_t bytes() const noexcept { return bytes_; }
+
+  // The pool's books for this slab.
+  struct Books {
+    Slab* next_on_shelf;
+    Slab** shelf_link;  // What points to this slab; null if on no shelf.
+    StackRecord* warm;  // Idle stacks that hold pages.
+    StackRecord* cold;  // Idle stacks that hold none.
+    std::size_t lent;
+  } books = {};
+
+ private:
+  Slab(std::size_t size_class, std::size_t slots, std::size_t bytes) noexcept;
+
+  std::byte* SlotStart(std::size_t slot) noexcept;
+
+  const std::size_t size_class_;
+  const std::size_t slots_;
+  const std::size_t slot_bytes_;
+  const std::size_t bytes_;
+  std::atomic<std::size_t> carved_ = 0;
+  std::atomic<Slab*> next_mapped_ = nullptr;
+  std::atomic<Slab*>* mapped_link_ = nullptr;
+};
+
+// Keeps every slab mapped while it exists.
+class SlabReader {
+ public:
+  SlabReader() noexcept;
+  SlabReader(const SlabReader&) = delete;
+  SlabReader& operator=(const SlabReader&) = delete;
+  ~SlabReader();
+
+  Slab* first() const noexcept;
+
+  // The record of the pooled stack or guard that holds `address`, or null.
+  StackRecord* Find(const void* address) const noexcept;
+};
+
+// All the pages of a pooled stack. Its top lies in the last.
+os::Pages PagesOf(const StackRecord& stack) noexcept;
+
+}  // namespace weft::internal
+
+#endif  // WEFT_RUNTIME_STACK_SLAB_H_

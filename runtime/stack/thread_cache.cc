@@ -1,0 +1,226 @@
+// The stacks that each thread keeps at hand, and the calls that go through
+// them.
+//
+// Nobody knows how deep a cached stack was used, since asking takes a system
+// call. So a cache is bounded by the full size of its stacks.
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <new>
+#include <span>
+#include <system_error>
+#include <utility>
+
+#include "runtime/stack/os.h"
+#include "runtime/stack/pool.h"
+#include "runtime/stack/size_class.h"
+#include "weft/arch/attributes.h"
+#include "weft/internal/stack_record.h"
+#include "weft/stack.h"
+
+namespace weft {
+namespace internal {
+namespace {
+
+constexpr std::size_t kCacheBytes = 2 << 20;
+// Holds stacks of any class that must be wiped before they are used again.
+constexpr std::size_t kUnwiped = kSizeClasses;
+
+// Needs PoolMutex.
+constinit struct Cache* first_cache = nullptr;
+
+struct alignas(64) Cache : os::ThreadExitHook {
+  bool Fits(const StackRecord& stack) const {
+    return kClassBytes[stack.size_class] <= room;
+  }
+
+  void Push(std::size_t chain, StackRecord* stack) {
+    room -= kClassBytes[stack->size_class];
+    Count(stack->size_class, 1);
+    stack->next = std::exchange(chains[chain], stack);
+  }
+
+  StackRecord* Pop(std::size_t size_class) {
+    StackRecord* stack = chains[size_class];
+    chains[size_class] = stack->next;
+    room += kClassBytes[size_class];
+    Count(size_class, -1);
+    return stack;
+  }
+
+  // Gives every stack to the pool, with those of `all`.
+  void Flush(StackRecord* all) {
+    for (StackRecord*& chain : chains) {
+      while (chain) {
+        StackRecord* stack = std::exchange(chain, chain->next);
+        stack->next = std::exchange(all, stack);
+      }
+    }
+    room = kCacheBytes;
+    stacks.store(0, std::memory_order_relaxed);
+    GiveToPool(all);
+  }
+
+  void Count(std::size_t size_class, int change) {
+    if (size_class == kBorrowedClass) return;
+    stacks.store(stacks.load(std::memory_order_relaxed) + change,
+                 std::memory_order_relaxed);
+  }
+
+  std::size_t room = kCacheBytes;
+  std::atomic<std::size_t> stacks = 0;  // Other threads read it for statistics.
+  StackRecord* chains[kSizeClasses + 1] = {};
+  Cache* next_cache = nullptr;
+  Cache** cache_link = nullptr;
+};
+
+// Initial-exec, so that the shared library needs no call to reach it.
+__attribute__((tls_model("initial-exec")))  //
+constinit thread_local Cache* thread_cache = nullptr;
+constinit thread_local bool thread_has_ended = false;
+
+void CloseCache(os::ThreadExitHook* hook) noexcept {
+  auto* cache = static_cast<Cache*>(hook);
+  thread_cache = nullptr;
+  thread_has_ended = true;
+  cache->Flush(nullptr);
+  {
+    const std::lock_guard lock(PoolMutex());
+    *cache->cache_link = cache->next_cache;
+    if (cache->next_cache) cache->next_cache->cache_link = cache->cache_link;
+  }
+  delete cache;
+}
+
+// Null if the thread cannot have one, and must use the pool directly.
+Cache* OpenCache() {
+  if (thread_cache || thread_has_ended) return thread_cache;
+  auto* cache = new (std::nothrow) Cache{{CloseCache, nullptr}};
+  if (!cache || !os::AtThreadExit(cache)) {
+    delete cache;
+    return nullptr;
+  }
+  const std::lock_guard lock(PoolMutex());
+  if (first_cache) first_cache->cache_link = &cache->next_cache;
+  cache->next_cache = std::exchange(first_cache, cache);
+  cache->cache_link = &first_cache;
+  return thread_cache = cache;
+}
+
+StackRecord* Handed(StackRecord* stack) {
+  stack->hibernation = nullptr;
+  return stack;
+}
+
+WEFT_OPAQUE StackRecord* AcquireSlowly(std::size_t size_class,
+                                       std::error_code& error) {
+  Cache* cache = OpenCache();
+  const std::size_t spares =
+      cache ? std::min(cache->room, kCacheBytes / 2) / kClassBytes[size_class]
+            : 0;
+  std::error_code failure;
+  StackRecord* stack = TakeFromPool(size_class, 1 + spares, failure);
+  if (!stack) {
+    // Idle stacks of other sizes may hold what ran out.
+    TrimStackPool();
+    stack = TakeFromPool(size_class, 1, error);
+    if (!stack) return nullptr;
+  }
+  for (StackRecord* spare = stack->next; spare;) {
+    cache->Push(size_class, std::exchange(spare, spare->next));
+  }
+  return Handed(stack);
+}
+
+WEFT_ALWAYS_INLINE StackRecord* Acquire(std::size_t size_class,
+                                        std::error_code& error) {
+  Cache* cache = thread_cache;
+  if (!cache || !cache->chains[size_class]) [[unlikely]] {
+    return AcquireSlowly(size_class, error);
+  }
+  return Handed(cache->Pop(size_class));
+}
+
+WEFT_OPAQUE void ReleaseSlowly(StackRecord* stack) {
+  Cache* cache = OpenCache();
+  stack->next = nullptr;
+  if (!cache || kClassBytes[stack->size_class] > kCacheBytes) {
+    GiveToPool(stack);
+  } else if (cache->Fits(*stack)) {
+    cache->Push(measuring ? kUnwiped : stack->size_class, stack);
+  } else {
+    cache->Flush(stack);
+  }
+}
+
+__attribute__((cold, noinline)) StackRecord* Refuse(StackError cause,
+                                                    std::error_code& error) {
+  error = cause;
+  return nullptr;
+}
+
+}  // namespace
+
+WEFT_OPAQUE StackRecord* AcquireStack(std::size_t size,
+                                      std::error_code& error) noexcept {
+  if (size == Stack::kDefaultSize) [[likely]] {
+    return Acquire(SizeClassOf(Stack::kDefaultSize), error);
+  }
+  if (size == 0) return Refuse(StackError::kZeroSize, error);
+  if (size > Stack::kMaximumSize) return Refuse(StackError::kTooLarge, error);
+  return Acquire(SizeClassOf(size), error);
+}
+
+WEFT_OPAQUE StackRecord* BorrowStack(std::span<std::byte> memory,
+                                     std::error_code& error) noexcept {
+  if (!memory.data() || memory.size() < Stack::kMinimumMemory) {
+    return Refuse(StackError::kMemoryTooSmall, error);
+  }
+  StackRecord* stack = Acquire(kBorrowedClass, error);
+  if (stack) {
+    stack->limit = memory.data();
+    stack->top = memory.data() + memory.size();
+    stack->inherited = true;
+  }
+  return stack;
+}
+
+WEFT_OPAQUE void ReleaseStack(StackRecord* stack) noexcept {
+  stack->inherited = true;
+  Cache* cache = thread_cache;
+  if (!cache || !cache->Fits(*stack) ||
+      measuring.load(std::memory_order_relaxed)) [[unlikely]] {
+    return ReleaseSlowly(stack);
+  }
+  cache->Push(stack->size_class, stack);
+}
+
+}  // namespace internal
+
+WEFT_OPAQUE void TrimStackPool() noexcept {
+  if (internal::thread_cache) internal::thread_cache->Flush(nullptr);
+  internal::TrimPool();
+}
+
+void SetStackMeasuring(bool on) noexcept {
+  if (!internal::measuring.exchange(on) && on) TrimStackPool();
+}
+
+StackPoolStatistics GetStackPoolStatistics() noexcept {
+  const std::lock_guard lock(internal::PoolMutex());
+  StackPoolStatistics statistics = internal::CountPool();
+  for (const internal::Cache* cache = internal::first_cache; cache;
+       cache = cache->next_cache) {
+    // A stack on its way between two caches may be seen in both.
+    const std::size_t cached =
+        std::min(cache->stacks.load(), statistics.live_stacks);
+    statistics.live_stacks -= cached;
+    statistics.idle_stacks += cached;
+  }
+  return statistics;
+}
+
+}  // namespace weft
