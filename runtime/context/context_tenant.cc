@@ -48,6 +48,7 @@ StackRecord& VacateStack(StackRecord* stack, std::size_t body_size,
         .Number(stack->top - stack->limit)
         .Die();
   }
+  WatchForOverflow();
   Evict(*stack);
   return *stack;
 }

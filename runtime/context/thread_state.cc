@@ -2,6 +2,7 @@
 
 #include "runtime/context/annotation.h"
 #include "weft/arch/arch.h"
+#include "weft/internal/stack_record.h"
 
 // libc++abi exports this function but does not declare it in <cxxabi.h>, and
 // libstdc++ declares it const, which lets a result outlive a change of thread.
@@ -17,6 +18,7 @@ WEFT_OPAQUE ThreadState* PrepareThread() noexcept {
   thread.exceptions = CxaGetGlobals();
   thread.watched = SwitchesAreAnnotated() ? &kNeverEmpty : thread.exceptions;
   arch::SetThreadWord(&thread);
+  PrepareThreadForOverflow();
   return &thread;
 }
 
