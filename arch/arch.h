@@ -16,10 +16,12 @@
 //   kFlushingFpControl The same, but flushing denormals to zero where possible.
 //   Link               Ties the bottom of a stack to the frame in its member
 //                      `void* frame`, so that backtraces continue there. They
-//                      end while that member is null.
+//                      end while that member is null, and on targets whose
+//                      unwinders cannot leave a stack.
 //   kBytesBelowFrame   How much a suspended context keeps below its frame, such
 //                      as floating-point spills. All lower bytes are free.
-//   kPrimedBytes       The most that Prime takes from a stack.
+//   kPrimedBytes       The most that Prime takes from a stack. Where a switch
+//                      takes over 256 bytes, it covers that as well.
 
 #ifndef WEFT_ARCH_ARCH_H_
 #define WEFT_ARCH_ARCH_H_
@@ -41,9 +43,10 @@ WEFT_API weft::arch::Transfer weft_arch_switch(void** old_sp, void* new_sp,
                                                void* data) noexcept;
 
 // The same switch for a tail call from a function that returns a status: the
-// result is the `data` that the caller is resumed with.
-WEFT_API std::int32_t weft_arch_switch_for_status(void** old_sp, void* new_sp,
-                                                  void* data) noexcept;
+// result is the `data` that the caller is resumed with. A tail call needs both
+// functions to have one convention, so this has the guests'.
+WEFT_API std::int32_t WEFT_GUEST_ABI
+weft_arch_switch_for_status(void** old_sp, void* new_sp, void* data) noexcept;
 
 }  // extern "C"
 

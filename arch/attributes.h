@@ -12,6 +12,13 @@
 #define WEFT_LOCAL __attribute__((visibility("hidden")))
 #endif
 
+/* The calling convention of guest code: System V on every x86-64 host. */
+#ifdef _WIN64
+#define WEFT_GUEST_ABI __attribute__((sysv_abi))
+#else
+#define WEFT_GUEST_ABI
+#endif
+
 #define WEFT_ALWAYS_INLINE inline __attribute__((always_inline))
 
 /* A function whose body callers may assume nothing about, even under LTO. Its

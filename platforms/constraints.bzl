@@ -6,6 +6,13 @@ NEEDS_FORK = [Label("//platforms:has_fork")]
 # std::thread. Lacking on //platforms:no_threads.
 NEEDS_THREADS = [Label("//platforms:has_threads")]
 
+# Neither Windows nor WebAssembly.
+NEEDS_POSIX = select({
+    Label("@platforms//cpu:wasm32"): [Label("@platforms//:incompatible")],
+    Label("@platforms//os:windows"): [Label("@platforms//:incompatible")],
+    "//conditions:default": [],
+})
+
 # /proc and Linux's own system calls.
 NEEDS_LINUX = [Label("@platforms//os:linux")]
 

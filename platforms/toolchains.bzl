@@ -9,6 +9,16 @@ load("@rules_cc//cc/toolchains:cc_toolchain.bzl", "cc_toolchain")
 
 _BINUTILS = ["ar", "ld", "nm", "objcopy", "objdump", "strip"]
 
+def tool_paths(driver, binutils_prefix):
+    """The `tool_paths` of a toolchain configuration; see installed_toolchain."""
+    return {tool: binutils_prefix + tool for tool in _BINUTILS} | {
+        "gcc": driver,
+        # Bazel requires these keys, and no build uses them.
+        "cpp": "/bin/false",
+        "gcov": "/bin/false",
+        "llvm-cov": "/bin/false",
+    }
+
 def installed_toolchain(
         name,
         compiler,
@@ -44,16 +54,19 @@ def installed_toolchain(
         opt_link_flags = ["-Wl,--gc-sections"],
         target_libc = "local",
         target_system_name = "local",
-        tool_paths = {tool: binutils_prefix + tool for tool in _BINUTILS} | {
-            "gcc": driver,
-            # Bazel requires these keys, and no build uses them.
-            "cpp": "/bin/false",
-            "gcov": "/bin/false",
-            "llvm-cov": "/bin/false",
-        },
+        tool_paths = tool_paths(driver, binutils_prefix),
         toolchain_identifier = native.package_name() + "/" + name,
         **flags
     )
+    toolchain_from_config(name, target_compatible_with)
+
+def toolchain_from_config(name, target_compatible_with):
+    """The toolchain that the target `name`_config describes.
+
+    Args:
+      name: the toolchain's name.
+      target_compatible_with: the constraints of the platforms it builds for.
+    """
     no_files = name + "_no_files"
     native.filegroup(name = no_files)
     cc_toolchain(

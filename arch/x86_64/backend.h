@@ -7,30 +7,19 @@
 #include <cstdint>
 
 #include "weft/arch/attributes.h"
+#include "weft/arch/common.h"  // IWYU pragma: export
 #include "weft/arch/frame.h"
-#include "weft/arch/inline_switch.h"
 #include "weft/arch/types.h"
 
 extern "C" {
 WEFT_API void weft_arch_start();
 WEFT_API void weft_arch_start_linked();
 WEFT_API void weft_arch_stack_bottom();
-[[noreturn]] WEFT_API void weft_arch_leave(void* new_sp, void* data) noexcept;
-[[noreturn]] WEFT_API void weft_arch_leave_sharing_fp(void* new_sp,
-                                                      void* data) noexcept;
 WEFT_API void weft_arch_call_on_stack(void* argument, void (*function)(void*),
                                       void* top) noexcept;
 }
 
 namespace weft::arch {
-
-struct FpControl {
-  std::uint32_t mxcsr;
-  std::uint16_t x87;
-};
-
-inline constexpr FpControl kDefaultFpControl = {0x1f80, 0x037f};
-inline constexpr FpControl kFlushingFpControl = {0x9fc0, 0x037f};
 
 // Laid out as a frame record, like the start of the frame it points to.
 struct Link {
@@ -59,37 +48,10 @@ static_assert(offsetof(Frame, rbp) == WEFT_FRAME_RBP &&
               offsetof(Frame, fp.x87) == WEFT_FRAME_X87 &&
               offsetof(PrimedFrame, argument) == WEFT_FRAME_EXTRA);
 
-inline std::byte* AlignedTop(const StackExtent& stack) noexcept {
-  return stack.top - reinterpret_cast<std::uintptr_t>(stack.top) % 16;
-}
-
 }  // namespace internal
 
 inline constexpr std::size_t kBytesBelowFrame = 0;
 inline constexpr std::size_t kPrimedBytes = sizeof(internal::PrimedFrame) + 15;
-
-template <Fp kFp>
-WEFT_ALWAYS_INLINE Transfer Switch(void* new_sp, void* data) noexcept {
-  return internal::InlineSwitch<kFp, false>(nullptr, new_sp, data);
-}
-
-WEFT_ALWAYS_INLINE Transfer SwitchAndPublish(void** old_sp, void* new_sp,
-                                             void* data) noexcept {
-  return internal::InlineSwitch<Fp::kKept, true>(old_sp, new_sp, data);
-}
-
-// Inline, because a call that never returns would leave the return predictor
-// one entry out of step for the context that is resumed.
-template <Fp kFp>
-[[noreturn]] WEFT_ALWAYS_INLINE void Leave(void* new_sp, void* data) noexcept {
-  asm volatile(
-      "jmpq *%0"
-      :
-      : "a"(kFp == Fp::kKept ? weft_arch_leave : weft_arch_leave_sharing_fp),
-        "D"(new_sp), "S"(data)
-      : "memory");
-  __builtin_unreachable();
-}
 
 inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
                    FpControl fp, Link* link) noexcept {
@@ -105,12 +67,6 @@ inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
 inline void CallOnStack(const StackExtent& stack, void (*function)(void*),
                         void* argument) noexcept {
   weft_arch_call_on_stack(argument, function, internal::AlignedTop(stack));
-}
-
-inline FpControl CurrentFpControl() noexcept {
-  FpControl fp;
-  asm volatile("fnstcw %1\nstmxcsr %0" : "=m"(fp.mxcsr), "=m"(fp.x87));
-  return fp;
 }
 
 inline ResumePoint Inspect(const void* frame) noexcept {

@@ -30,6 +30,9 @@
 #define WEFT_FRAME_EXTRA 32
 #define WEFT_FRAME_SPAN 160
 
+/* The system keeps nothing per thread that describes the running stack. */
+#define WEFT_FOR_EACH_THREAD_FIELD(visit)
+
 /* The other bits are status flags, which the ABI has the caller save. */
 #define WEFT_MXCSR_CONTROL 0xffc0
 

@@ -1,4 +1,4 @@
-// The inline switch on x86-64 System V. The frame is drawn in frame.h.
+// The inline switch on x86-64. Each ABI draws the frame in its own frame.h.
 
 #ifndef WEFT_ARCH_X86_64_INLINE_SWITCH_H_
 #define WEFT_ARCH_X86_64_INLINE_SWITCH_H_
@@ -28,6 +28,11 @@ extern "C" WEFT_API bool weft_arch_load_fp_blindly;
 #else
 #define WEFT_LANDING_PAD
 #endif
+
+#define WEFT_SAVE_FIELD(field, slot) \
+  "movq %%gs:" #field ", %%r8\nmovq %%r8, " #slot "(%%rsp)\n"
+#define WEFT_LOAD_FIELD(field, slot) \
+  "movq " #slot "(%%rsp), %%r8\nmovq %%r8, %%gs:" #field "\n"
 
 // Clang takes any register in a clobber list, GCC only those of the target.
 #if defined(__clang__) || defined(__AVX512F__)
@@ -82,6 +87,7 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
       "movq %%rbp, %c[rbp](%%rsp)\n"
       "movq %%rdx, %c[pc](%%rsp)\n"
       "movq %%rbx, %c[rbx](%%rsp)\n"
+      WEFT_FOR_EACH_THREAD_FIELD(WEFT_SAVE_FIELD)
       ".if %c[keep]\n"
       "  fnstcw %c[x87](%%rsp)\n"
       "  stmxcsr %c[mxcsr](%%rsp)\n"
@@ -114,6 +120,7 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
       WEFT_CFI_HIDE
       "4:\n"
       WEFT_LANDING_PAD
+      WEFT_FOR_EACH_THREAD_FIELD(WEFT_LOAD_FIELD)
       "movq %c[rbp](%%rsp), %%rbp\n"
       "movq %c[rbx](%%rsp), %%rbx\n"
       "leaq %c[span](%%rsp), %%rsp\n"
@@ -171,5 +178,7 @@ WEFT_ALWAYS_INLINE Transfer InlineSwitch(void** old_sp, void* new_sp,
 #undef WEFT_CFI_SHOW
 #undef WEFT_CLOBBERS
 #undef WEFT_LANDING_PAD
+#undef WEFT_LOAD_FIELD
+#undef WEFT_SAVE_FIELD
 
 #endif  // WEFT_ARCH_X86_64_INLINE_SWITCH_H_

@@ -2,6 +2,7 @@
  * in which a switch arrives are described in frame.h. */
 
 #include "weft/arch/frame.h"
+#include "arch/x86_64/fp_control.inc"
 
 #define R12 (WEFT_FRAME_EXTRA + 0)
 #define R13 (WEFT_FRAME_EXTRA + 8)
@@ -29,18 +30,6 @@
   .cfi_offset %r13, R13 - CFA
   .cfi_offset %r14, R14 - CFA
   .cfi_offset %r15, R15 - CFA
-.endm
-
-/* Goes to `load` if the frame at `target` needs its floating-point control
- * loaded, given the current state in the frame at rsp. Destroys ecx. */
-.macro BRANCH_IF_FP_DIFFERS target, load
-  movl WEFT_FRAME_MXCSR(%rsp), %ecx
-  xorl WEFT_FRAME_MXCSR(\target), %ecx
-  testl $WEFT_MXCSR_CONTROL, %ecx
-  jnz \load
-  movzwl WEFT_FRAME_X87(%rsp), %ecx
-  cmpw WEFT_FRAME_X87(\target), %cx
-  jne \load
 .endm
 
 .macro BRANCH_IF_BLIND load

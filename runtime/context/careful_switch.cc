@@ -43,8 +43,9 @@ arch::Transfer SwitchCarefully(void** old_sp, void* new_sp, void* data,
   return transfer;
 }
 
-std::int32_t SwitchCarefullyForStatus(void** old_sp, void* new_sp,
-                                      void* data) noexcept {
+std::int32_t WEFT_GUEST_ABI SwitchCarefullyForStatus(void** old_sp,
+                                                     void* new_sp,
+                                                     void* data) noexcept {
   return static_cast<std::int32_t>(reinterpret_cast<std::intptr_t>(
       SwitchCarefully(old_sp, new_sp, data, arch::Fp::kKept).data));
 }

@@ -35,8 +35,8 @@ WEFT_API Primed PrimeCarefully(const arch::StackExtent& stack,
                                arch::FpControl fp, arch::Link* link) noexcept;
 WEFT_API arch::Transfer SwitchCarefully(void** old_sp, void* new_sp, void* data,
                                         arch::Fp fp) noexcept;
-WEFT_API std::int32_t SwitchCarefullyForStatus(void** old_sp, void* new_sp,
-                                               void* data) noexcept;
+WEFT_API std::int32_t WEFT_GUEST_ABI
+SwitchCarefullyForStatus(void** old_sp, void* new_sp, void* data) noexcept;
 [[noreturn]] WEFT_API void LeaveCarefully(void* new_sp, void* data,
                                           arch::Fp fp) noexcept;
 WEFT_API void RetireCarefully(Annotation* annotation) noexcept;

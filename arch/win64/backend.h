@@ -1,0 +1,136 @@
+// The Win64 back end. The contract is in weft/arch/arch.h.
+
+#ifndef WEFT_ARCH_WIN64_BACKEND_H_
+#define WEFT_ARCH_WIN64_BACKEND_H_
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "weft/arch/attributes.h"
+#include "weft/arch/common.h"  // IWYU pragma: export
+#include "weft/arch/frame.h"
+#include "weft/arch/types.h"
+
+namespace weft::arch {
+
+// The system's unwinder refuses a frame outside the running stack, so every
+// backtrace ends at the entry.
+struct Link {
+  void* frame;
+};
+
+namespace internal {
+
+// What the TEB says about the running stack.
+struct StackFields {
+  std::uintptr_t exception_list;
+  std::byte* base;
+  std::byte* limit;
+  std::byte* deallocation;
+  std::size_t guaranteed_bytes;
+};
+
+struct Frame {
+  void* rbp;
+  void (*pc)();
+  Entry rbx;
+  FpControl fp;
+  StackFields stack;
+};
+
+struct alignas(16) PrimedFrame {
+  Frame frame;
+  void* argument;
+};
+
+static_assert(offsetof(Frame, rbp) == WEFT_FRAME_RBP &&
+              offsetof(Frame, pc) == WEFT_FRAME_PC &&
+              offsetof(Frame, rbx) == WEFT_FRAME_RBX &&
+              offsetof(Frame, fp.mxcsr) == WEFT_FRAME_MXCSR &&
+              offsetof(Frame, fp.x87) == WEFT_FRAME_X87 &&
+              offsetof(Frame, stack) == WEFT_FRAME_TEB &&
+              offsetof(PrimedFrame, argument) == WEFT_FRAME_EXTRA);
+
+// All of [limit, top) is committed, so StackLimit never moves. The guarantee is
+// the guard but for its lowest page: the first touch of the guard is then an
+// overflow, not growth, and the system commits that much for the handlers.
+inline StackFields FieldsOf(const StackExtent& stack) noexcept {
+  constexpr std::size_t kPage = 4096;
+  const auto guard_bytes = static_cast<std::size_t>(stack.limit - stack.guard);
+  return {.exception_list = ~std::uintptr_t{0},  // The end of the list.
+          .base = AlignedTop(stack),
+          .limit = stack.limit,
+          .deallocation = stack.guard,
+          .guaranteed_bytes = guard_bytes > kPage ? guard_bytes - kPage : 0};
+}
+
+extern "C" {
+WEFT_API void weft_arch_start();
+WEFT_API void weft_arch_switches_begin();
+WEFT_API void weft_arch_switches_end();
+WEFT_API void weft_arch_call_on_stack(void* argument, void (*function)(void*),
+                                      const StackFields* stack) noexcept;
+// The thread word's index from TlsAlloc, or all ones until it is first set.
+WEFT_API extern std::atomic<std::uint32_t> weft_arch_tls_index;
+}
+
+WEFT_ALWAYS_INLINE void* ReadTeb(std::uintptr_t offset) noexcept {
+  void* word;
+  asm volatile("movq %%gs:(%1), %0" : "=r"(word) : "r"(offset));
+  return word;
+}
+
+}  // namespace internal
+
+inline constexpr std::size_t kBytesBelowFrame = 0;
+inline constexpr std::size_t kPrimedBytes = sizeof(internal::PrimedFrame) + 15;
+
+inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
+                   FpControl fp, Link* link) noexcept {
+  auto* primed =
+      reinterpret_cast<internal::PrimedFrame*>(internal::AlignedTop(stack)) - 1;
+  primed->frame = {nullptr, internal::weft_arch_start, entry, fp,
+                   internal::FieldsOf(stack)};
+  primed->argument = argument;
+  if (link) link->frame = nullptr;
+  return primed;
+}
+
+inline void CallOnStack(const StackExtent& stack, void (*function)(void*),
+                        void* argument) noexcept {
+  const internal::StackFields fields = internal::FieldsOf(stack);
+  internal::weft_arch_call_on_stack(argument, function, &fields);
+}
+
+inline ResumePoint Inspect(const void* frame) noexcept {
+  const auto* saved = static_cast<const internal::Frame*>(frame);
+  const auto pc = reinterpret_cast<std::uintptr_t>(saved->pc);
+  const bool is_inline =
+      pc < reinterpret_cast<std::uintptr_t>(
+               internal::weft_arch_switches_begin) ||
+      pc >= reinterpret_cast<std::uintptr_t>(internal::weft_arch_switches_end);
+  return {.pc = pc - 1,
+          .sp = reinterpret_cast<std::uintptr_t>(frame) +
+                (is_inline ? WEFT_FRAME_SPAN : 0),
+          .fp = reinterpret_cast<std::uintptr_t>(saved->rbp)};
+}
+
+// TlsGetValue without the call, and without its change to the last error.
+// MinGW's thread_local would cost a search and a lock.
+WEFT_ALWAYS_INLINE void* ThreadWord() noexcept {
+  constexpr std::uintptr_t kTlsSlots = 0x1480;
+  constexpr std::uintptr_t kTlsExpansionSlots = 0x1780;
+  constexpr std::uint32_t kSlotsInTeb = 64;
+  const std::uint32_t index =
+      internal::weft_arch_tls_index.load(std::memory_order_relaxed);
+  if (index < kSlotsInTeb) [[likely]] {
+    return internal::ReadTeb(kTlsSlots + index * sizeof(void*));
+  }
+  auto* more = static_cast<void**>(internal::ReadTeb(kTlsExpansionSlots));
+  return more && index != UINT32_MAX ? more[index - kSlotsInTeb] : nullptr;
+}
+
+}  // namespace weft::arch
+
+#endif  // WEFT_ARCH_WIN64_BACKEND_H_

@@ -1,0 +1,213 @@
+/* The out-of-line half of the Win64 back end. The frame and the state in which
+ * a switch arrives are described in frame.h. */
+
+#include "weft/arch/frame.h"
+#include "arch/x86_64/fp_control.inc"
+
+#define R12 (WEFT_FRAME_EXTRA + 0)
+#define R13 (WEFT_FRAME_EXTRA + 8)
+#define R14 (WEFT_FRAME_EXTRA + 16)
+#define R15 (WEFT_FRAME_EXTRA + 24)
+/* Both sizes are 8 modulo 16, which aligns the frame. */
+#define SYSV_SIZE (WEFT_FRAME_EXTRA + 32)
+#define RDI (SYSV_SIZE + 0)
+#define RSI (SYSV_SIZE + 8)
+#define RESULT (SYSV_SIZE + 16)
+#define XMM(n) (SYSV_SIZE + 24 + 16 * (n - 6))
+#define WIN64_SIZE (XMM(16) + 8)
+
+#define SAVE_FIELD(field, slot) movq %gs:field, %r8; movq %r8, slot(%rsp);
+#define LOAD_FIELD(field, slot) movq slot(%rsp), %r8; movq %r8, %gs:field;
+
+.macro ENTRY name
+  .globl \name
+  .def \name; .scl 2; .type 32; .endef
+\name:
+.endm
+
+.macro SAVE register, slot
+  movq \register, \slot(%rsp)
+  .seh_savereg \register, \slot
+.endm
+
+/* Opens a frame with what a callee preserves under both conventions. */
+.macro SAVE_COMMON size
+  subq $\size, %rsp
+  .seh_stackalloc \size
+  SAVE %rbp, WEFT_FRAME_RBP
+  SAVE %rbx, WEFT_FRAME_RBX
+  SAVE %r12, R12
+  SAVE %r13, R13
+  SAVE %r14, R14
+  SAVE %r15, R15
+.endm
+
+.macro BRANCH_IF_BLIND load
+  cmpb $0, weft_arch_load_fp_blindly(%rip)
+  jne \load
+.endm
+
+/* Goes to the frame at rsi with the data in rax, publishes this one at rdi, and
+ * ends when this one is resumed, with the common registers restored. */
+.macro SWAP
+  leaq 3f(%rip), %r9
+  movq %r9, WEFT_FRAME_PC(%rsp)
+  WEFT_FOR_EACH_THREAD_FIELD(SAVE_FIELD)
+  fnstcw WEFT_FRAME_X87(%rsp)
+  stmxcsr WEFT_FRAME_MXCSR(%rsp)
+  BRANCH_IF_BLIND 2f
+  BRANCH_IF_FP_DIFFERS %rsi, 2f
+1:
+  movq %rsp, %rdx
+  movq %rsi, %rsp
+  /* Only now: an exception would have written to the old stack until here. */
+  movq %rdx, (%rdi)
+  cmpq %r9, WEFT_FRAME_PC(%rsi)
+  je 3f
+  jmpq *WEFT_FRAME_PC(%rsi)
+2:
+  ldmxcsr WEFT_FRAME_MXCSR(%rsi)
+  fldcw WEFT_FRAME_X87(%rsi)
+  jmp 1b
+  int3
+3:
+  WEFT_FOR_EACH_THREAD_FIELD(LOAD_FIELD)
+  movq WEFT_FRAME_RBP(%rsp), %rbp
+  movq WEFT_FRAME_RBX(%rsp), %rbx
+  movq R12(%rsp), %r12
+  movq R13(%rsp), %r13
+  movq R14(%rsp), %r14
+  movq R15(%rsp), %r15
+.endm
+
+/* The return predictor holds the other side's address, so ret would miss. */
+.macro RETURN size
+  movq \size(%rsp), %rcx
+  addq $\size + 8, %rsp
+  jmpq *%rcx
+.endm
+
+  .text
+  .p2align 6
+ENTRY weft_arch_switches_begin
+
+/* System V. rdi: old_sp, rsi: new_sp, rdx: data */
+ENTRY weft_arch_switch_for_status
+  .seh_proc weft_arch_switch_for_status
+  SAVE_COMMON SYSV_SIZE
+  .seh_endprologue
+  movq %rdx, %rax
+  SWAP
+  RETURN SYSV_SIZE
+  .seh_endproc
+
+/* Win64. rcx: where the result goes, rdx: old_sp, r8: new_sp, r9: data */
+  .p2align 6
+ENTRY weft_arch_switch
+  .seh_proc weft_arch_switch
+  SAVE_COMMON WIN64_SIZE
+  SAVE %rdi, RDI
+  SAVE %rsi, RSI
+  .irp n, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+  movaps %xmm\n, XMM(\n)(%rsp)
+  .seh_savexmm %xmm\n, XMM(\n)
+  .endr
+  .seh_endprologue
+  movq %rcx, RESULT(%rsp)
+  movq %rdx, %rdi
+  movq %r8, %rsi
+  movq %r9, %rax
+  SWAP
+  movq RESULT(%rsp), %rcx
+  movq %rax, (%rcx)
+  movq %rdx, 8(%rcx)
+  movq %rcx, %rax
+  movq RDI(%rsp), %rdi
+  movq RSI(%rsp), %rsi
+  .irp n, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+  movaps XMM(\n)(%rsp), %xmm\n
+  .endr
+  RETURN WIN64_SIZE
+  .seh_endproc
+
+/* An unwinder starts here on a primed frame. With no unwind data this is a
+ * leaf, whose return address is the zero at the start of the frame. */
+  .p2align 4
+  int3
+
+/* The entry's home space is the 32 bytes at rsp. Above them is a zero return
+ * address in the last word of the stack, which ends every walk. */
+#define START_RSP 32
+ENTRY weft_arch_start
+  .seh_proc weft_arch_start
+  .seh_handler weft_arch_unhandled, @except
+  .seh_stackalloc WEFT_FRAME_EXTRA - START_RSP
+  .seh_endprologue
+  WEFT_FOR_EACH_THREAD_FIELD(LOAD_FIELD)
+  movq %rax, %rcx
+  movq WEFT_FRAME_EXTRA(%rsp), %r8
+  movq WEFT_FRAME_RBX(%rsp), %rax
+  xorl %ebp, %ebp
+  movq %rbp, WEFT_FRAME_EXTRA(%rsp)
+  addq $START_RSP, %rsp
+  callq *%rax
+  ud2
+  .seh_endproc
+
+ENTRY weft_arch_switches_end
+
+/* Reached by a jump. rdi: new_sp, rsi: data */
+  .p2align 4
+ENTRY weft_arch_leave
+  BRANCH_IF_BLIND 1f
+  subq $WEFT_FRAME_TEB, %rsp
+  fnstcw WEFT_FRAME_X87(%rsp)
+  stmxcsr WEFT_FRAME_MXCSR(%rsp)
+  BRANCH_IF_FP_DIFFERS %rdi, 1f
+  jmp weft_arch_leave_sharing_fp
+1:
+  ldmxcsr WEFT_FRAME_MXCSR(%rdi)
+  fldcw WEFT_FRAME_X87(%rdi)
+ENTRY weft_arch_leave_sharing_fp
+  movq %rsi, %rax
+  xorl %edx, %edx
+  movq %rdi, %rsp
+  jmpq *WEFT_FRAME_PC(%rdi)
+
+/* rcx: argument, rdx: function, r8: the StackFields of the new stack. The old
+ * ones are kept where a frame has them, above an unused part. */
+#define CALL_SIZE (WEFT_FRAME_EXTRA + 8)
+#define ADOPT_FIELD(field, slot) movq slot - WEFT_FRAME_TEB(%r9), %r8; movq %r8, %gs:field;
+  .p2align 4
+ENTRY weft_arch_call_on_stack
+  .seh_proc weft_arch_call_on_stack
+  pushq %rbx
+  .seh_pushreg %rbx
+  subq $CALL_SIZE, %rsp
+  .seh_stackalloc CALL_SIZE
+  .seh_endprologue
+  movq %r8, %r9
+  WEFT_FOR_EACH_THREAD_FIELD(SAVE_FIELD)
+  movq %rsp, %rbx
+  jmp .Lcall
+.Lreturned:
+  WEFT_FOR_EACH_THREAD_FIELD(LOAD_FIELD)
+  addq $CALL_SIZE, %rsp
+  popq %rbx
+  ret
+  .seh_endproc
+
+/* The last frame of the new stack, laid out like that of weft_arch_start. */
+.Lcall:
+  .seh_proc .Lcall
+  .seh_handler weft_arch_unhandled, @except
+  .seh_stackalloc 40
+  .seh_endprologue
+  movq 8(%r9), %rsp /* StackFields::base */
+  WEFT_FOR_EACH_THREAD_FIELD(ADOPT_FIELD)
+  pushq $0
+  subq $40, %rsp
+  callq *%rdx
+  movq %rbx, %rsp
+  jmp .Lreturned
+  .seh_endproc
