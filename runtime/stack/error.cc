@@ -21,6 +21,8 @@ class StackCategory final : public std::error_category {
         text.Text("the memory for a stack is null or smaller than ")
             .Number(Stack::kMinimumMemory);
         return std::string(text.Text(" bytes").view());
+      case StackError::kNotPooled:
+        return "a stack over the caller's own memory cannot hibernate";
       case StackError::kTooLarge:
         text.Text("the stack size is too large: the limit is ")
             .Number(Stack::kMaximumSize);
@@ -38,9 +40,7 @@ class StackCategory final : public std::error_category {
 
   std::error_condition default_error_condition(
       int value) const noexcept override {
-    const auto error = static_cast<StackError>(value);
-    return error == StackError::kZeroSize ||
-                   error == StackError::kMemoryTooSmall
+    return static_cast<StackError>(value) < StackError::kTooLarge
                ? std::errc::invalid_argument
                : std::errc::not_enough_memory;
   }

@@ -18,10 +18,11 @@
 
 namespace weft {
 
-// Why there is no stack. Each also compares equal to the std::errc beside it.
+// Each also compares equal to the std::errc beside it.
 enum class StackError {
   kZeroSize = 1,    // invalid_argument
   kMemoryTooSmall,  // invalid_argument
+  kNotPooled,       // invalid_argument
   kTooLarge,        // not_enough_memory
   kAddressSpace,    // not_enough_memory
   kMappings,        // not_enough_memory

@@ -1,0 +1,44 @@
+// What a stack's tenant may do with its pages.
+
+#ifndef WEFT_INTERNAL_STACK_PAGES_H_
+#define WEFT_INTERNAL_STACK_PAGES_H_
+
+#include <cstddef>
+#include <span>
+#include <system_error>
+
+#include "weft/arch/attributes.h"
+#include "weft/internal/stack_record.h"
+#include "weft/stack.h"
+
+namespace weft::internal {
+
+// Copies the bytes from `lowest` to the top to the heap, and replaces the
+// stack's pages with a guard. After a failure the stack is as it was.
+WEFT_API std::error_code HibernateStack(StackRecord& stack,
+                                        const std::byte* lowest) noexcept;
+
+// Undoes HibernateStack. After a failure the stack is still hibernated.
+WEFT_API std::error_code WakeStack(StackRecord& stack) noexcept;
+
+// The copy that a hibernated stack has on the heap.
+WEFT_API std::span<const std::byte> HibernatedBytes(
+    const StackRecord& stack) noexcept;
+
+// Starts the high-water mark afresh on a vacant stack that may have been run on
+// since it was acquired.
+WEFT_API void RestartHighWater(StackRecord& stack) noexcept;
+
+// How deep the stack has been used. Zero if that cannot be told apart from its
+// earlier use, in which case measuring is turned on for the stacks to come.
+WEFT_API std::size_t HighWater(const StackRecord& stack) noexcept;
+
+// Wiping has to happen before anyone asks for a high-water mark, and costs too
+// much to do always. A template that asks names this variable, which is then
+// initialized as the program starts.
+template <typename Asker>
+inline const bool kMeasuresStacks = (SetStackMeasuring(true), true);
+
+}  // namespace weft::internal
+
+#endif  // WEFT_INTERNAL_STACK_PAGES_H_
