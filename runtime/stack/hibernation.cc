@@ -47,7 +47,8 @@ void PutBack(StackRecord& stack) {
 std::error_code HibernateStack(StackRecord& stack,
                                const std::byte* lowest) noexcept {
   if (stack.size_class == kBorrowedClass) return StackError::kNotPooled;
-  const std::size_t size = (stack.top - lowest + sizeof(Word) - 1) / sizeof(Word);
+  const std::size_t size =
+      (stack.top - lowest + sizeof(Word) - 1) / sizeof(Word);
   void* memory =
       ::operator new(sizeof(Hibernation) + size * sizeof(Word), std::nothrow);
   if (!memory) return StackError::kMemory;

@@ -2,10 +2,12 @@
 
 #include <signal.h>
 #include <sys/mman.h>
+#include <unwind.h>
 
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <new>
 
 #include "runtime/stack/os.h"
@@ -36,6 +38,31 @@ bool WasSent(const siginfo_t& info) {
          info.si_code == SI_QUEUE;
 }
 
+_Unwind_Reason_Code FindInterrupted(_Unwind_Context* frame, void* result) {
+  int interrupted = 0;
+  static_cast<void>(_Unwind_GetIPInfo(frame, &interrupted));
+  if (!interrupted) return _URC_NO_REASON;
+  *static_cast<std::uintptr_t*>(result) = _Unwind_GetCFA(frame);
+  return _URC_END_OF_STACK;
+}
+
+// When another signal's frame does not fit on the stack, the kernel gives no
+// address. That frame was as large as the one which this handler got.
+const void* FaultAddress(const siginfo_t& info, const ucontext_t& context) {
+  if (IsAccessFault(info) || info.si_addr) return info.si_addr;
+  const std::uintptr_t frame_bytes =
+      reinterpret_cast<std::uintptr_t>(context.uc_stack.ss_sp) +
+      context.uc_stack.ss_size - reinterpret_cast<std::uintptr_t>(&context);
+  // For a red zone, alignment and the words below the context.
+  constexpr std::uintptr_t kSlack = 512;
+  std::uintptr_t stack_pointer = 0;
+  if (frame_bytes < GuardBytes()) {
+    _Unwind_Backtrace(FindInterrupted, &stack_pointer);
+  }
+  if (stack_pointer == 0) return nullptr;
+  return reinterpret_cast<const void*>(stack_pointer - frame_bytes - kSlack);
+}
+
 // Does what the kernel would have done without Weft. False for the default.
 bool CallPrevious(Chain& chain, siginfo_t* info, void* context) {
   const struct sigaction& previous = chain.previous;
@@ -55,7 +82,9 @@ bool CallPrevious(Chain& chain, siginfo_t* info, void* context) {
 void OnFault(int number, siginfo_t* info, void* context) {
   const int saved_errno = errno;
   const FaultReporter report = reporter.load();
-  const bool reported = report && !WasSent(*info) && report(info->si_addr);
+  const bool reported =
+      report && !WasSent(*info) &&
+      report(FaultAddress(*info, *static_cast<ucontext_t*>(context)));
   errno = saved_errno;
   if (CallPrevious(chains[number == SIGBUS], info, context) && !reported) {
     return;

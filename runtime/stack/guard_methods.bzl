@@ -1,0 +1,33 @@
+"""Runs one test over each way of making a guard."""
+
+load("//platforms:constraints.bzl", "NEEDS_NATIVE", "NOT_SANITIZED")
+load("//tools/build:rules.bzl", "weft_library", "weft_test")
+
+def test_with_each_guard_method(name, deps, target_compatible_with):
+    """Compiles `name`.cc once, and links it three ways.
+
+    `name` uses what the system offers, `name`_false_markers Linux's mprotect
+    path, and `name`_plain_posix the file for other POSIX systems.
+
+    Args:
+      name: the test's name.
+      deps: the libraries under test.
+      target_compatible_with: what the test needs.
+    """
+    weft_library(
+        name = name + "_cases",
+        testonly = True,
+        srcs = [name + ".cc"],
+        target_compatible_with = target_compatible_with,
+        deps = deps + ["//runtime/stack:testing", "@googletest//:gtest"],
+        alwayslink = True,
+    )
+    cases = [name + "_cases", "@googletest//:gtest_main"]
+    weft_test(name = name, deps = cases)
+    for method in ["false_markers", "plain_posix"]:
+        weft_test(
+            name = name + "_" + method,
+            # Emulators use mprotect anyway, and sanitizers define madvise.
+            target_compatible_with = NEEDS_NATIVE + NOT_SANITIZED,
+            deps = ["//runtime/stack:" + method] + cases,
+        )

@@ -1,0 +1,151 @@
+// What stacks cost the system, and what happens when it has no more.
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <random>
+#include <span>
+#include <system_error>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "runtime/stack/testing.h"
+#include "weft/stack.h"
+
+namespace weft {
+namespace {
+
+using test::Footprint;
+
+constexpr std::int64_t kMiB = 1 << 20;
+
+// Touches `depth` bytes of each stack, and frees them in a random order. Gives
+// the footprint before that.
+std::int64_t Burst(std::size_t count, std::size_t size, std::size_t depth) {
+  std::vector<Stack> stacks(count);
+  for (Stack& stack : stacks) {
+    stack = Stack(size);
+    std::ranges::fill(stack.memory().last(depth), std::byte{1});
+  }
+  std::ranges::shuffle(stacks, std::mt19937(1));
+  return Footprint();
+}
+
+TEST(StackMemory, ReturnsAfterDeepUse) {
+  TrimStackPool();
+  const std::int64_t start = Footprint();
+  Burst(200, Stack::kDefaultSize, 1);  // Reused stacks are inspected afresh.
+  EXPECT_GT(Burst(200, Stack::kDefaultSize, 200 << 10), start + 35 * kMiB);
+  EXPECT_LT(Footprint(), start + 4 * kMiB);
+}
+
+TEST(StackMemory, ReturnsAfterDeepUseOfOneLargeStack) {
+  TrimStackPool();
+  const std::int64_t start = Footprint();
+  EXPECT_GT(Burst(1, 16 * kMiB, 16 * kMiB), start + 15 * kMiB);
+  EXPECT_LT(Footprint(), start + kMiB);
+}
+
+TEST(StackMemory, ReturnsAfterManyStacksAndFullyOnATrim) {
+  TrimStackPool();
+  const std::int64_t start = Footprint();
+  const std::int64_t peak = Burst(20'000, Stack::kDefaultSize, 2000);
+  EXPECT_GT(peak, start + 20'000 * 4000);
+  EXPECT_LT(peak, start + 20'000 * (getpagesize() + 1000));
+  EXPECT_LT(Footprint(), start + 8 * kMiB);
+  TrimStackPool();
+  EXPECT_LT(Footprint(), start + kMiB);
+}
+
+// Prints why stacks ran out, and exits with 0 if all is well after that.
+void Exhaust(StackError expected) {
+  std::vector<Stack> stacks;
+  stacks.reserve(2000);
+  std::error_code error;
+  while (!error && stacks.size() < 2000) {
+    stacks.push_back(Stack::TryCreate(Stack::kDefaultSize, error));
+  }
+  std::fputs(error.message().c_str(), stderr);
+  stacks.pop_back();
+  bool well = error == expected && error == std::errc::not_enough_memory &&
+              stacks.size() > 20;
+  for (const Stack& stack : stacks) {
+    const auto* limit = reinterpret_cast<const char*>(stack.memory().data());
+    well &= access(limit - 1, F_OK) != 0 && errno == EFAULT;
+    stack.memory().back() = std::byte{1};
+  }
+  // What idle stacks hold is found for a stack of another size.
+  stacks.clear();
+  std::_Exit(!well || !Stack::TryCreate(4 * kMiB, error));
+}
+
+void ExhaustUnderLimit(int resource, const char* usage, StackError expected) {
+  TrimStackPool();
+  const rlim_t bytes = test::StatusBytes(usage) + 64 * kMiB;
+  const rlimit limit = {bytes, bytes};
+  setrlimit(resource, &limit);
+  Exhaust(expected);
+}
+
+TEST(StackMemoryDeathTest, NamesTheLimitOnAddressSpace) {
+  EXPECT_EXIT(
+      ExhaustUnderLimit(RLIMIT_AS, "VmSize:", StackError::kAddressSpace),
+      testing::ExitedWithCode(0), "address space.*ulimit -v");
+}
+
+TEST(StackMemoryDeathTest, NamesTheLimitOnData) {
+  EXPECT_EXIT(ExhaustUnderLimit(RLIMIT_DATA, "VmData:", StackError::kMemory),
+              testing::ExitedWithCode(0), "out of memory for.*ulimit -d");
+}
+
+// Leaves the process about 200 mappings.
+void UseUpMappings(std::size_t limit) {
+  const std::size_t page = getpagesize();
+  const std::size_t count = limit - test::CountMappings() - 200;
+  auto* pages = static_cast<char*>(mmap(nullptr, count * page, PROT_NONE,
+                                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  for (std::size_t i = 0; i < count; i += 2) {
+    mprotect(pages + i * page, page, PROT_READ);
+  }
+}
+
+bool GuardsTakeMappings() {
+  const std::ptrdiff_t before = test::CountMappings();
+  std::vector<Stack> stacks(100);
+  for (Stack& stack : stacks) stack = Stack(1);
+  return test::CountMappings() > before + 100;
+}
+
+TEST(StackMemoryDeathTest, NamesTheLimitOnMappings) {
+  std::size_t limit = 0;
+  std::ifstream("/proc/sys/vm/max_map_count") >> limit;
+  if (limit > 2'000'000) GTEST_SKIP() << "vm.max_map_count is out of reach";
+  if (!GuardsTakeMappings()) GTEST_SKIP() << "guard markers need no mappings";
+  TrimStackPool();
+  EXPECT_EXIT((UseUpMappings(limit), Exhaust(StackError::kMappings)),
+              testing::ExitedWithCode(0), "mappings.*vm.max_map_count");
+}
+
+TEST(StackMemoryDeathTest, LockedMemoryIsGuardedToo) {
+  TrimStackPool();
+  EXPECT_EXIT(
+      {
+        const Stack unlocked(64 << 10);
+        mlockall(MCL_FUTURE);
+        const Stack locked(1);
+        static_cast<volatile std::byte*>(locked.memory().data())[-1] = {};
+      },
+      testing::KilledBySignal(SIGSEGV), "");
+}
+
+}  // namespace
+}  // namespace weft
