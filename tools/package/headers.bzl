@@ -3,6 +3,8 @@
 # weft/NAME.h, which also becomes the target @weft//:NAME, and its library.
 HEADERS = {
     "context": "//runtime/context",
+    "guest": "//runtime/guest",
+    "sce_fiber": "//runtime/guest",
     "stack": "//runtime/stack",
 }
 
