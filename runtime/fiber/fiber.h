@@ -1,0 +1,173 @@
+// Asymmetric, nestable fibers.
+//
+//   weft::Fiber f([] { weft::this_fiber::Suspend(); }, {.name = "loader"});
+//   while (!f.done()) f.Resume();
+//
+// Any thread may resume a fiber, one at a time. Floating-point control and
+// exception state belong to the fiber. Misuse stops the process with a message
+// that names the fiber.
+
+#ifndef WEFT_FIBER_H_
+#define WEFT_FIBER_H_
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string_view>
+#include <system_error>
+#include <type_traits>
+#include <utility>
+
+#include "weft/internal/fiber_life.h"    // IWYU pragma: export
+#include "weft/internal/fiber_record.h"  // IWYU pragma: export
+#include "weft/internal/fiber_switch.h"
+#include "weft/stack.h"
+
+namespace weft {
+
+template <typename Function>
+concept FiberBody = std::invocable<std::decay_t<Function>&>;
+
+class Fiber {
+ public:
+  using Options = FiberOptions;
+  using State = FiberState;
+
+  // No fiber. It counts as done.
+  Fiber() = default;
+
+  // A fiber that runs `body` when first resumed, under the floating-point
+  // control of its creator. Throws std::system_error.
+  template <FiberBody Function>
+  explicit Fiber(Function&& body, const Options& options = {})
+      : fiber_(internal::MakeFiber<Body<Function>>(internal::FiberKind::kPlain,
+                                                   std::forward<Function>(body),
+                                                   options)) {}
+
+  // The same on a stack that stays the caller's and must outlive the fiber.
+  template <FiberBody Function>
+  Fiber(Stack& stack, Function&& body, std::string_view name = {}) {
+    std::error_code error;
+    *this = TryCreate(stack, std::forward<Function>(body), name, error);
+    if (error) internal::RaiseAbout(name, error);
+  }
+
+  // The same on a stack that the fiber takes over.
+  template <FiberBody Function>
+  Fiber(Stack&& stack, Function&& body, std::string_view name = {})
+      : Fiber(stack, std::forward<Function>(body), name) {
+    internal::TakeRecord(std::move(stack));
+    fiber_->owns_stack = true;
+  }
+
+  // As the constructors, but a failure sets `error` and gives no fiber.
+  template <FiberBody Function>
+  static Fiber TryCreate(Function&& body, const Options& options,
+                         std::error_code& error) {
+    return Fiber(internal::TryMakeFiber<Body<Function>>(
+        internal::FiberKind::kPlain, std::forward<Function>(body), options,
+        error));
+  }
+  template <FiberBody Function>
+  static Fiber TryCreate(Stack& stack, Function&& body, std::string_view name,
+                         std::error_code& error) {
+    error.clear();
+    return Fiber(internal::WithBody<Body<Function>>(
+        internal::NewFiberOn(internal::RecordOf(stack),
+                             internal::FiberKind::kPlain, name, error),
+        std::forward<Function>(body), error));
+  }
+
+  // Destroying a suspended fiber, or assigning to one, unwinds it: each of its
+  // suspensions throws FiberUnwind until the body has ended.
+  Fiber(Fiber&&) noexcept = default;
+  Fiber& operator=(Fiber&&) noexcept = default;
+
+  // Runs the fiber until it suspends or ends. Rethrows what leaves the body.
+  WEFT_ALWAYS_INLINE void Resume() {
+    internal::Resume(internal::Require(fiber_), nullptr);
+  }
+
+  // Ends the fiber as destruction does, and gives it a new body on the same
+  // stack. Throws std::system_error if the body does not fit there.
+  template <FiberBody Function>
+  void Reset(Function&& body) {
+    internal::FiberRecord& fiber = internal::Require(fiber_);
+    if (!done()) internal::EndFiber(fiber);
+    std::error_code error;
+    if (!internal::SetBody<Body<Function>>(fiber, arch::CurrentFpControl(),
+                                           error,
+                                           std::forward<Function>(body))) {
+      internal::RaiseAbout(name(), error);
+    }
+  }
+
+  explicit operator bool() const noexcept { return fiber_ != nullptr; }
+  bool done() const noexcept { return internal::IsDone(fiber_); }
+  State state() const noexcept {
+    return fiber_ ? internal::StateOf(*fiber_) : State::kDone;
+  }
+  std::string_view name() const noexcept {
+    return fiber_ ? fiber_->name.view() : std::string_view();
+  }
+  std::span<const std::byte> stack() const noexcept {
+    if (!fiber_) return {};
+    return {internal::StackOf(*fiber_).limit, internal::StackOf(*fiber_).top};
+  }
+
+ private:
+  template <typename Function>
+  struct Stored {
+    void operator()(internal::FiberRecord&, void*) { std::invoke(function); }
+    Function function;
+  };
+  template <typename Function>
+  using Body = Stored<std::decay_t<Function>>;
+
+  explicit Fiber(internal::FiberPtr fiber) noexcept
+      : fiber_(std::move(fiber)) {}
+
+  internal::FiberPtr fiber_;
+};
+
+// What unwinds a fiber that is being destroyed. It is no std::exception.
+struct WEFT_API FiberUnwind{};
+
+namespace internal {
+WEFT_ALWAYS_INLINE FiberRecord& ThisFiber(const ThreadState& thread) noexcept {
+  auto* fiber = static_cast<FiberRecord*>(thread.fiber);
+  if (fiber && fiber->kind == FiberKind::kPlain) [[likely]] {
+    return *fiber;
+  }
+  return SuspendableFiber();
+}
+}  // namespace internal
+
+// These mean the innermost Fiber around the caller, looking past generators.
+namespace this_fiber {
+
+// Returns to the resumer, from any depth of calls.
+WEFT_ALWAYS_INLINE void Suspend() {
+  internal::ThreadState& thread = internal::Thread();
+  internal::Suspend(thread, internal::ThisFiber(thread), nullptr);
+}
+
+// As Suspend, but gives false instead of unwinding when the fiber is being
+// destroyed. For destructors, noexcept functions and -fno-exceptions.
+[[nodiscard]] WEFT_ALWAYS_INLINE bool TrySuspend() noexcept {
+  internal::ThreadState& thread = internal::Thread();
+  return !internal::IsAlarm(
+      internal::SwitchOutOf(thread, internal::ThisFiber(thread), nullptr));
+}
+
+// Whether there is such a fiber, or a scheduler's task.
+WEFT_API bool Exists() noexcept;
+
+// Empty outside a fiber.
+WEFT_API std::string_view Name() noexcept;
+
+}  // namespace this_fiber
+}  // namespace weft
+
+#endif  // WEFT_FIBER_H_

@@ -1,0 +1,114 @@
+#include "weft/internal/fiber_life.h"
+
+#include <exception>
+#include <memory>
+#include <new>
+#include <string>
+#include <string_view>
+#include <system_error>
+
+#include "weft/internal/fatal.h"
+#include "weft/internal/fiber_record.h"
+#include "weft/internal/fiber_switch.h"
+#include "weft/internal/raise.h"
+#include "weft/internal/stack_record.h"
+
+namespace weft::internal {
+namespace {
+
+// Far more than a finite loop that swallows FiberUnwind needs, yet reached
+// within seconds by one that would never end.
+constexpr int kMostAlarms = 1'000'000;
+
+void RefuseEviction(StackRecord& stack) noexcept {
+  DieAbout(FiberOn(stack),
+           "still lives on a Stack that is destroyed or reused");
+}
+
+std::string_view NameOn(const StackRecord& stack) noexcept {
+  return FiberOn(const_cast<StackRecord&>(stack)).name.view();
+}
+
+WEFT_ALWAYS_INLINE FiberRecord* Lodge(StackRecord& stack, FiberKind kind,
+                                      bool owns_stack, std::string_view name,
+                                      std::error_code& error) {
+  auto* fiber = ::new (stack.annex) FiberRecord;
+  fiber->frame = nullptr;
+  fiber->resumer.frame = nullptr;
+  fiber->annotation = nullptr;
+  fiber->kind = kind;
+  fiber->progress = Progress::kDone;
+  fiber->can_unwind = false;
+  fiber->owns_stack = owns_stack;
+  stack.tenant = &kFiberTenant;
+  if (!name.empty() && !fiber->name.Set(name)) [[unlikely]] {
+    DeleteFiber(fiber);
+    error = std::make_error_code(std::errc::not_enough_memory);
+    return nullptr;
+  }
+  return fiber;
+}
+
+}  // namespace
+
+constinit const Tenant kFiberTenant = {RefuseEviction, NameOn};
+
+FiberRecord* NewFiber(FiberKind kind, const FiberOptions& options,
+                      std::error_code& error) noexcept {
+  StackRecord* stack = AcquireStack(options.stack_size, error);
+  return stack ? Lodge(*stack, kind, true, options.name, error) : nullptr;
+}
+
+FiberRecord* NewFiberOn(StackRecord* stack, FiberKind kind,
+                        std::string_view name,
+                        std::error_code& error) noexcept {
+  if (!stack) Die("an empty Stack cannot be run on");
+  Evict(*stack);
+  return Lodge(*stack, kind, false, name, error);
+}
+
+// Kept apart, so that deleting a finished fiber saves no registers.
+__attribute__((noinline)) void EndFiber(FiberRecord& fiber) noexcept {
+  if (StateOf(fiber) == FiberState::kRunning) {
+    DieAbout(fiber, "was destroyed or reset while it is running");
+  }
+  for (int alarms = 0; fiber.progress != Progress::kDone; ++alarms) {
+    if (alarms == kMostAlarms) {
+      DieAbout(fiber,
+               "is being destroyed, but keeps suspending: it swallows "
+               "FiberUnwind, or waits in a destructor");
+    }
+    SwitchInto(fiber, reinterpret_cast<void*>(kAlarm));
+  }
+  fiber.exception = nullptr;
+}
+
+void DeleteFiber(FiberRecord* fiber) noexcept {
+  if (fiber->progress != Progress::kDone) EndFiber(*fiber);
+  Retire(fiber->annotation);
+  StackRecord& stack = StackOf(*fiber);
+  const bool owns_stack = fiber->owns_stack;
+  stack.tenant = nullptr;
+  std::destroy_at(fiber);
+  if (owns_stack) ReleaseStack(&stack);
+}
+
+void KeepException(FiberRecord& fiber) noexcept {
+  fiber.exception = std::current_exception();
+  if (!fiber.exception) {
+    DieAbout(fiber,
+             "was left by pthread_exit, pthread_cancel or a foreign "
+             "exception, which cannot pass to its resumer");
+  }
+}
+
+void RaiseAbout(std::string_view name, std::error_code error) {
+  Message what;
+  what.Text("weft::Fiber ").Quoted(name);
+  if (error == std::errc::argument_list_too_long) {
+    what.Text(": the body and its captures do not fit the stack");
+  }
+  Raise(error, std::string(what.view()).c_str());
+}
+
+}  // namespace weft::internal

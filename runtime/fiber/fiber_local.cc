@@ -1,0 +1,121 @@
+#include "weft/fiber_local.h"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "absl/base/no_destructor.h"
+#include "weft/internal/fiber_life.h"
+#include "weft/internal/fiber_record.h"
+
+namespace weft::internal {
+namespace {
+
+// Hands out keys: an index in the low half, and above it how often that index
+// has been used. Reusing indices keeps the tables as short as the number of
+// live variables.
+class Keys {
+ public:
+  static Keys& Get() {
+    static absl::NoDestructor<Keys> keys;
+    return *keys;
+  }
+
+  std::uint64_t Assign(std::atomic<std::uint64_t>& key, std::uint64_t unused) {
+    const std::lock_guard lock(mutex_);
+    if (key.load() != unused) return key.load();
+    if (free_.empty()) {
+      // Release must not allocate.
+      free_.reserve(std::bit_ceil(next_index_ + 1));
+      free_.push_back(next_index_++);
+    }
+    key.store(free_.back() + kOneUse);
+    free_.pop_back();
+    return key.load();
+  }
+
+  void Release(std::uint64_t key) {
+    const std::lock_guard lock(mutex_);
+    // An index whose count would wrap is retired.
+    if (key + kOneUse > key) free_.push_back(key);
+  }
+
+ private:
+  static constexpr std::uint64_t kOneUse = std::uint64_t{1} << 32;
+  std::mutex mutex_;
+  std::vector<std::uint64_t> free_;
+  std::uint32_t next_index_ = 0;
+};
+
+// The destructor may use other variables and so move the table.
+void Empty(LocalSlot& slot) {
+  const LocalSlot old = std::exchange(slot, {});
+  if (old.key != 0) old.destroy(old.value);
+}
+
+WEFT_OPAQUE void DestroyLocalsAtThreadExit(FiberRecord& thread) {
+  struct Destroyer {
+    ~Destroyer() { DestroyLocals(*record); }
+    FiberRecord* record;
+  };
+  static thread_local const Destroyer destroyer = {&thread};
+}
+
+void Grow(FiberRecord& fiber, std::uint32_t index) {
+  const std::uint32_t count =
+      std::bit_ceil(std::max<std::uint32_t>(index + 1, 4));
+  auto* slots = new LocalSlot[count]();
+  std::copy_n(fiber.locals, fiber.local_count, slots);
+  delete[] std::exchange(fiber.locals, slots);
+  fiber.local_count = count;
+  if (fiber.kind == FiberKind::kThread) DestroyLocalsAtThreadExit(fiber);
+}
+
+}  // namespace
+
+UntypedLocal::~UntypedLocal() {
+  if (const LocalSlot* slot = Find()) Empty(const_cast<LocalSlot&>(*slot));
+  if (const std::uint64_t key = key_.exchange(kUnused); key != kUnused) {
+    Keys::Get().Release(key);
+  }
+}
+
+void* UntypedLocal::Create(void* (*create)(),
+                           void (*destroy)(void*) noexcept) const {
+  static constinit std::atomic<std::uint64_t> births = 0;
+  std::uint64_t key = key_.load();
+  if (key == kUnused) key = Keys::Get().Assign(key_, kUnused);
+  const auto index = static_cast<std::uint32_t>(key);
+
+  FiberRecord& fiber = Running(Thread());
+  if (index >= fiber.local_count) Grow(fiber, index);
+  Empty(fiber.locals[index]);  // What a destroyed variable left.
+  if (const LocalSlot* slot = Find()) return slot->value;
+  void* value = create();
+  fiber.locals[index] = {key, value, destroy,
+                         births.fetch_add(1, std::memory_order_relaxed)};
+  return value;
+}
+
+void DestroyLocals(FiberRecord& fiber) noexcept {
+  // A destructor may build further values, which the next round finds.
+  for (;;) {
+    std::vector<std::pair<std::uint64_t, std::uint32_t>> by_birth;
+    for (std::uint32_t index = 0; index < fiber.local_count; ++index) {
+      const LocalSlot& slot = fiber.locals[index];
+      if (slot.key != 0) by_birth.emplace_back(slot.birth, index);
+    }
+    if (by_birth.empty()) break;
+    std::sort(by_birth.rbegin(), by_birth.rend());
+    for (const auto& [birth, index] : by_birth) Empty(fiber.locals[index]);
+  }
+  fiber.local_count = 0;
+  delete[] std::exchange(fiber.locals, nullptr);
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,111 @@
+// The slow paths of Resume and Suspend.
+
+#include "weft/internal/fiber_switch.h"
+
+#include <cstddef>
+#include <exception>
+#include <new>
+#include <string_view>
+#include <utility>
+
+#include "weft/fiber.h"
+#include "weft/internal/fatal.h"
+#include "weft/internal/fiber_life.h"
+#include "weft/internal/fiber_record.h"
+
+namespace weft::internal {
+namespace {
+
+// Ends the running fiber without unwinding its frames.
+[[noreturn]] void Abandon() {
+  FiberRecord& fiber = Running(Thread());
+  if (std::exchange(fiber.progress, Progress::kEnding) != Progress::kEnding) {
+    fiber.destroy_body(StackOf(fiber));
+  }
+  Finish(fiber, /*failed=*/true);
+}
+
+FiberRecord* EnclosingFiber() {
+  const ThreadState* thread = PeekThread();
+  auto* fiber = thread ? static_cast<FiberRecord*>(thread->fiber) : nullptr;
+  while (fiber && fiber->kind == FiberKind::kCoroutine) fiber = fiber->parent;
+  return fiber && fiber->kind != FiberKind::kThread ? fiber : nullptr;
+}
+
+}  // namespace
+
+void DieAbout(const FiberRecord& fiber, std::string_view problem) noexcept {
+  // A long name must leave room for the problem.
+  Message()
+      .Text("fiber ")
+      .Quoted(fiber.name.view().substr(0, 80))
+      .Text(" ")
+      .Text(problem)
+      .Die();
+}
+
+WEFT_OPAQUE FiberRecord* AdoptThread() noexcept {
+  // Never destroyed, so that the destructors of thread-locals may use fibers.
+  alignas(FiberRecord) static thread_local std::byte room[sizeof(FiberRecord)];
+  auto* record = ::new (room) FiberRecord();
+  record->kind = FiberKind::kThread;
+  Thread().fiber = record;
+  return record;
+}
+
+void* RecoverFrame(FiberRecord& fiber) {
+  DieAbout(fiber, fiber.progress == Progress::kDone
+                      ? "was resumed after it finished"
+                      : "was resumed while it is running, on this thread or "
+                        "another");
+}
+
+void Rethrow(FiberRecord& fiber) {
+  // No exception: it was abandoned for the sake of a fiber around the caller.
+  if (!fiber.exception) Abandon();
+  std::rethrow_exception(std::exchange(fiber.exception, nullptr));
+}
+
+void Unwind() {
+  const FiberRecord& fiber = Running(Thread());
+  // Either way the caller is inside a destructor.
+  if (fiber.progress == Progress::kEnding || std::uncaught_exceptions() > 0) {
+    return;
+  }
+#ifdef __cpp_exceptions
+  if (fiber.can_unwind) throw FiberUnwind();
+#endif
+  Abandon();
+}
+
+FiberRecord& SuspendableFiber() noexcept {
+  FiberRecord* fiber = EnclosingFiber();
+  if (!fiber) Die("this_fiber::Suspend was called outside a fiber");
+  if (fiber->kind == FiberKind::kTask) {
+    DieAbout(*fiber, "is a task: it may call Reschedule, but not Suspend");
+  }
+  return *fiber;
+}
+
+void RequireAroundCaller(FiberRecord& fiber) noexcept {
+  for (const FiberRecord* around = &Running(Thread()); around != &fiber;
+       around = around->parent) {
+    if (around->kind == FiberKind::kThread ||
+        around->kind == FiberKind::kTask) {
+      DieAbout(fiber, "was asked to yield from outside its own body");
+    }
+  }
+}
+
+}  // namespace weft::internal
+
+namespace weft::this_fiber {
+
+bool Exists() noexcept { return internal::EnclosingFiber() != nullptr; }
+
+std::string_view Name() noexcept {
+  const internal::FiberRecord* fiber = internal::EnclosingFiber();
+  return fiber ? fiber->name.view() : std::string_view();
+}
+
+}  // namespace weft::this_fiber

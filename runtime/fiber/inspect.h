@@ -1,0 +1,60 @@
+// Every live fiber, for collectors and debuggers.
+//
+//   weft::ForEachFiber([](const weft::FiberInfo& info) { Scan(info.roots); });
+
+#ifndef WEFT_INSPECT_H_
+#define WEFT_INSPECT_H_
+
+#include <concepts>
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "weft/internal/fiber_record.h"  // IWYU pragma: export
+
+namespace weft {
+
+struct FiberInfo {
+  std::string_view name;
+  FiberState state;
+  // What a scheduler's task waits for, or empty.
+  std::string_view waiting_for;
+  std::span<const std::byte> stack;
+
+  // What a conservative collector must scan, aligned to a pointer. Unless the
+  // fiber is executing on another thread, this holds every pointer that it has
+  // in a register. For such a fiber, and for one that stopped on some other
+  // stack (inside CallOnStack, say), it is the whole of `stack`.
+  std::span<const std::byte> roots;
+
+  // The saved stack pointer; null if the fiber is executing or done.
+  const void* stack_pointer;
+
+  // If a thread resumed this fiber from outside any other and still waits for
+  // it: the lowest address to scan on that thread's stack. Otherwise null.
+  const void* thread_stack_pointer;
+};
+
+namespace internal {
+WEFT_API void ForEachFiber(void (*visit)(const FiberInfo&, void*),
+                           void* argument);
+}  // namespace internal
+
+// Calls `visit` for each Fiber, generator, coroutine and started task that has
+// not been destroyed. It allocates nothing.
+//
+// First stop every other thread that creates, switches or destroys fibers, at a
+// point outside Weft's own functions. `visit` must do none of those either.
+template <std::invocable<const FiberInfo&> Visitor>
+void ForEachFiber(Visitor&& visit) {
+  auto call = [&](const FiberInfo& info) { visit(info); };
+  internal::ForEachFiber(
+      [](const FiberInfo& info, void* argument) {
+        (*static_cast<decltype(call)*>(argument))(info);
+      },
+      &call);
+}
+
+}  // namespace weft
+
+#endif  // WEFT_INSPECT_H_

@@ -1,0 +1,177 @@
+// How a fiber is made, started, ended and destroyed. A body here is called with
+// its fiber and the word of the first Resume.
+
+#ifndef WEFT_INTERNAL_FIBER_LIFE_H_
+#define WEFT_INTERNAL_FIBER_LIFE_H_
+
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <string_view>
+#include <system_error>
+#include <type_traits>
+#include <utility>
+
+#include "weft/arch/arch.h"
+#include "weft/internal/fatal.h"
+#include "weft/internal/fiber_record.h"
+#include "weft/internal/fiber_switch.h"
+#include "weft/internal/stack_object.h"
+#include "weft/stack.h"
+
+namespace weft {
+
+struct FiberOptions {
+  std::size_t stack_size = Stack::kDefaultSize;
+  std::string_view name = {};  // Copied.
+};
+
+namespace internal {
+
+// Each gives a fiber that is done, ready for SetBody, or sets `error` and gives
+// null. The second lodges it on a stack that stays the caller's.
+WEFT_API FiberRecord* NewFiber(FiberKind kind, const FiberOptions& options,
+                               std::error_code& error) noexcept;
+WEFT_API FiberRecord* NewFiberOn(StackRecord* stack, FiberKind kind,
+                                 std::string_view name,
+                                 std::error_code& error) noexcept;
+
+// Makes the fiber done, unwinding it if it is suspended.
+WEFT_API void EndFiber(FiberRecord& fiber) noexcept;
+WEFT_API void DeleteFiber(FiberRecord* fiber) noexcept;
+
+WEFT_API void DestroyLocals(FiberRecord& fiber) noexcept;
+
+// For the catch (...) at the bottom of the running fiber.
+WEFT_API __attribute__((cold)) void KeepException(FiberRecord& fiber) noexcept;
+
+struct FiberDeleter {
+  void operator()(FiberRecord* fiber) const noexcept { DeleteFiber(fiber); }
+};
+using FiberPtr = std::unique_ptr<FiberRecord, FiberDeleter>;
+
+// The last act of the running fiber, whose body is destroyed.
+[[noreturn]] WEFT_ALWAYS_INLINE void Finish(FiberRecord& fiber,
+                                            bool failed) noexcept {
+  if (fiber.locals) [[unlikely]] {
+    DestroyLocals(fiber);
+  }
+  // Only now: the destructors may have suspended, and moved to another thread.
+  ThreadState& thread = Thread();
+  fiber.progress = Progress::kDone;
+  void* frame = Exit(thread, fiber);
+  Leave<arch::Fp::kKept>(thread, frame,
+                         reinterpret_cast<void*>(failed ? kAlarm : 0));
+}
+
+template <typename Body>
+Body* BodyOn(StackRecord& stack) noexcept {
+  return reinterpret_cast<Body*>(
+      BelowObject(stack, sizeof(Body), alignof(Body)).top);
+}
+
+template <typename Body>
+void DestroyBody(StackRecord& stack) noexcept {
+  std::destroy_at(std::launder(BodyOn<Body>(stack)));
+}
+
+template <typename Body>
+void StartFiber(void* word, void* /*from*/, void* argument) noexcept {
+  auto& fiber = *static_cast<FiberRecord*>(argument);
+  fiber.progress = Progress::kStarted;
+  bool failed = false;
+  if (!IsAlarm(word)) [[likely]] {
+    Body& body = *std::launder(BodyOn<Body>(StackOf(fiber)));
+#ifdef __cpp_exceptions
+    fiber.can_unwind = true;
+    try {
+      body(fiber, word);
+    } catch (...) {
+      KeepException(fiber);
+      failed = true;
+    }
+#else
+    fiber.can_unwind = false;
+    body(fiber, word);
+#endif
+  }
+  fiber.progress = Progress::kEnding;
+  DestroyBody<Body>(StackOf(fiber));
+  Finish(fiber, failed);
+}
+
+// Gives a fiber that is done the body Body{arguments...}. If it does not fit,
+// sets `error` and leaves the fiber done.
+template <typename Body, typename... Arguments>
+WEFT_ALWAYS_INLINE bool SetBody(FiberRecord& fiber, arch::FpControl fp,
+                                std::error_code& error,
+                                Arguments&&... arguments) {
+  StackRecord& stack = StackOf(fiber);
+  if (!FitsOnStack(stack, sizeof(Body), alignof(Body))) [[unlikely]] {
+    error = std::make_error_code(std::errc::argument_list_too_long);
+    return false;
+  }
+  ::new (static_cast<void*>(BodyOn<Body>(stack)))
+      Body{std::forward<Arguments>(arguments)...};
+  Retire(fiber.annotation);
+  const Primed primed =
+      Prime(Thread(), BelowObject(stack, sizeof(Body), alignof(Body)),
+            StartFiber<Body>, &fiber, fp, &fiber.resumer);
+  fiber.annotation = primed.annotation;
+  fiber.destroy_body = DestroyBody<Body>;
+  fiber.innermost = &fiber;
+  fiber.progress = Progress::kFresh;
+  fiber.frame = primed.frame;
+  return true;
+}
+
+// Completes the result of NewFiber, which may be null, with a body.
+template <typename Body, typename Function>
+WEFT_ALWAYS_INLINE FiberPtr WithBody(FiberRecord* record, Function&& function,
+                                     std::error_code& error) {
+  FiberPtr fiber(record);
+  if (fiber && !SetBody<Body>(*fiber, arch::CurrentFpControl(), error,
+                              std::forward<Function>(function))) {
+    fiber.reset();
+  }
+  return fiber;
+}
+
+template <typename Body, typename Function>
+WEFT_ALWAYS_INLINE FiberPtr TryMakeFiber(FiberKind kind, Function&& function,
+                                         const FiberOptions& options,
+                                         std::error_code& error) {
+  error = {};
+  return WithBody<Body>(NewFiber(kind, options, error),
+                        std::forward<Function>(function), error);
+}
+
+[[noreturn]] WEFT_API __attribute__((cold)) void RaiseAbout(
+    std::string_view name, std::error_code error);
+
+template <typename Body, typename Function>
+WEFT_ALWAYS_INLINE FiberPtr MakeFiber(FiberKind kind, Function&& function,
+                                      const FiberOptions& options) {
+  std::error_code error;
+  FiberPtr fiber = WithBody<Body>(NewFiber(kind, options, error),
+                                  std::forward<Function>(function), error);
+  if (!fiber) RaiseAbout(options.name, error);
+  return fiber;
+}
+
+// The fiber of a handle that the user may have moved from.
+WEFT_ALWAYS_INLINE FiberRecord& Require(const FiberPtr& fiber) noexcept {
+  if (!fiber) [[unlikely]] {
+    Die("use of a fiber that is empty or was moved from");
+  }
+  return *fiber;
+}
+
+inline bool IsDone(const FiberPtr& fiber) noexcept {
+  return !fiber || fiber->progress == Progress::kDone;
+}
+
+}  // namespace internal
+}  // namespace weft
+
+#endif  // WEFT_INTERNAL_FIBER_LIFE_H_
