@@ -28,5 +28,14 @@ once() {
   ) 9>"$folder.lock"
 }
 
+# Prints those of the named Debian packages that are not installed.
+missing_packages() {
+  local package
+  for package; do
+    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      echo "$package"
+  done
+}
+
 # Prints a short name for its standard input.
 fingerprint() { sha256sum | cut -c1-12; }

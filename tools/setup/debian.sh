@@ -7,11 +7,7 @@ source "$(dirname "$0")/common.sh"
 
 command -v dpkg-query >/dev/null || die "this needs Debian 12, or its packages' equivalents and Bazel run by hand: $*"
 
-missing=()
-for package; do
-  [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
-    missing+=("$package")
-done
+mapfile -t missing < <(missing_packages "$@")
 ((${#missing[@]})) || exit 0
 
 as_root=()
