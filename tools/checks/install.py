@@ -14,9 +14,10 @@ _LANGUAGES = {"use.c": "C", "use.cc": "CXX"}
 class Installation(ScratchTest):
     """The tests for every platform. A subclass describes one."""
 
-    install_flags: list[str]
+    install_flags: list[str] = []
     compilers: dict[str, str]
-    cmake_flags: list[str]
+    link_flags: list[str] = []
+    cmake_flags: list[str] = []
     libraries: dict[str, str]  # The pkg-config package for each CMake target.
     binutils_prefix = ""
     suffix = ""
@@ -39,7 +40,7 @@ class Installation(ScratchTest):
             for source, language in _LANGUAGES.items():
                 program = self.scratch / f"{package}_{language}{self.suffix}"
                 standard = "-std=c11" if language == "C" else "-std=c++20"
-                command = [*self.compilers[language].split(), standard, source]
+                command = [self.compilers[language], standard, source, *self.link_flags]
                 run(*command, *shlex.split(flags), "-o", program, cwd=SOURCES)
                 self.assertEqual(self.execute(program), EXPECTED[source])
 
@@ -47,7 +48,7 @@ class Installation(ScratchTest):
         for source, language in _LANGUAGES.items():
             build = self.scratch / f"cmake_{language}"
             settings = {
-                f"CMAKE_{language}_COMPILER": self.compilers[language].split()[0],
+                f"CMAKE_{language}_COMPILER": self.compilers[language],
                 "CMAKE_PREFIX_PATH": self.prefix,
                 "LANGUAGE": language,
                 "LIBRARIES": ";".join(self.libraries),
@@ -76,9 +77,7 @@ class Installation(ScratchTest):
 
 
 class LinuxTest(Installation):
-    install_flags = []
     compilers = {"C": "gcc", "CXX": "g++"}
-    cmake_flags = []
     libraries = {"weft": "weft-static", "shared": "weft"}
 
     def execute(self, *command: str | Path) -> str:
@@ -96,6 +95,21 @@ class LinuxTest(Installation):
             return declared.issuperset(re.findall(r"\w+", name))
 
         self.assertEqual([symbol for symbol in exports if not is_declared(symbol)], [])
+
+
+class Win64Test(Installation):
+    # Optimizing Abseil for a second platform would cost a minute, and show nothing new.
+    install_flags = ["--config=win64", "--checked"]
+    binutils_prefix = "x86_64-w64-mingw32-"
+    compilers = {"C": f"{binutils_prefix}gcc-posix", "CXX": f"{binutils_prefix}g++-posix"}
+    # Wine is not told where MinGW's own libraries are.
+    link_flags = ["-static"]
+    cmake_flags = ["-DCMAKE_SYSTEM_NAME=Windows", "-DCMAKE_EXE_LINKER_FLAGS=-static"]
+    libraries = {"weft": "weft"}
+    suffix = ".exe"
+
+    def execute(self, *command: str | Path) -> str:
+        return run(ROOT / "platforms/win64/wine.sh", *command, cwd=self.scratch)
 
 
 # Only its subclasses are tests.

@@ -3,7 +3,12 @@
 # weft/NAME.h, which also becomes the target @weft//:NAME, and its library.
 HEADERS = {
     "context": "//runtime/context",
+    "coroutine": "//runtime/fiber",
+    "fiber": "//runtime/fiber",
+    "fiber_local": "//runtime/fiber",
+    "generator": "//runtime/fiber",
     "guest": "//runtime/guest",
+    "inspect": "//runtime/fiber",
     "sce_fiber": "//runtime/guest",
     "stack": "//runtime/stack",
 }

@@ -20,17 +20,19 @@ def _objects(linker_inputs):
         for object in library.pic_objects or library.objects
     ]
 
+def _own_link_flags(ctx):
+    """The `linkopts` of Weft's libraries, which a user's program needs too."""
+    return [flag for i in _linker_inputs(ctx) if _is_ours(ctx, i) for flag in i.user_link_flags]
+
+def _linking_context(ctx, other_inputs = []):
+    flags = cc_common.create_linker_input(owner = ctx.label, user_link_flags = _own_link_flags(ctx))
+    return cc_common.create_linking_context(linker_inputs = depset([flags] + other_inputs))
+
 def _whole_library_impl(ctx):
     inputs = _linker_inputs(ctx)
-    ours = [i for i in inputs if _is_ours(ctx, i)]
-    flags = cc_common.create_linker_input(
-        owner = ctx.label,
-        user_link_flags = [flag for i in ours for flag in i.user_link_flags],
-    )
-    rest = depset([flags] + [i for i in inputs if not _is_ours(ctx, i)])
     return [
-        DefaultInfo(files = depset(_objects(ours))),
-        CcInfo(linking_context = cc_common.create_linking_context(linker_inputs = rest)),
+        DefaultInfo(files = depset(_objects([i for i in inputs if _is_ours(ctx, i)]))),
+        CcInfo(linking_context = _linking_context(ctx, [i for i in inputs if not _is_ours(ctx, i)])),
     ]
 
 whole_library = rule(
@@ -42,10 +44,13 @@ whole_library = rule(
 def _public_headers_impl(ctx):
     context = ctx.attr.library[CcInfo].compilation_context
     public = [h for h in context.headers.to_list() if "/weft/" in h.path.partition("/_virtual_includes/")[2]]
-    return [DefaultInfo(files = depset(public)), CcInfo(compilation_context = context)]
+    return [
+        DefaultInfo(files = depset(public)),
+        CcInfo(compilation_context = context, linking_context = _linking_context(ctx)),
+    ]
 
 public_headers = rule(
-    doc = "The headers included as weft/..., with nothing to link.",
+    doc = "The headers included as weft/..., and the linker options, without the code.",
     implementation = _public_headers_impl,
     attrs = _LIBRARY,
 )
@@ -79,17 +84,21 @@ static_library = rule(
 def _system_libraries_impl(ctx):
     toolchain = find_cc_toolchain(ctx)
     features = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain)
-    flags = [flag for i in _linker_inputs(ctx) for flag in i.user_link_flags]
+    flags = [flag for i in _linker_inputs(ctx) for flag in i.user_link_flags] + ctx.fragments.cpp.linkopts
     flags += cc_common.get_memory_inefficient_command_line(
         action_name = "c++-link-executable",
         feature_configuration = features,
         variables = cc_common.create_link_variables(cc_toolchain = toolchain, feature_configuration = features),
     )
     libraries = {flag: None for flag in flags if flag.startswith("-l") or flag == "-pthread"}
-    return [platform_common.TemplateVariableInfo({"SYSTEM_LIBRARIES": " ".join(libraries)})]
+    options = {flag: None for flag in _own_link_flags(ctx) if flag not in libraries}
+    return [platform_common.TemplateVariableInfo({
+        "LINK_OPTIONS": " ".join(options),
+        "SYSTEM_LIBRARIES": " ".join(libraries),
+    })]
 
 system_libraries = rule(
-    doc = "Defines $(SYSTEM_LIBRARIES): what a C program must link after the static library.",
+    doc = "Defines $(LINK_OPTIONS) for any program, and $(SYSTEM_LIBRARIES) to follow the static library.",
     implementation = _system_libraries_impl,
     attrs = _LIBRARY,
     fragments = ["cpp"],
