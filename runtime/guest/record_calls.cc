@@ -102,6 +102,8 @@ std::int32_t WithRecord(const SceFiber* fiber, Use use) {
 
 }  // namespace
 
+// Inside a namespace, GCC does not take the visibility from the declarations.
+#pragma GCC visibility push(default)
 extern "C" {
 
 std::int32_t WEFT_SCE_ABI _sceFiberInitializeWithInternalOptionImpl(
@@ -201,4 +203,5 @@ sceFiberGetThreadFramePointerAddress(std::uint64_t* address) {
 }
 
 }  // extern "C"
+#pragma GCC visibility pop
 }  // namespace weft::guest::internal
