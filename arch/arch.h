@@ -29,8 +29,9 @@
 #include <cstdint>
 
 #include "weft/arch/attributes.h"
-#include "weft/arch/backend.h"  // IWYU pragma: export
-#include "weft/arch/types.h"    // IWYU pragma: export
+#include "weft/arch/backend.h"            // IWYU pragma: export
+#include "weft/arch/exception_globals.h"  // IWYU pragma: export
+#include "weft/arch/types.h"              // IWYU pragma: export
 
 // NOLINTBEGIN(readability-redundant-declaration): the contract, in one place.
 extern "C" {

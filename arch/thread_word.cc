@@ -14,4 +14,12 @@ WEFT_OPAQUE void SetThreadWord(void* word) noexcept {
   weft_arch_thread_word = word;
 }
 
+namespace internal {
+
+WEFT_API WEFT_OPAQUE void* ReadThreadWord() noexcept {
+  asm volatile("");
+  return weft_arch_thread_word;
+}
+
+}  // namespace internal
 }  // namespace weft::arch

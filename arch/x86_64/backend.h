@@ -9,23 +9,10 @@
 #include "weft/arch/attributes.h"
 #include "weft/arch/common.h"  // IWYU pragma: export
 #include "weft/arch/frame.h"
+#include "weft/arch/trampolines.h"  // IWYU pragma: export
 #include "weft/arch/types.h"
 
-extern "C" {
-WEFT_API void weft_arch_start();
-WEFT_API void weft_arch_start_linked();
-WEFT_API void weft_arch_stack_bottom();
-WEFT_API void weft_arch_call_on_stack(void* argument, void (*function)(void*),
-                                      void* top) noexcept;
-}
-
 namespace weft::arch {
-
-// Laid out as a frame record, like the start of the frame it points to.
-struct Link {
-  void* frame;
-  void (*pc)();
-};
 
 namespace internal {
 
@@ -55,34 +42,29 @@ inline constexpr std::size_t kPrimedBytes = sizeof(internal::PrimedFrame) + 15;
 
 inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
                    FpControl fp, Link* link) noexcept {
-  auto* primed =
-      reinterpret_cast<internal::PrimedFrame*>(internal::AlignedTop(stack)) - 1;
-  primed->frame = {link, link ? weft_arch_start_linked : weft_arch_start, entry,
-                   fp};
-  primed->argument = argument;
-  if (link) *link = {nullptr, weft_arch_stack_bottom};
+  auto* primed = internal::TopOf<internal::PrimedFrame>(stack);
+  *primed = {{link, internal::PrepareStart(link), entry, fp}, argument};
   return primed;
-}
-
-inline void CallOnStack(const StackExtent& stack, void (*function)(void*),
-                        void* argument) noexcept {
-  weft_arch_call_on_stack(argument, function, internal::AlignedTop(stack));
 }
 
 inline ResumePoint Inspect(const void* frame) noexcept {
   const auto* saved = static_cast<const internal::Frame*>(frame);
-  return {.pc = reinterpret_cast<std::uintptr_t>(saved->pc) - 1,
+  return {.pc = reinterpret_cast<std::uintptr_t>(saved->pc) - WEFT_TRAP_BYTES,
           .sp = reinterpret_cast<std::uintptr_t>(frame) + WEFT_FRAME_SPAN,
           .fp = reinterpret_cast<std::uintptr_t>(saved->rbp)};
 }
 
 WEFT_ALWAYS_INLINE void* ThreadWord() noexcept {
+#ifdef __ELF__
   void* word;
   asm volatile(
       "movq weft_arch_thread_word@gottpoff(%%rip), %0\n"
       "movq %%fs:(%0), %0"
       : "=r"(word));
   return word;
+#else
+  return internal::ReadThreadWord();
+#endif
 }
 
 }  // namespace weft::arch

@@ -2,12 +2,12 @@
  *
  *          inline switch      out-of-line switch      primed
  *   +160   caller's rsp
- *   +64    |                  return address
+ *   +64    |                  rbp, return address
  *   +32    | red zone         r12, r13, r14, r15      argument
  *   +24    MXCSR, and the x87 control word at +28
  *   +16    rbx                rbx                     entry
  *   +8     resume address     resume address          trampoline
- *   +0     rbp                rbp                     link, or zero
+ *   +0     rbp                address of +64          link, or zero
  *
  * The first two words form a frame record, so that a chain of frame pointers
  * can lead into a suspended context.
@@ -29,6 +29,12 @@
 #define WEFT_FRAME_X87 28
 #define WEFT_FRAME_EXTRA 32
 #define WEFT_FRAME_SPAN 160
+#define WEFT_TRAP_BYTES 1
+
+/* The names that link_cfi.h uses on every CPU. */
+#define WEFT_FRAME_RECORD WEFT_FRAME_RBP
+#define WEFT_FRAME_FP WEFT_FRAME_RBP
+#define WEFT_FRAME_BASE WEFT_FRAME_RBX
 
 /* The system keeps nothing per thread that describes the running stack. */
 #define WEFT_FOR_EACH_THREAD_FIELD(visit)

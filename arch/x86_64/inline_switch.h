@@ -4,6 +4,7 @@
 #define WEFT_ARCH_X86_64_INLINE_SWITCH_H_
 
 #include "weft/arch/attributes.h"
+#include "weft/arch/common_backend.h"
 #include "weft/arch/frame.h"
 #include "weft/arch/types.h"
 
@@ -12,16 +13,6 @@
 // nanoseconds. On AMD cores loading is nearly free, and waiting for the stored
 // value in order to compare it is not. Either way gives the same control state.
 extern "C" WEFT_API bool weft_arch_load_fp_blindly;
-
-#ifdef __GCC_HAVE_DWARF2_CFI_ASM
-// The enclosing function's unwind rows are wrong while rsp is moved, so a
-// profiler that interrupts the switch is told to stop.
-#define WEFT_CFI_HIDE ".cfi_remember_state\n.cfi_undefined 16\n"
-#define WEFT_CFI_SHOW ".cfi_restore_state\n"
-#else
-#define WEFT_CFI_HIDE
-#define WEFT_CFI_SHOW
-#endif
 
 #if defined(__CET__) && (__CET__ & 1)
 #define WEFT_LANDING_PAD "endbr64\n"
@@ -81,7 +72,7 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
   // clang-format off
   asm volatile(
       "# copy %c[copy]\n"
-      WEFT_CFI_HIDE
+      WEFT_CFI_HIDE(16)
       "leaq -%c[span](%%rsp), %%rsp\n"
       "leaq 4f(%%rip), %%rdx\n"
       "movq %%rbp, %c[rbp](%%rsp)\n"
@@ -117,7 +108,7 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
       ".endif\n"
       WEFT_CFI_SHOW
       "int3\n"
-      WEFT_CFI_HIDE
+      WEFT_CFI_HIDE(16)
       "4:\n"
       WEFT_LANDING_PAD
       WEFT_FOR_EACH_THREAD_FIELD(WEFT_LOAD_FIELD)
@@ -174,8 +165,6 @@ WEFT_ALWAYS_INLINE Transfer InlineSwitch(void** old_sp, void* new_sp,
 
 #undef WEFT_APX_CLOBBERS
 #undef WEFT_AVX512_CLOBBERS
-#undef WEFT_CFI_HIDE
-#undef WEFT_CFI_SHOW
 #undef WEFT_CLOBBERS
 #undef WEFT_LANDING_PAD
 #undef WEFT_LOAD_FIELD

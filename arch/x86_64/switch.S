@@ -1,6 +1,8 @@
 /* The out-of-line half of the x86-64 System V back end. The frame and the state
  * in which a switch arrives are described in frame.h. */
 
+#include "arch/assembly.h"
+#include "arch/link_cfi.h"
 #include "weft/arch/frame.h"
 #include "arch/x86_64/fp_control.inc"
 
@@ -8,23 +10,13 @@
 #define R13 (WEFT_FRAME_EXTRA + 8)
 #define R14 (WEFT_FRAME_EXTRA + 16)
 #define R15 (WEFT_FRAME_EXTRA + 24)
-#define RETURN_ADDRESS (WEFT_FRAME_EXTRA + 32)
+#define RBP (WEFT_FRAME_EXTRA + 32)
+#define RETURN_ADDRESS (RBP + 8)
 #define CFA (RETURN_ADDRESS + 8)
-
-.macro ENTRY name
-  .globl \name
-  .type \name, @function
-\name:
-.endm
-
-.macro END name
-  .cfi_endproc
-  .size \name, . - \name
-.endm
 
 /* Where the out-of-line switch keeps its caller's registers. */
 .macro CFI_SAVED
-  .cfi_offset %rbp, WEFT_FRAME_RBP - CFA
+  .cfi_offset %rbp, RBP - CFA
   .cfi_offset %rbx, WEFT_FRAME_RBX - CFA
   .cfi_offset %r12, R12 - CFA
   .cfi_offset %r13, R13 - CFA
@@ -33,7 +25,7 @@
 .endm
 
 .macro BRANCH_IF_BLIND load
-  movq weft_arch_load_fp_blindly@GOTPCREL(%rip), %rcx
+  movq SYMBOL(weft_arch_load_fp_blindly)@GOTPCREL(%rip), %rcx
   cmpb $0, (%rcx)
   jne \load
 .endm
@@ -42,14 +34,16 @@
 
 /* rdi: old_sp, rsi: new_sp, rdx: data */
   .p2align 6
-ENTRY weft_arch_switch_for_status
 ENTRY weft_arch_switch
+INNER_ENTRY weft_arch_switch_for_status
   .cfi_startproc
   endbr64
   leaq -RETURN_ADDRESS(%rsp), %rsp
   .cfi_def_cfa_offset CFA
-  leaq .Lresume(%rip), %r8
-  movq %rbp, WEFT_FRAME_RBP(%rsp)
+  leaq LOCAL(resume)(%rip), %r8
+  leaq RBP(%rsp), %rcx
+  movq %rbp, RBP(%rsp)
+  movq %rcx, WEFT_FRAME_RBP(%rsp)
   movq %r8, WEFT_FRAME_PC(%rsp)
   movq %rbx, WEFT_FRAME_RBX(%rsp)
   movq %r12, R12(%rsp)
@@ -60,9 +54,9 @@ ENTRY weft_arch_switch
   fnstcw WEFT_FRAME_X87(%rsp)
   stmxcsr WEFT_FRAME_MXCSR(%rsp)
   movq %rdx, %rax
-  BRANCH_IF_BLIND .Lload
-  BRANCH_IF_FP_DIFFERS %rsi, .Lload
-.Lswap:
+  BRANCH_IF_BLIND LOCAL(load)
+  BRANCH_IF_FP_DIFFERS %rsi, LOCAL(load)
+LOCAL(swap):
   movq %rsp, %rdx
   movq %rsi, %rsp
   /* The new frame may be of any kind. */
@@ -71,20 +65,20 @@ ENTRY weft_arch_switch
   /* Only now: a signal would have written to the old stack until here. */
   movq %rdx, (%rdi)
   cmpq %r8, WEFT_FRAME_PC(%rsi)
-  je .Lresume
+  je LOCAL(resume)
   jmpq *WEFT_FRAME_PC(%rsi)
   .cfi_restore_state
-.Lload:
+LOCAL(load):
   ldmxcsr WEFT_FRAME_MXCSR(%rsi)
   fldcw WEFT_FRAME_X87(%rsi)
-  jmp .Lswap
+  jmp LOCAL(swap)
   /* The row for the suspended frame. DW_CFA_def_cfa_sf, rsp, in units of -8. */
   .cfi_escape 0x12, 7, (WEFT_FRAME_SPAN - CFA) / 8
   int3
   .cfi_def_cfa %rsp, CFA
-.Lresume:
+LOCAL(resume):
   endbr64
-  movq WEFT_FRAME_RBP(%rsp), %rbp
+  movq RBP(%rsp), %rbp
   movq WEFT_FRAME_RBX(%rsp), %rbx
   movq R12(%rsp), %r12
   movq R13(%rsp), %r13
@@ -94,8 +88,8 @@ ENTRY weft_arch_switch
   leaq CFA(%rsp), %rsp
   .cfi_def_cfa_offset 0
   .cfi_register %rip, %rcx
-  .irp register, %rbp, %rbx, %r12, %r13, %r14, %r15
-  .cfi_restore \register
+  .irp register, rbp, rbx, r12, r13, r14, r15
+  .cfi_restore %\register
   .endr
   /* The return predictor holds the other side's address, so ret would miss.
    * A return address has no landing pad, hence notrack. */
@@ -108,17 +102,17 @@ ENTRY weft_arch_leave
   .cfi_startproc
   .cfi_undefined %rip
   endbr64
-  BRANCH_IF_BLIND .Lleave_loading
+  BRANCH_IF_BLIND LOCAL(leave_loading)
   leaq -WEFT_FRAME_SPAN(%rsp), %rsp
   fnstcw WEFT_FRAME_X87(%rsp)
   stmxcsr WEFT_FRAME_MXCSR(%rsp)
-  BRANCH_IF_FP_DIFFERS %rdi, .Lleave_loading
-  jmp .Lleave
-.Lleave_loading:
+  BRANCH_IF_FP_DIFFERS %rdi, LOCAL(leave_loading)
+  jmp LOCAL(leave)
+LOCAL(leave_loading):
   ldmxcsr WEFT_FRAME_MXCSR(%rdi)
   fldcw WEFT_FRAME_X87(%rdi)
-ENTRY weft_arch_leave_sharing_fp
-.Lleave:
+INNER_ENTRY weft_arch_leave_sharing_fp
+LOCAL(leave):
   endbr64
   movq %rsi, %rax
   xorl %edx, %edx
@@ -140,20 +134,13 @@ END weft_arch_leave
   .cfi_startproc
   .cfi_undefined %rip
   int3
-ENTRY weft_arch_start
+INNER_ENTRY weft_arch_start
   PREPARE_ENTRY
   callq *WEFT_FRAME_RBX(%rsp)
   ud2
-/* The last address in the backtrace of a linked stack. */
-ENTRY weft_arch_stack_bottom
+INNER_ENTRY weft_arch_stack_bottom
   ud2
 END weft_arch_start
-
-/* DWARF operations for the rows below. */
-#define PUSH_LINK_FRAME 0x76, 0, 0x06 /* breg6 0; deref */
-#define IF_NULL_SKIP(n) 0x12, 0x30, 0x29, 0x28, n, 0 /* dup; lit0; eq; bra */
-#define LOAD(offset) 0x23, offset, 0x06 /* plus_uconst; deref */
-#define VALUE_OF(reg, length) 0x16, reg, length /* DW_CFA_val_expression */
 
 /* Here rbp is the link, and the caller is whichever frame that holds now. It is
  * a signal frame so that debuggers accept a caller on another stack. */
@@ -162,14 +149,9 @@ END weft_arch_start
   .cfi_signal_frame
   .cfi_undefined %rip
   int3
-ENTRY weft_arch_start_linked
+INNER_ENTRY weft_arch_start_linked
   PREPARE_ENTRY
-  /* CFA = frame + WEFT_FRAME_SPAN */
-  .cfi_escape 0x0f, 6, PUSH_LINK_FRAME, 0x23, 0x80 | (WEFT_FRAME_SPAN & 0x7f), WEFT_FRAME_SPAN >> 7
-  .cfi_escape VALUE_OF(6, 12), PUSH_LINK_FRAME, IF_NULL_SKIP(3), LOAD(WEFT_FRAME_RBP)
-  .cfi_escape VALUE_OF(3, 12), PUSH_LINK_FRAME, IF_NULL_SKIP(3), LOAD(WEFT_FRAME_RBX)
-  /* rip = (frame ? frame : link)->pc - 1: dup; bra 3; drop; breg6 0; ...; lit1; minus */
-  .cfi_escape VALUE_OF(16, 15), PUSH_LINK_FRAME, 0x12, 0x28, 3, 0, 0x13, 0x76, 0, LOAD(WEFT_FRAME_PC), 0x31, 0x1c
+  CFI_FOLLOW_LINK 6, 3, 16
   callq *WEFT_FRAME_RBX(%rsp)
   ud2
 END weft_arch_start_linked
@@ -195,10 +177,4 @@ END weft_arch_call_on_stack
 
 /* Landing pads (IBT) are in place. The shadow stack is not switched, so its bit
  * stays clear, which also clears it for whatever links this file. */
-  .section .note.gnu.property, "a"
-  .p2align 3
-  .long 4, 16, 5 /* name size, description size, NT_GNU_PROPERTY_TYPE_0 */
-  .asciz "GNU"
-  .long 0xc0000002, 4, 1, 0 /* GNU_PROPERTY_X86_FEATURE_1_AND: IBT */
-
-  .section .note.GNU-stack, "", @progbits
+FEATURE_NOTE 0xc0000002, 1 /* GNU_PROPERTY_X86_FEATURE_1_AND: IBT */

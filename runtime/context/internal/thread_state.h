@@ -3,17 +3,11 @@
 #ifndef WEFT_INTERNAL_THREAD_STATE_H_
 #define WEFT_INTERNAL_THREAD_STATE_H_
 
-#include <cstdint>
-
 #include "weft/arch/arch.h"
 
 namespace weft::internal {
 
-// __cxa_eh_globals of the Itanium C++ ABI, in libstdc++ and in libc++abi.
-struct ExceptionGlobals {
-  void* caught;
-  unsigned uncaught;
-};
+using arch::ExceptionGlobals;
 
 struct ThreadState {
   // The thread's exception globals or, where every switch needs annotating, a
@@ -49,8 +43,7 @@ WEFT_ALWAYS_INLINE ThreadState& Thread() noexcept {
 
 // Whether a switch has exception state to move, or a tool to inform.
 WEFT_ALWAYS_INLINE bool NeedsCare(const ThreadState& thread) noexcept {
-  return (reinterpret_cast<std::uintptr_t>(thread.watched->caught) |
-          thread.watched->uncaught) != 0;
+  return !thread.watched->empty();
 }
 
 }  // namespace weft::internal

@@ -1,0 +1,99 @@
+// The AArch64 back end. The contract is in weft/arch/arch.h.
+
+#ifndef WEFT_ARCH_AARCH64_BACKEND_H_
+#define WEFT_ARCH_AARCH64_BACKEND_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "weft/arch/attributes.h"
+#include "weft/arch/common_backend.h"  // IWYU pragma: export
+#include "weft/arch/frame.h"
+#include "weft/arch/inline_switch.h"
+#include "weft/arch/trampolines.h"  // IWYU pragma: export
+#include "weft/arch/types.h"
+
+namespace weft::arch {
+
+struct FpControl {
+  std::uint64_t fpcr;
+};
+
+inline constexpr FpControl kDefaultFpControl = {0};
+inline constexpr FpControl kFlushingFpControl = {1 << 24};
+
+namespace internal {
+
+struct Frame {
+  void* x29;
+  void (*pc)();
+  Entry x19;
+  std::uint64_t control;
+  void* gcs;
+  void* argument;
+};
+
+static_assert(offsetof(Frame, x29) == WEFT_FRAME_FP &&
+              offsetof(Frame, pc) == WEFT_FRAME_PC &&
+              offsetof(Frame, x19) == WEFT_FRAME_BASE &&
+              offsetof(Frame, control) == WEFT_FRAME_CONTROL &&
+              offsetof(Frame, gcs) == WEFT_FRAME_GCS &&
+              offsetof(Frame, argument) == WEFT_FRAME_EXTRA);
+
+}  // namespace internal
+
+inline constexpr std::size_t kBytesBelowFrame = WEFT_FRAME_BELOW;
+inline constexpr std::size_t kPrimedBytes =
+    kBytesBelowFrame + sizeof(internal::Frame) + 15;
+
+// A jump, because a call that never returns would leave the return predictor
+// one entry out of step. Any landing pad accepts a jump through x16.
+template <Fp kFp>
+[[noreturn]] WEFT_ALWAYS_INLINE void Leave(void* new_sp, void* data) noexcept {
+  register auto x16 asm("x16") = internal::kLeave<kFp>;
+  register void* x0 asm("x0") = new_sp;
+  register void* x1 asm("x1") = data;
+  asm volatile("br %0" : : "r"(x16), "r"(x0), "r"(x1) : "memory");
+  __builtin_unreachable();
+}
+
+inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
+                   FpControl fp, Link* link) noexcept {
+  auto* frame = internal::TopOf<internal::Frame>(stack);
+  *frame = {link,    internal::PrepareStart(link), entry, fp.fpcr, nullptr,
+            argument};
+  return frame;
+}
+
+inline FpControl CurrentFpControl() noexcept {
+  FpControl fp;
+  asm volatile("mrs %0, fpcr" : "=r"(fp.fpcr));
+  return fp;
+}
+
+inline ResumePoint Inspect(const void* frame) noexcept {
+  const auto* saved = static_cast<const internal::Frame*>(frame);
+  return {.pc = reinterpret_cast<std::uintptr_t>(saved->pc) - WEFT_TRAP_BYTES,
+          .sp = reinterpret_cast<std::uintptr_t>(frame) + WEFT_FRAME_SPAN,
+          .fp = reinterpret_cast<std::uintptr_t>(saved->x29)};
+}
+
+WEFT_ALWAYS_INLINE void* ThreadWord() noexcept {
+#ifdef __ELF__
+  void* word;
+  void* thread;
+  asm volatile(
+      "adrp %0, :gottprel:weft_arch_thread_word\n"
+      "ldr %0, [%0, :gottprel_lo12:weft_arch_thread_word]\n"
+      "mrs %1, tpidr_el0\n"
+      "ldr %0, [%1, %0]"
+      : "=r"(word), "=r"(thread));
+  return word;
+#else
+  return internal::ReadThreadWord();
+#endif
+}
+
+}  // namespace weft::arch
+
+#endif  // WEFT_ARCH_AARCH64_BACKEND_H_

@@ -1,0 +1,66 @@
+/* Assembler macros for the .S files, for ELF and Mach-O. */
+
+#ifndef WEFT_ARCH_ASSEMBLY_H_
+#define WEFT_ARCH_ASSEMBLY_H_
+
+/* clang-format off */
+
+#ifdef __APPLE__
+#define SYMBOL(name) _##name
+#define LOCAL(name) L##name
+
+.macro ENTRY name
+  .globl _\name
+_\name:
+.endm
+
+/* An entry inside another's code, from which the linker must not part it. */
+.macro INNER_ENTRY name
+  .alt_entry _\name
+  ENTRY \name
+.endm
+
+.macro END name
+  .cfi_endproc
+.endm
+
+.macro FEATURE_NOTE property, features
+.endm
+#else
+#define SYMBOL(name) name
+#define LOCAL(name) .L##name
+
+.macro ENTRY name
+  .globl \name
+  .type \name, %function
+\name:
+.endm
+
+.macro INNER_ENTRY name
+  ENTRY \name
+.endm
+
+.macro END name
+  .cfi_endproc
+  .size \name, . - \name
+.endm
+
+/* Lists the control-flow protections under which a 64-bit file runs. A link
+ * keeps only those that all of its files list. */
+.macro FEATURE_NOTE property, features
+  .pushsection .note.gnu.property, "a"
+  .p2align 3
+  .long 4, 16, 5 /* name size, description size, NT_GNU_PROPERTY_TYPE_0 */
+  .asciz "GNU"
+  .long \property, 4, \features, 0
+  .popsection
+.endm
+
+/* Without this section, a file asks for an executable stack. */
+  .pushsection .note.GNU-stack, "", %progbits
+  .popsection
+#endif
+
+/* clang-format on */
+
+#endif /* WEFT_ARCH_ASSEMBLY_H_ */

@@ -1,0 +1,66 @@
+// The part of the contract that is the same in every back end with assembly.
+// Each defines internal::InlineSwitch, and the C functions in its switch.S.
+
+#ifndef WEFT_ARCH_COMMON_BACKEND_H_
+#define WEFT_ARCH_COMMON_BACKEND_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "weft/arch/attributes.h"
+#include "weft/arch/types.h"
+
+// An unwinder's rules for a function are wrong while an inline switch has moved
+// the stack pointer, so a profiler that interrupts there is told to stop.
+#ifdef __GCC_HAVE_DWARF2_CFI_ASM
+#define WEFT_CFI_HIDE(return_column) \
+  ".cfi_remember_state\n.cfi_undefined " #return_column "\n"
+#define WEFT_CFI_SHOW ".cfi_restore_state\n"
+#else
+#define WEFT_CFI_HIDE(return_column)
+#define WEFT_CFI_SHOW
+#endif
+
+extern "C" {
+[[noreturn]] WEFT_API void weft_arch_leave(void* new_sp, void* data) noexcept;
+[[noreturn]] WEFT_API void weft_arch_leave_sharing_fp(void* new_sp,
+                                                      void* data) noexcept;
+}
+
+namespace weft::arch {
+
+namespace internal {
+
+template <Fp kFp, bool kPublish>
+WEFT_ALWAYS_INLINE Transfer InlineSwitch(void** old_sp, void* new_sp,
+                                         void* data) noexcept;
+
+template <Fp kFp>
+inline constexpr auto kLeave =
+    kFp == Fp::kKept ? weft_arch_leave : weft_arch_leave_sharing_fp;
+
+inline std::byte* AlignedTop(const StackExtent& stack) noexcept {
+  return stack.top - reinterpret_cast<std::uintptr_t>(stack.top) % 16;
+}
+
+template <typename T>
+T* TopOf(const StackExtent& stack) noexcept {
+  static_assert(sizeof(T) % 16 == 0);
+  return static_cast<T*>(static_cast<void*>(AlignedTop(stack))) - 1;
+}
+
+}  // namespace internal
+
+template <Fp kFp>
+WEFT_ALWAYS_INLINE Transfer Switch(void* new_sp, void* data) noexcept {
+  return internal::InlineSwitch<kFp, false>(nullptr, new_sp, data);
+}
+
+WEFT_ALWAYS_INLINE Transfer SwitchAndPublish(void** old_sp, void* new_sp,
+                                             void* data) noexcept {
+  return internal::InlineSwitch<Fp::kKept, true>(old_sp, new_sp, data);
+}
+
+}  // namespace weft::arch
+
+#endif  // WEFT_ARCH_COMMON_BACKEND_H_
