@@ -28,30 +28,26 @@ namespace {
 using ::weft::internal::PeekThread;
 using Call = Request::Call;
 
-// With no steward at hand the caller is off a fiber, and so has room.
-[[gnu::noinline]] std::int32_t SubmitWithoutSteward(const Request& request) {
-  if (request.call != Call::kReturnToThread && !Find(request.target)) {
-    return SCE_FIBER_ERROR_INVALID;
-  }
-  if (request.call != Call::kRun) return SCE_FIBER_ERROR_PERMISSION;
-  return DelegateFirstRun(HandOver, request);
-}
+// These have the exports' convention, so that calls to them are tail calls.
+#define WEFT_SLOW_PATH [[gnu::noinline]] std::int32_t WEFT_SCE_ABI
 
 // Apart from Submit, so that a request takes no room on a context.
 template <Call kCall>
-[[gnu::noinline]] std::int32_t SubmitOffFiber(
-    SceFiber* target, std::uint64_t value, std::uint64_t* out,
-    void* frame_pointer, void* context, std::uint64_t size) {
-  return SubmitWithoutSteward({kCall, target, context, size, value, out,
-                               frame_pointer, arch::CurrentFpControl()});
+WEFT_SLOW_PATH SubmitOffFiber(SceFiber* target, std::uint64_t value,
+                              std::uint64_t* out, void* frame_pointer,
+                              void* context, std::uint64_t size) {
+  if (kCall != Call::kReturnToThread && !Find(target)) {
+    return SCE_FIBER_ERROR_INVALID;
+  }
+  if (kCall != Call::kRun) return SCE_FIBER_ERROR_PERMISSION;
+  return DelegateFirstRun(HandOver, {kCall, target, context, size, value, out,
+                                     frame_pointer, arch::CurrentFpControl()});
 }
 
 template <Call kCall>
-[[gnu::noinline]] std::int32_t Submit(SceFiber* target, std::uint64_t value,
-                                      std::uint64_t* out,
-                                      void* frame_pointer = nullptr,
-                                      void* context = nullptr,
-                                      std::uint64_t size = 0) {
+WEFT_SLOW_PATH Submit(SceFiber* target, std::uint64_t value, std::uint64_t* out,
+                      void* frame_pointer = nullptr, void* context = nullptr,
+                      std::uint64_t size = 0) {
   if constexpr (kCall != Call::kReturnToThread) {
     if (const auto error = CheckPointers(target, context)) return error;
   }
@@ -103,7 +99,7 @@ WEFT_ALWAYS_INLINE void* TakeOver(GuestThread& thread, SceFiber* target,
 extern "C" {
 
 // Never inlined: the switch must return to the guest's own call.
-#define WEFT_CONTROL_CALL WEFT_OPAQUE std::int32_t WEFT_SCE_ABI
+#define WEFT_CONTROL_CALL WEFT_OPAQUE WEFT_SCE_EXPORT
 
 WEFT_CONTROL_CALL sceFiberRun(SceFiber* fiber, std::uint64_t arg_on_run_to,
                               std::uint64_t* arg_on_return) {

@@ -96,7 +96,8 @@ std::int32_t DelegateFirstRun(Job job, const Request& request) {
   return status;
 }
 
-std::int32_t WithRoom(std::int32_t (*function)(void*), void* argument) {
+std::int32_t WEFT_SCE_ABI WithRoom(std::int32_t (*function)(void*),
+                                   void* argument) {
   if (!RunningFiber()) return function(argument);
   struct Errand {
     std::int32_t (*function)(void*);

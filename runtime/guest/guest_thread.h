@@ -95,7 +95,8 @@ WEFT_ALWAYS_INLINE std::int32_t Delegate(Job job) {
 }
 
 // Calls `function` where stack is plentiful: on a fiber, through the steward.
-std::int32_t WithRoom(std::int32_t (*function)(void*), void* argument);
+std::int32_t WEFT_SCE_ABI WithRoom(std::int32_t (*function)(void*),
+                                   void* argument);
 
 template <typename Function>
 WEFT_ALWAYS_INLINE std::int32_t WithRoom(Function function) {

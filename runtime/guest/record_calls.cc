@@ -106,7 +106,7 @@ std::int32_t WithRecord(const SceFiber* fiber, Use use) {
 #pragma GCC visibility push(default)
 extern "C" {
 
-std::int32_t WEFT_SCE_ABI _sceFiberInitializeWithInternalOptionImpl(
+WEFT_SCE_EXPORT _sceFiberInitializeWithInternalOptionImpl(
     SceFiber* fiber, const char* name, SceFiberEntry entry,
     std::uint64_t arg_on_initialize, void* context, std::uint64_t context_size,
     const SceFiberOptParam* options, std::uint32_t flags,
@@ -117,7 +117,7 @@ std::int32_t WEFT_SCE_ABI _sceFiberInitializeWithInternalOptionImpl(
   return WithRoom([&] { return Initialize(wanted); });
 }
 
-std::int32_t WEFT_SCE_ABI _sceFiberInitializeImpl(
+WEFT_SCE_EXPORT _sceFiberInitializeImpl(
     SceFiber* fiber, const char* name, SceFiberEntry entry,
     std::uint64_t arg_on_initialize, void* context, std::uint64_t context_size,
     const SceFiberOptParam* options, std::uint32_t build_version) {
@@ -126,8 +126,7 @@ std::int32_t WEFT_SCE_ABI _sceFiberInitializeImpl(
       build_version);
 }
 
-std::int32_t WEFT_SCE_ABI
-sceFiberOptParamInitialize(SceFiberOptParam* options) {
+WEFT_SCE_EXPORT sceFiberOptParamInitialize(SceFiberOptParam* options) {
   if (!options) return SCE_FIBER_ERROR_NULL;
   if (!IsAligned(options, SCE_FIBER_ALIGNMENT)) {
     return SCE_FIBER_ERROR_ALIGNMENT;
@@ -139,7 +138,7 @@ sceFiberOptParamInitialize(SceFiberOptParam* options) {
   });
 }
 
-std::int32_t WEFT_SCE_ABI sceFiberFinalize(SceFiber* fiber) {
+WEFT_SCE_EXPORT sceFiberFinalize(SceFiber* fiber) {
   return WithRecord(fiber, [=](Record& record) {
     if (!Abandon(record, fiber)) return SCE_FIBER_ERROR_STATE;
     record.watched = false;  // The guest may now free the context.
@@ -148,7 +147,7 @@ std::int32_t WEFT_SCE_ABI sceFiberFinalize(SceFiber* fiber) {
   });
 }
 
-std::int32_t WEFT_SCE_ABI sceFiberGetInfo(SceFiber* fiber, SceFiberInfo* info) {
+WEFT_SCE_EXPORT sceFiberGetInfo(SceFiber* fiber, SceFiberInfo* info) {
   if (!fiber || !info) return SCE_FIBER_ERROR_NULL;
   if (!IsAligned(info, SCE_FIBER_ALIGNMENT)) return SCE_FIBER_ERROR_ALIGNMENT;
   return WithRecord(fiber, [=](const Record& record) {
@@ -163,7 +162,7 @@ std::int32_t WEFT_SCE_ABI sceFiberGetInfo(SceFiber* fiber, SceFiberInfo* info) {
   });
 }
 
-std::int32_t WEFT_SCE_ABI sceFiberRename(SceFiber* fiber, const char* name) {
+WEFT_SCE_EXPORT sceFiberRename(SceFiber* fiber, const char* name) {
   if (!name) return SCE_FIBER_ERROR_NULL;
   return WithRecord(fiber, [=](Record& record) {
     SetName(record, name);
@@ -171,16 +170,16 @@ std::int32_t WEFT_SCE_ABI sceFiberRename(SceFiber* fiber, const char* name) {
   });
 }
 
-std::int32_t WEFT_SCE_ABI sceFiberStartContextSizeCheck(std::uint32_t flags) {
+WEFT_SCE_EXPORT sceFiberStartContextSizeCheck(std::uint32_t flags) {
   if (flags != 0) return SCE_FIBER_ERROR_INVALID;
   return size_check_is_on.exchange(true) ? SCE_FIBER_ERROR_STATE : SCE_OK;
 }
 
-std::int32_t WEFT_SCE_ABI sceFiberStopContextSizeCheck() {
+WEFT_SCE_EXPORT sceFiberStopContextSizeCheck() {
   return size_check_is_on.exchange(false) ? SCE_OK : SCE_FIBER_ERROR_STATE;
 }
 
-std::int32_t WEFT_SCE_ABI sceFiberGetSelf(SceFiber** fiber) {
+WEFT_SCE_EXPORT sceFiberGetSelf(SceFiber** fiber) {
   if (!fiber) return SCE_FIBER_ERROR_NULL;
   const Record* const self = RunningFiber();
   if (!self) return SCE_FIBER_ERROR_PERMISSION;
@@ -188,8 +187,7 @@ std::int32_t WEFT_SCE_ABI sceFiberGetSelf(SceFiber** fiber) {
   return SCE_OK;
 }
 
-std::int32_t WEFT_SCE_ABI
-_sceFiberGetThreadFramePointerAddress(std::uint64_t* address) {
+WEFT_SCE_EXPORT _sceFiberGetThreadFramePointerAddress(std::uint64_t* address) {
   if (!address) return SCE_FIBER_ERROR_NULL;
   if (!RunningFiber()) return SCE_FIBER_ERROR_PERMISSION;
   *address =
@@ -197,8 +195,7 @@ _sceFiberGetThreadFramePointerAddress(std::uint64_t* address) {
   return SCE_OK;
 }
 
-std::int32_t WEFT_SCE_ABI
-sceFiberGetThreadFramePointerAddress(std::uint64_t* address) {
+WEFT_SCE_EXPORT sceFiberGetThreadFramePointerAddress(std::uint64_t* address) {
   return _sceFiberGetThreadFramePointerAddress(address);
 }
 
