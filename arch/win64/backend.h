@@ -71,7 +71,7 @@ WEFT_API void weft_arch_switches_begin();
 WEFT_API void weft_arch_switches_end();
 WEFT_API void weft_arch_call_on_stack(void* argument, void (*function)(void*),
                                       const StackFields* stack) noexcept;
-// The thread word's index from TlsAlloc, or all ones until it is first set.
+// The thread word's index from TlsAlloc, or all ones before start-up.
 WEFT_API extern std::atomic<std::uint32_t> weft_arch_tls_index;
 }
 

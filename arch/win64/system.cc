@@ -1,5 +1,6 @@
 // The part of the Win64 back end that calls the system.
 
+#include <pthread.h>
 #include <windows.h>
 
 #include <atomic>
@@ -14,10 +15,50 @@ namespace weft::arch {
 constinit std::atomic<std::uint32_t> internal::weft_arch_tls_index =
     TLS_OUT_OF_INDEXES;
 
+namespace {
+
+// The word leads to thread_locals. MinGW frees those in the destructor of a
+// pthread key, and later destructors may still switch. Keys are destroyed in
+// the order of their making, so the word is cleared by a key made just before.
+class Slot {
+ public:
+  Slot() {
+    internal::weft_arch_tls_index = TlsAlloc();
+    has_key_ = pthread_key_create(&key_, [](void*) {
+                 TlsSetValue(internal::weft_arch_tls_index, nullptr);
+               }) == 0;
+    [[maybe_unused]] static thread_local volatile bool makes_mingws_key;
+    makes_mingws_key = true;
+  }
+
+  bool Set(void* word) const {
+    return has_key_ && TlsSetValue(internal::weft_arch_tls_index, word) &&
+           pthread_setspecific(key_, word) == 0;
+  }
+
+  // Threads that outlive a FreeLibrary must not call into the unloaded code.
+  void Unload() const {
+    if (has_key_) pthread_key_delete(key_);
+  }
+
+ private:
+  pthread_key_t key_;
+  bool has_key_;
+};
+
+const Slot& TheSlot() {
+  static const Slot slot;
+  return slot;
+}
+
+__attribute__((constructor(200))) void MakeSlotEarly() { TheSlot(); }
+__attribute__((destructor(200))) void UnloadSlot() { TheSlot().Unload(); }
+
+}  // namespace
+
 WEFT_OPAQUE void SetThreadWord(void* word) noexcept {
-  static const DWORD index = internal::weft_arch_tls_index = TlsAlloc();
-  if (!TlsSetValue(index, word)) {
-    std::fputs("weft: no thread-local storage is left (TlsAlloc)\n", stderr);
+  if (!TheSlot().Set(word)) {
+    std::fputs("weft: no thread-local storage is left\n", stderr);
     std::abort();
   }
 }

@@ -118,7 +118,8 @@ TEST(Context, OnTopRunsOnTheTargetAndReplacesItsTransfer) {
   EXPECT_EQ(seen, (std::vector{Word(2), Word(3)}));
 }
 
-#ifdef FE_UPWARD
+// WebAssembly has the names of the rounding modes, but only one mode.
+#if defined(FE_UPWARD) && !defined(__EMSCRIPTEN__)
 template <typename ContextType>
 int RoundingAfterVisit() {
   Stack stack(kSize);

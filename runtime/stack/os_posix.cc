@@ -1,7 +1,8 @@
-// The memory calls that are the same on every POSIX system.
+// The calls that are the same on every POSIX system.
 
 #include "runtime/stack/os_posix.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -98,6 +99,10 @@ std::uint32_t FaultCount() noexcept {
   rusage usage;
   if (getrusage(RUSAGE_SELF, &usage) != 0) return 0;
   return static_cast<std::uint32_t>(usage.ru_minflt + usage.ru_majflt);
+}
+
+void AroundFork(void (*before)(), void (*after)()) noexcept {
+  pthread_atfork(before, after, after);
 }
 
 }  // namespace weft::internal::os

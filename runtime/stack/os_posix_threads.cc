@@ -1,4 +1,4 @@
-// Thread exit and fork on POSIX.
+// Thread exit with POSIX threads, which MinGW and Emscripten have too.
 
 #include <pthread.h>
 
@@ -37,10 +37,6 @@ bool AtThreadExit(ThreadExitHook* hook) noexcept {
   if (!has_exit_key) return false;
   hook->next = static_cast<ThreadExitHook*>(pthread_getspecific(exit_key));
   return pthread_setspecific(exit_key, hook) == 0;
-}
-
-void AroundFork(void (*before)(), void (*after)()) noexcept {
-  pthread_atfork(before, after, after);
 }
 
 }  // namespace weft::internal::os

@@ -8,6 +8,7 @@
 #include <system_error>
 #include <utility>
 
+#include "absl/base/no_destructor.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/size_class.h"
 #include "runtime/stack/slab.h"
@@ -221,13 +222,6 @@ class Pool {
 
 constinit Pool pool;
 
-// Never destroyed, because other threads may use stacks while the process ends.
-constinit union Immortal {
-  constexpr Immortal() : mutex() {}
-  ~Immortal() {}
-  std::mutex mutex;
-} immortal;
-
 // A child counts its faults from zero again, so each fork moves the counts far
 // from all that records hold.
 constinit std::atomic<std::uint32_t> fault_offset = 0;
@@ -242,7 +236,11 @@ __attribute__((constructor)) void HoldPoolAcrossForks() {
 
 }  // namespace
 
-std::mutex& PoolMutex() noexcept { return immortal.mutex; }
+std::mutex& PoolMutex() noexcept {
+  // Other threads may use stacks while the process ends.
+  static absl::NoDestructor<std::mutex> mutex;
+  return *mutex;
+}
 
 StackRecord* TakeFromPool(std::size_t size_class, std::size_t most,
                           std::error_code& error) noexcept {

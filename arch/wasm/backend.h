@@ -1,0 +1,31 @@
+// The WebAssembly back end, on Emscripten's Asyncify fibers. The contract is in
+// weft/arch/arch.h.
+
+#ifndef WEFT_ARCH_WASM_BACKEND_H_
+#define WEFT_ARCH_WASM_BACKEND_H_
+
+#include <cstddef>
+
+#ifdef __WASM_EXCEPTIONS__
+#error \
+    "Asyncify cannot suspend code built with -fwasm-exceptions: use -fexceptions."
+#endif
+
+namespace weft::arch {
+
+// WebAssembly always rounds to nearest and keeps denormals.
+struct FpControl {};
+
+inline constexpr FpControl kDefaultFpControl;
+inline constexpr FpControl kFlushingFpControl;
+
+inline FpControl CurrentFpControl() noexcept { return {}; }
+
+inline constexpr std::size_t kBytesBelowFrame = 0;
+inline constexpr std::size_t kPrimedBytes = 64;
+
+}  // namespace weft::arch
+
+#include "weft/arch/portable.h"  // IWYU pragma: export
+
+#endif  // WEFT_ARCH_WASM_BACKEND_H_

@@ -1,0 +1,71 @@
+// WebAssembly, whose linear memory can be neither protected nor given back.
+// Stacks come from the heap, and a page counts as touched unless it is zero.
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <system_error>
+
+#include "runtime/stack/os.h"
+#include "weft/stack.h"
+
+namespace weft::internal::os {
+namespace {
+
+constexpr std::size_t kPage = 4096;
+
+}  // namespace
+
+std::size_t PageBytes() noexcept { return kPage; }
+
+std::size_t GuardBytes() noexcept { return 0; }
+
+// Emscripten's whole heap is 16 MiB by default.
+std::size_t SpareAddressSpace() noexcept { return 4 << 20; }
+
+std::byte* Reserve(std::size_t bytes, std::size_t,
+                   std::error_code& error) noexcept {
+  void* memory = std::aligned_alloc(kPage, bytes);
+  if (!memory) {
+    error = StackError::kMemory;
+    return nullptr;
+  }
+  return static_cast<std::byte*>(std::memset(memory, 0, bytes));
+}
+
+bool Unreserve(Pages reservation) noexcept {
+  std::free(reservation.data());
+  return true;
+}
+
+std::error_code OpenStack(Pages, Pages) noexcept { return {}; }
+
+bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
+  std::memset(stack.data(), 0, stack.size() - kept_bytes);
+  return true;
+}
+
+std::size_t TouchedBytes(Pages stack) noexcept {
+  static constexpr std::byte kZeros[kPage] = {};
+  while (!stack.empty() && std::memcmp(stack.data(), kZeros, kPage) == 0) {
+    stack = stack.subspan(kPage);
+  }
+  return stack.size();
+}
+
+std::uint32_t FaultCount() noexcept { return 0; }
+
+std::error_code Seal(Pages, int&) noexcept {
+  return std::make_error_code(std::errc::not_supported);
+}
+
+std::error_code Unseal(Pages, int, std::size_t) noexcept { return {}; }
+
+// There are no forks and no faults.
+void AroundFork(void (*)(), void (*)()) noexcept {}
+void InstallFaultHandler(FaultReporter) noexcept {}
+void RemoveFaultHandler() noexcept {}
+void PrepareThreadForFaults() noexcept {}
+
+}  // namespace weft::internal::os
