@@ -19,9 +19,11 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/internal/fiber_hibernation.h"
 #include "weft/internal/fiber_life.h"    // IWYU pragma: export
 #include "weft/internal/fiber_record.h"  // IWYU pragma: export
 #include "weft/internal/fiber_switch.h"
+#include "weft/internal/stack_pages.h"
 #include "weft/stack.h"
 
 namespace weft {
@@ -101,6 +103,25 @@ class Fiber {
                                            std::forward<Function>(body))) {
       internal::RaiseAbout(name(), error);
     }
+  }
+
+  // Moves the live bytes of a fiber that is not running to the heap, and frees
+  // its pages until it is resumed or ended. An access to its locals or captures
+  // meanwhile faults. Throws std::system_error, leaving the fiber as it was.
+  void Hibernate() {
+    if (const auto error = TryHibernate()) internal::RaiseAbout(name(), error);
+  }
+  [[nodiscard]] std::error_code TryHibernate() noexcept {
+    return internal::Hibernate(internal::Require(fiber_));
+  }
+
+  // The most stack that the fiber has used, up to a page more. A program that
+  // contains this call starts with SetStackMeasuring(true); a fiber made while
+  // that is off may give zero, for unknown.
+  template <typename Asker = void>
+  std::size_t StackHighWater() const noexcept {
+    static_cast<void>(internal::kMeasuresStacks<Asker>);
+    return internal::HighWater(internal::StackOf(internal::Require(fiber_)));
   }
 
   explicit operator bool() const noexcept { return fiber_ != nullptr; }

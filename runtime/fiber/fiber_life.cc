@@ -11,6 +11,7 @@
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
 #include "weft/internal/raise.h"
+#include "weft/internal/stack_pages.h"
 #include "weft/internal/stack_record.h"
 
 namespace weft::internal {
@@ -64,6 +65,7 @@ FiberRecord* NewFiberOn(StackRecord* stack, FiberKind kind,
                         std::error_code& error) noexcept {
   if (!stack) Die("an empty Stack cannot be run on");
   Evict(*stack);
+  RestartHighWater(*stack);
   return Lodge(*stack, kind, false, name, error);
 }
 

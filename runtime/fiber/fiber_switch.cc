@@ -10,6 +10,7 @@
 
 #include "weft/fiber.h"
 #include "weft/internal/fatal.h"
+#include "weft/internal/fiber_hibernation.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 
@@ -50,10 +51,12 @@ WEFT_OPAQUE FiberRecord* AdoptThread() noexcept {
   auto* record = ::new (room) FiberRecord();
   record->kind = FiberKind::kThread;
   Thread().fiber = record;
+  WatchForOverflow();
   return record;
 }
 
 void* RecoverFrame(FiberRecord& fiber) {
+  if (void* frame = Wake(fiber)) return frame;
   DieAbout(fiber, fiber.progress == Progress::kDone
                       ? "was resumed after it finished"
                       : "was resumed while it is running, on this thread or "

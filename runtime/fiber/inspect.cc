@@ -8,6 +8,7 @@
 
 #include "weft/arch/arch.h"
 #include "weft/internal/fiber_record.h"
+#include "weft/internal/stack_pages.h"
 #include "weft/internal/stack_record.h"
 
 namespace weft::internal {
@@ -29,6 +30,7 @@ void FindFrames() {
   ForEachRecord([](FiberRecord& fiber) { fiber.found_frame = nullptr; });
   ForEachRecord([](FiberRecord& fiber) {
     if (fiber.frame) fiber.innermost->found_frame = fiber.frame;
+    if (fiber.hibernation) fiber.innermost->found_frame = fiber.hibernation;
     if (fiber.resumer.frame && fiber.parent->kind != FiberKind::kThread) {
       fiber.parent->found_frame = fiber.resumer.frame;
     }
@@ -57,7 +59,10 @@ FiberInfo Describe(FiberRecord& fiber, const void* caller_frame) {
   if (fiber.waiting_for) info.waiting_for = fiber.waiting_for;
   info.stack = {stack.limit, stack.top};
   info.stack_pointer = fiber.found_frame;
-  if (fiber.found_frame) {
+  if (stack.hibernation) {
+    info.state = FiberState::kHibernated;  // Also if nested in one that is.
+    info.roots = HibernatedBytes(stack);
+  } else if (fiber.found_frame) {
     // Compilers park pointers in floating-point registers too.
     info.roots = WordsFrom(
         static_cast<std::byte*>(fiber.found_frame) - arch::kBytesBelowFrame,

@@ -24,7 +24,8 @@ struct FiberInfo {
   // What a conservative collector must scan, aligned to a pointer. Unless the
   // fiber is executing on another thread, this holds every pointer that it has
   // in a register. For such a fiber, and for one that stopped on some other
-  // stack (inside CallOnStack, say), it is the whole of `stack`.
+  // stack (inside CallOnStack, say), it is the whole of `stack`. For a
+  // hibernated fiber it is the copy on the heap, and `stack` cannot be read.
   std::span<const std::byte> roots;
 
   // The saved stack pointer; null if the fiber is executing or done.

@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <new>
 #include <span>
 #include <system_error>
 #include <utility>
 
+#include "runtime/stack/borrowed_tops.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/raw_bytes.h"
 #include "runtime/stack/size_class.h"
@@ -15,8 +17,6 @@
 #include "weft/stack.h"
 
 namespace weft::internal {
-
-using Word = std::uintptr_t;
 
 // The words from the top of the stack follow, in the same allocation.
 struct alignas(Word) Hibernation {
@@ -28,17 +28,12 @@ struct alignas(Word) Hibernation {
 
 namespace {
 
-WEFT_RAW_BYTES void Copy(const volatile Word* from, std::size_t size,
-                         volatile Word* to) {
-  for (std::size_t i = 0; i < size; ++i) to[i] = from[i];
-}
-
 Word* Home(const StackRecord& stack) {
   return reinterpret_cast<Word*>(stack.top) - stack.hibernation->size;
 }
 
 void PutBack(StackRecord& stack) {
-  Copy(stack.hibernation->words(), stack.hibernation->size, Home(stack));
+  CopyWords(stack.hibernation->words(), stack.hibernation->size, Home(stack));
   ::operator delete(std::exchange(stack.hibernation, nullptr));
 }
 
@@ -47,27 +42,33 @@ void PutBack(StackRecord& stack) {
 std::error_code HibernateStack(StackRecord& stack,
                                const std::byte* lowest) noexcept {
   if (stack.size_class == kBorrowedClass) return StackError::kNotPooled;
+  // The pages are the only trace of the high-water mark.
+  const os::Pages pages = PagesOf(stack);
+  const std::size_t page = os::PageBytes();
+  stack.touched_pages = std::max<std::uint32_t>(stack.touched_pages,
+                                                os::TouchedBytes(pages) / page);
+  stack.touched_at = 0;
+
+  if (std::less()(lowest, stack.limit) || std::less()(stack.top, lowest) ||
+      borrowed_tops.MayHaveOneIn(lowest, stack.top)) {
+    // Searched, since a live page may be swapped out. Zeros come back as such.
+    lowest = SkipOver(stack.limit, stack.top, std::byte{0});
+  }
   const std::size_t size =
       (stack.top - lowest + sizeof(Word) - 1) / sizeof(Word);
   void* memory =
       ::operator new(sizeof(Hibernation) + size * sizeof(Word), std::nothrow);
   if (!memory) return StackError::kMemory;
-
-  // The pages are the only trace of the high-water mark.
-  const os::Pages pages = PagesOf(stack);
-  stack.touched_pages = std::max<std::uint32_t>(
-      stack.touched_pages, os::TouchedBytes(pages) / os::PageBytes());
-  stack.touched_at = 0;
-
   stack.hibernation =
       ::new (memory) Hibernation{static_cast<std::uint32_t>(size), 0};
-  Copy(Home(stack), size, stack.hibernation->words());
+  CopyWords(Home(stack), size, stack.hibernation->words());
   const std::error_code error = os::Seal(pages, stack.hibernation->seal_method);
   if (error) PutBack(stack);
   return error;
 }
 
 std::error_code WakeStack(StackRecord& stack) noexcept {
+  if (!stack.hibernation) return {};
   const os::Pages pages = PagesOf(stack);
   const std::size_t needed =
       pages.data() + pages.size() - reinterpret_cast<std::byte*>(Home(stack));

@@ -1,5 +1,5 @@
 // The depth of a pooled stack is that of its lowest touched page, which the
-// system knows. A caller's own memory is zeroed instead, and searched.
+// system knows. A caller's own memory is painted instead, and searched.
 
 #include <algorithm>
 #include <cstddef>
@@ -16,23 +16,13 @@
 namespace weft::internal {
 namespace {
 
-// Writes only where it must, so that untouched pages stay uncommitted.
-WEFT_RAW_BYTES void Zero(volatile std::byte* begin, const std::byte* end) {
-  for (; begin != end; ++begin) {
-    if (*begin != std::byte{0}) *begin = std::byte{0};
-  }
-}
-
-WEFT_RAW_BYTES std::size_t BytesFromFirstNonzero(
-    const volatile std::byte* begin, const std::byte* end) {
-  while (begin != end && *begin == std::byte{0}) ++begin;
-  return end - begin;
-}
+constexpr std::byte kPaint{0xa5};
 
 // Zero if unknown.
 std::size_t Depth(const StackRecord& stack) {
   if (stack.size_class == kBorrowedClass) {
-    return stack.inherited ? 0 : BytesFromFirstNonzero(stack.limit, stack.top);
+    return stack.inherited ? 0
+                           : stack.top - SkipOver(stack.limit, stack.top, kPaint);
   }
   const os::Pages pages = PagesOf(stack);
   const std::size_t page = os::PageBytes();
@@ -49,7 +39,7 @@ void RestartHighWater(StackRecord& stack) noexcept {
   if (!measuring) {
     stack.inherited = true;
   } else if (stack.size_class == kBorrowedClass) {
-    Zero(stack.limit, stack.top);
+    Fill(stack.limit, stack.top, kPaint);
     stack.inherited = false;
   } else {
     stack.inherited = !os::Discard(PagesOf(stack), os::PageBytes());

@@ -19,6 +19,7 @@
 
 #include "gtest/gtest.h"
 #include "runtime/stack/testing.h"
+#include "weft/internal/stack_pages.h"
 #include "weft/stack.h"
 
 namespace weft {
@@ -118,21 +119,28 @@ void UseUpMappings(std::size_t limit) {
   }
 }
 
-bool GuardsTakeMappings() {
-  const std::ptrdiff_t before = test::CountMappings();
-  std::vector<Stack> stacks(100);
-  for (Stack& stack : stacks) stack = Stack(1);
-  return test::CountMappings() > before + 100;
+bool WakesWithNoMappingsLeft(std::size_t limit) {
+  const Stack neighbors[] = {Stack(1), Stack(1), Stack(1)};
+  internal::StackRecord& stack = *internal::RecordOf(neighbors[1]);
+  stack.top[-1] = std::byte{7};
+  if (internal::HibernateStack(stack, stack.top - 1)) return false;
+  UseUpMappings(limit);
+  std::vector<Stack> stacks(200);
+  std::error_code error;
+  for (Stack& filler : stacks) filler = Stack::TryCreate(1, error);
+  return error && !internal::WakeStack(stack) && stack.top[-1] == std::byte{7};
 }
 
 TEST(StackMemoryDeathTest, NamesTheLimitOnMappings) {
   std::size_t limit = 0;
   std::ifstream("/proc/sys/vm/max_map_count") >> limit;
   if (limit > 2'000'000) GTEST_SKIP() << "vm.max_map_count is out of reach";
-  if (!GuardsTakeMappings()) GTEST_SKIP() << "guard markers need no mappings";
+  if (!test::GuardsTakeMappings())
+    GTEST_SKIP() << "guard markers need no mappings";
   TrimStackPool();
   EXPECT_EXIT((UseUpMappings(limit), Exhaust(StackError::kMappings)),
               testing::ExitedWithCode(0), "mappings.*vm.max_map_count");
+  EXPECT_EXIT(std::_Exit(!WakesWithNoMappingsLeft(limit)), testing::ExitedWithCode(0), "");
 }
 
 TEST(StackMemoryDeathTest, LockedMemoryIsGuardedToo) {

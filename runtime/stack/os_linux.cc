@@ -77,14 +77,24 @@ std::error_code Seal(Pages stack, int& method) noexcept {
   if (method == kMarkers) return {};
   // A failed attempt may have left some markers.
   Advise(stack, kGuardRemove);
+  // A flag of its own keeps the mapping from merging with the guards around it,
+  // so that Unseal needs no new one and works when there are none left.
+  Advise(stack, MADV_DONTDUMP);
   // Protected first, so that a stray read never finds zeros.
-  if (const std::error_code error = Protect(stack, PROT_NONE)) return error;
+  if (const std::error_code error = Protect(stack, PROT_NONE)) {
+    Advise(stack, MADV_DODUMP);
+    return error;
+  }
   Discard(stack, 0);
   return {};
 }
 
 std::error_code Unseal(Pages stack, int method, std::size_t) noexcept {
-  if (method == kProtection) return Protect(stack, PROT_READ | PROT_WRITE);
+  if (method == kProtection) {
+    const std::error_code error = Protect(stack, PROT_READ | PROT_WRITE);
+    if (!error) Advise(stack, MADV_DODUMP);
+    return error;
+  }
   if (Advise(stack, kGuardRemove)) return {};
   return {errno, std::generic_category()};
 }

@@ -9,6 +9,9 @@
 #include <fstream>
 #include <iterator>
 #include <string>
+#include <vector>
+
+#include "weft/stack.h"
 
 namespace weft::test {
 
@@ -31,6 +34,13 @@ inline std::int64_t Footprint() {
 inline std::ptrdiff_t CountMappings() {
   std::ifstream maps("/proc/self/maps");
   return std::count(std::istreambuf_iterator<char>(maps), {}, '\n');
+}
+
+inline bool GuardsTakeMappings() {
+  const std::ptrdiff_t before = CountMappings();
+  std::vector<Stack> stacks(100);
+  for (Stack& stack : stacks) stack = Stack(1);
+  return CountMappings() > before + 100;
 }
 
 // Calls `innermost` from at least `bytes` deeper in the stack, leaving most of

@@ -14,6 +14,7 @@
 #include <system_error>
 #include <utility>
 
+#include "runtime/stack/borrowed_tops.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/pool.h"
 #include "runtime/stack/size_class.h"
@@ -184,6 +185,7 @@ WEFT_OPAQUE StackRecord* BorrowStack(std::span<std::byte> memory,
     stack->limit = memory.data();
     stack->top = memory.data() + memory.size();
     stack->inherited = true;
+    borrowed_tops.Add(stack->top);
   }
   return stack;
 }

@@ -62,7 +62,7 @@ struct FiberRecord {
   void (*destroy_body)(StackRecord& stack) noexcept;
   Annotation* annotation;
   std::exception_ptr exception;  // What left the body, until Resume takes it.
-  void* hibernation = nullptr;
+  void* hibernation = nullptr;   // Stands in for `frame` while hibernated.
 
   // For the layer that schedules the fiber: its own record, and a static text
   // that says what the fiber waits for.

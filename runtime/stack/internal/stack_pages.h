@@ -14,11 +14,13 @@
 namespace weft::internal {
 
 // Copies the bytes from `lowest` to the top to the heap, and replaces the
-// stack's pages with a guard. After a failure the stack is as it was.
+// stack's pages with a guard. Where `lowest` may lie on another stack, it
+// copies all that has been written. After a failure the stack is as it was.
 WEFT_API std::error_code HibernateStack(StackRecord& stack,
                                         const std::byte* lowest) noexcept;
 
-// Undoes HibernateStack. After a failure the stack is still hibernated.
+// Undoes HibernateStack, if that was done. After a failure the stack is still
+// hibernated.
 WEFT_API std::error_code WakeStack(StackRecord& stack) noexcept;
 
 // The copy that a hibernated stack has on the heap.
@@ -35,7 +37,8 @@ WEFT_API std::size_t HighWater(const StackRecord& stack) noexcept;
 
 // Wiping has to happen before anyone asks for a high-water mark, and costs too
 // much to do always. A template that asks names this variable, which is then
-// initialized as the program starts.
+// initialized as the program starts. The library itself must never instantiate
+// it, or every program would pay.
 template <typename Asker>
 inline const bool kMeasuresStacks = (SetStackMeasuring(true), true);
 

@@ -1,0 +1,57 @@
+#include "weft/internal/fiber_hibernation.h"
+
+#include <cstddef>
+#include <system_error>
+
+#include "weft/internal/fiber_life.h"
+#include "weft/internal/fiber_record.h"
+#include "weft/internal/stack_pages.h"
+#include "weft/internal/switch.h"
+
+namespace weft::internal {
+namespace {
+
+std::error_code HibernateAt(FiberRecord& fiber, void* frame) {
+  return HibernateStack(StackOf(fiber),
+                        static_cast<std::byte*>(frame) - kLiveBytesBelowFrame);
+}
+
+}  // namespace
+
+std::error_code Hibernate(FiberRecord& fiber) noexcept {
+  if (fiber.progress == Progress::kDone || fiber.hibernation) return {};
+  void* frame = __atomic_exchange_n(&fiber.frame, nullptr, __ATOMIC_ACQUIRE);
+  if (!frame) DieAbout(fiber, "was told to hibernate while it is running");
+
+  // Each fiber that waits for a nested one stopped at that one's resumer frame.
+  void* own_frame = frame;
+  for (auto* inner = fiber.innermost; inner != &fiber; inner = inner->parent) {
+    own_frame = inner->resumer.frame;
+  }
+  if (const std::error_code error = HibernateAt(fiber, own_frame)) {
+    __atomic_store_n(&fiber.frame, frame, __ATOMIC_RELEASE);
+    return error;
+  }
+  own_frame = frame;
+  for (auto* inner = fiber.innermost; inner != &fiber; inner = inner->parent) {
+    HibernateAt(*inner, own_frame);  // One that cannot stays as it is.
+    own_frame = inner->resumer.frame;
+  }
+  __atomic_store_n(&fiber.hibernation, frame, __ATOMIC_RELEASE);
+  return {};
+}
+
+void* Wake(FiberRecord& fiber) {
+  void* frame =
+      __atomic_exchange_n(&fiber.hibernation, nullptr, __ATOMIC_ACQUIRE);
+  if (!frame) return nullptr;
+  for (FiberRecord* inner = fiber.innermost;; inner = inner->parent) {
+    if (const std::error_code error = WakeStack(StackOf(*inner))) {
+      __atomic_store_n(&fiber.hibernation, frame, __ATOMIC_RELEASE);
+      RaiseAbout(fiber.name.view(), error);
+    }
+    if (inner == &fiber) return frame;
+  }
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,49 @@
+#include "runtime/stack/raw_bytes.h"
+
+#include <cstddef>
+#include <cstdint>
+
+// Accesses are volatile too, or a loop could become a call that is intercepted.
+#define WEFT_UNCHECKED \
+  __attribute__((noinline, no_sanitize("address", "thread")))
+
+namespace weft::internal {
+namespace {
+
+using RawWord __attribute__((may_alias)) = volatile Word;
+
+}  // namespace
+
+WEFT_UNCHECKED void CopyWords(const Word* from, std::size_t size,
+                              Word* to) noexcept {
+  const RawWord* source = from;
+  RawWord* target = to;
+  for (std::size_t i = 0; i < size; ++i) target[i] = source[i];
+}
+
+WEFT_UNCHECKED void Fill(std::byte* begin, const std::byte* end,
+                         std::byte value) noexcept {
+  // After the first time, most of it is filled already.
+  begin += SkipOver(begin, end, value) - begin;
+  for (volatile std::byte* byte = begin; byte != end; ++byte) *byte = value;
+}
+
+WEFT_UNCHECKED const std::byte* SkipOver(const std::byte* begin,
+                                         const std::byte* end,
+                                         std::byte value) noexcept {
+  const Word values = ~Word{0} / 0xff * static_cast<Word>(value);
+  while (begin != end) {
+    if (reinterpret_cast<std::uintptr_t>(begin) % sizeof(Word) == 0 &&
+        static_cast<std::size_t>(end - begin) >= sizeof(Word) &&
+        *reinterpret_cast<const RawWord*>(begin) == values) {
+      begin += sizeof(Word);
+    } else if (*static_cast<const volatile std::byte*>(begin) == value) {
+      ++begin;
+    } else {
+      break;
+    }
+  }
+  return begin;
+}
+
+}  // namespace weft::internal
