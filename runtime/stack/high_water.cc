@@ -21,8 +21,9 @@ constexpr std::byte kPaint{0xa5};
 // Zero if unknown.
 std::size_t Depth(const StackRecord& stack) {
   if (stack.size_class == kBorrowedClass) {
-    return stack.inherited ? 0
-                           : stack.top - SkipOver(stack.limit, stack.top, kPaint);
+    return stack.inherited
+               ? 0
+               : stack.top - SkipOver(stack.limit, stack.top, kPaint);
   }
   const os::Pages pages = PagesOf(stack);
   const std::size_t page = os::PageBytes();

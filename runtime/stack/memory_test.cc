@@ -140,7 +140,8 @@ TEST(StackMemoryDeathTest, NamesTheLimitOnMappings) {
   TrimStackPool();
   EXPECT_EXIT((UseUpMappings(limit), Exhaust(StackError::kMappings)),
               testing::ExitedWithCode(0), "mappings.*vm.max_map_count");
-  EXPECT_EXIT(std::_Exit(!WakesWithNoMappingsLeft(limit)), testing::ExitedWithCode(0), "");
+  EXPECT_EXIT(std::_Exit(!WakesWithNoMappingsLeft(limit)),
+              testing::ExitedWithCode(0), "");
 }
 
 TEST(StackMemoryDeathTest, LockedMemoryIsGuardedToo) {
