@@ -10,17 +10,15 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "weft/arch/transfer.h"  // IWYU pragma: export
+
 namespace weft::arch {
 
 // Whether a switch keeps floating-point control with the context, or leaves
 // the thread's alone. A frame is resumed in the mode that saved it.
 enum class Fp : bool { kKept, kShared };
 
-// What a context receives when it is started or resumed.
-struct Transfer {
-  void* data;
-  void* from;  // The frame of the context that switched here; null if it left.
-};
+using Transfer = ::weft_transfer;
 
 // Memory to run on. [guard, limit) is inaccessible, and may be empty.
 struct StackExtent {

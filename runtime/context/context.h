@@ -170,11 +170,9 @@ class BasicContext {
 template <std::invocable Function>
 std::invoke_result_t<Function> CallOnStack(Stack& stack, Function&& function) {
   internal::Outcome<std::invoke_result_t<Function>> outcome;
-  auto call = [&] { outcome.Capture(std::forward<Function>(function)); };
-  internal::CallOnVacantStack(
-      internal::RecordOf(stack),
-      [](void* argument) { (*static_cast<decltype(call)*>(argument))(); },
-      &call);
+  internal::CallOnVacantStack(internal::RecordOf(stack), [&] {
+    outcome.Capture(std::forward<Function>(function));
+  });
   return outcome.Take();
 }
 

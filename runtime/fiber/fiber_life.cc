@@ -85,6 +85,18 @@ __attribute__((noinline)) void EndFiber(FiberRecord& fiber) noexcept {
   fiber.exception = nullptr;
 }
 
+void AbandonFiber(FiberRecord& fiber) noexcept {
+  if (!fiber.frame) RecoverFrame(fiber);
+  fiber.frame = nullptr;
+  // Whatever is nested in it can never be resumed either.
+  for (FiberRecord* inner = fiber.innermost;; inner = inner->parent) {
+    inner->resumer.frame = nullptr;
+    inner->progress = Progress::kDone;
+    DestroyLocals(*inner);
+    if (inner == &fiber) break;
+  }
+}
+
 void DeleteFiber(FiberRecord* fiber) noexcept {
   if (fiber->progress != Progress::kDone) EndFiber(*fiber);
   Retire(fiber->annotation);

@@ -11,6 +11,7 @@ HEADERS = {
     "inspect": "//runtime/fiber",
     "sce_fiber": "//runtime/guest",
     "stack": "//runtime/stack",
+    "weft": "//runtime/c",
 }
 
 # Those that are plain C.

@@ -32,6 +32,13 @@ WEFT_API void* LodgeContext(StackRecord& stack, const arch::StackExtent& below,
 WEFT_API void CallOnVacantStack(StackRecord* stack, void (*function)(void*),
                                 void* argument) noexcept;
 
+template <typename Function>
+void CallOnVacantStack(StackRecord* stack, Function function) noexcept {
+  CallOnVacantStack(
+      stack, [](void* argument) { (*static_cast<Function*>(argument))(); },
+      &function);
+}
+
 }  // namespace weft::internal
 
 #endif  // WEFT_INTERNAL_CONTEXT_TENANT_H_

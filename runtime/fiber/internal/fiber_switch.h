@@ -35,16 +35,27 @@ WEFT_API __attribute__((cold)) void Unwind();
 // The fiber that this_fiber::Suspend means, when the innermost is not kPlain.
 WEFT_API FiberRecord& SuspendableFiber() noexcept;
 
-// The books of a Resume. The caller then switches to the frame that this gives,
-// publishing its own at `fiber.resumer.frame`.
+WEFT_ALWAYS_INLINE void* PeekFrame(const FiberRecord& fiber) noexcept {
+  return __atomic_load_n(&fiber.frame, __ATOMIC_ACQUIRE);
+}
+
+// The books of a Resume, on a thread that has a Running record. The caller then
+// switches to the fiber's frame, publishing its own at `fiber.resumer.frame`.
+WEFT_ALWAYS_INLINE void EnterAt(ThreadState& thread,
+                                FiberRecord& fiber) noexcept {
+  __atomic_store_n(&fiber.frame, nullptr, __ATOMIC_RELAXED);
+  fiber.parent = static_cast<FiberRecord*>(thread.fiber);
+  thread.fiber = fiber.innermost;
+}
+
+// The same for any fiber and thread. Gives the frame.
 WEFT_ALWAYS_INLINE void* Enter(ThreadState& thread, FiberRecord& fiber) {
-  void* frame = __atomic_load_n(&fiber.frame, __ATOMIC_ACQUIRE);
+  void* frame = PeekFrame(fiber);
   if (!frame) [[unlikely]] {
     frame = RecoverFrame(fiber);
   }
-  __atomic_store_n(&fiber.frame, nullptr, __ATOMIC_RELAXED);
-  fiber.parent = &Running(thread);
-  thread.fiber = fiber.innermost;
+  Running(thread);
+  EnterAt(thread, fiber);
   return frame;
 }
 

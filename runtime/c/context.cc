@@ -1,0 +1,121 @@
+// The C interface to stacks and contexts.
+
+#include <cstddef>
+#include <new>
+#include <system_error>
+
+#include "runtime/c/status.h"
+#include "weft/internal/context_tenant.h"
+#include "weft/internal/fatal.h"
+#include "weft/internal/outcome.h"
+#include "weft/internal/stack_object.h"
+#include "weft/internal/switch.h"
+#include "weft/stack.h"
+#include "weft/weft.h"
+
+namespace weft::internal {
+namespace {
+
+struct ContextBody {
+  weft_context_function function;
+  void* argument;
+};
+
+void StartContext(void* data, void* from, void* lodger) noexcept {
+  const auto& body =
+      *static_cast<ContextBody*>(static_cast<ContextLodger*>(lodger)->body);
+  void* next = body.function({data, from}, body.argument);
+  if (!next) Die("a context's function returned a null context");
+  Leave<arch::Fp::kKept>(Thread(), next, nullptr);
+}
+
+// Apart, so that the usual path needs no frame of its own.
+__attribute__((noinline, cold)) weft_transfer SwitchSlowly(void* to,
+                                                           void* data) {
+  if (!to) Die("weft_context_switch was given a null context");
+  return SwitchCarefully(nullptr, to, data, arch::Fp::kKept);
+}
+
+weft_status Deliver(StackRecord* record, std::error_code error,
+                    weft_stack** stack) {
+  if (record) *stack = reinterpret_cast<weft_stack*>(record);
+  return StatusOf(error);
+}
+
+}  // namespace
+}  // namespace weft::internal
+
+namespace internal = weft::internal;
+
+weft_status weft_stack_create(size_t size, weft_stack** stack) {
+  if (!stack) return WEFT_ERROR_NULL;
+  std::error_code error;
+  internal::StackRecord* record = internal::AcquireStack(size, error);
+  return internal::Deliver(record, error, stack);
+}
+
+weft_status weft_stack_borrow(void* memory, size_t size, weft_stack** stack) {
+  if (!memory || !stack) return WEFT_ERROR_NULL;
+  std::error_code error;
+  internal::StackRecord* record =
+      internal::BorrowStack({static_cast<std::byte*>(memory), size}, error);
+  return internal::Deliver(record, error, stack);
+}
+
+weft_status weft_stack_destroy(weft_stack* stack) {
+  if (!stack) return WEFT_OK;
+  if (const weft_status status = internal::CheckVacatable(stack)) return status;
+  internal::Evict(*internal::FromC(stack));
+  internal::ReleaseStack(internal::FromC(stack));
+  return WEFT_OK;
+}
+
+void* weft_stack_memory(const weft_stack* stack) {
+  return stack ? internal::FromC(const_cast<weft_stack*>(stack))->limit
+               : nullptr;
+}
+
+size_t weft_stack_size(const weft_stack* stack) {
+  const auto* record = internal::FromC(const_cast<weft_stack*>(stack));
+  return record ? record->top - record->limit : 0;
+}
+
+weft_status weft_call_on_stack(weft_stack* stack, weft_function function,
+                               void* argument) {
+  if (!function) return WEFT_ERROR_NULL;
+  if (const weft_status status = internal::CheckVacatable(stack)) return status;
+  if (!internal::FitsOnStack(*internal::FromC(stack), 0, 1)) {
+    return WEFT_ERROR_SIZE;
+  }
+  internal::Outcome<void> outcome;
+  internal::CallOnVacantStack(internal::FromC(stack), [&] {
+    outcome.Capture([&] { function(argument); });
+  });
+  return outcome.exception() ? WEFT_ERROR_EXCEPTION : WEFT_OK;
+}
+
+weft_status weft_context_create(weft_stack* stack,
+                                weft_context_function function, void* argument,
+                                weft_context* context) {
+  using Body = internal::ContextBody;
+  if (!function || !context) return WEFT_ERROR_NULL;
+  if (const weft_status status = internal::CheckVacatable(stack)) return status;
+  internal::StackRecord& record = *internal::FromC(stack);
+  if (!internal::FitsOnStack(record, sizeof(Body), alignof(Body))) {
+    return WEFT_ERROR_SIZE;
+  }
+  internal::Evict(record);
+  const auto below = internal::BelowObject(record, sizeof(Body), alignof(Body));
+  *context = internal::LodgeContext(record, below, internal::StartContext,
+                                    ::new (below.top) Body{function, argument},
+                                    [](void*) noexcept {});
+  return WEFT_OK;
+}
+
+weft_transfer weft_context_switch(weft_context to, void* data) {
+  internal::ThreadState* thread = internal::PeekThread();
+  if (!to || !thread || internal::NeedsCare(*thread)) [[unlikely]] {
+    return internal::SwitchSlowly(to, data);
+  }
+  return weft_arch_switch(&thread->discarded_frame, to, data);
+}

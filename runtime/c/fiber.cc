@@ -1,0 +1,141 @@
+// The C interface to fibers. Resume and suspend end in a tail call of the
+// switch, so the word that travels is the other side's status.
+
+#include "weft/fiber.h"
+
+#include <system_error>
+
+#include "runtime/c/status.h"
+#include "weft/internal/fiber_life.h"
+#include "weft/internal/fiber_record.h"
+#include "weft/internal/fiber_switch.h"
+#include "weft/weft.h"
+
+namespace weft::internal {
+namespace {
+
+static_assert(kAlarm == WEFT_ERROR_EXCEPTION);
+static_assert(static_cast<int>(FiberState::kFresh) == WEFT_FIBER_FRESH &&
+              static_cast<int>(FiberState::kRunning) == WEFT_FIBER_RUNNING &&
+              static_cast<int>(FiberState::kSuspended) ==
+                  WEFT_FIBER_SUSPENDED &&
+              static_cast<int>(FiberState::kHibernated) ==
+                  WEFT_FIBER_HIBERNATED &&
+              static_cast<int>(FiberState::kDone) == WEFT_FIBER_DONE);
+
+struct FiberBody {
+  void operator()(FiberRecord&, void*) const { function(argument); }
+  weft_function function;
+  void* argument;
+};
+
+FiberRecord* FromC(const weft_fiber* fiber) {
+  return reinterpret_cast<FiberRecord*>(const_cast<weft_fiber*>(fiber));
+}
+
+FiberRecord* Current(const ThreadState* thread) {
+  auto* fiber = thread ? static_cast<FiberRecord*>(thread->fiber) : nullptr;
+  return fiber && fiber->kind == FiberKind::kC ? fiber : nullptr;
+}
+
+WEFT_ALWAYS_INLINE weft_status TailResume(ThreadState& thread,
+                                          FiberRecord& fiber, void* frame) {
+  EnterAt(thread, fiber);
+  return TailSwitchForStatus(thread, &fiber.resumer.frame, frame, nullptr);
+}
+
+// Apart, so that the usual path needs no frame of its own.
+__attribute__((noinline, cold)) weft_status ResumeSlowly(FiberRecord* fiber) {
+  if (!fiber) return WEFT_ERROR_NULL;
+  if (StateOf(*fiber) == FiberState::kDone) return WEFT_ERROR_DONE;
+  if (StateOf(*fiber) == FiberState::kRunning) return WEFT_ERROR_RUNNING;
+  Running(Thread());
+  return TailResume(Thread(), *fiber, fiber->frame);
+}
+
+weft_status End(FiberRecord& fiber) {
+  if (StateOf(fiber) == FiberState::kRunning) return WEFT_ERROR_RUNNING;
+  if (StateOf(fiber) != FiberState::kDone) AbandonFiber(fiber);
+  fiber.exception = nullptr;
+  return WEFT_OK;
+}
+
+}  // namespace
+}  // namespace weft::internal
+
+namespace internal = weft::internal;
+
+weft_status weft_fiber_create(weft_function function, void* argument,
+                              const weft_fiber_options* options,
+                              weft_fiber** fiber) {
+  if (!function || !fiber) return WEFT_ERROR_NULL;
+  weft::FiberOptions chosen;
+  if (options && options->stack_size) chosen.stack_size = options->stack_size;
+  if (options && options->name) chosen.name = options->name;
+  weft_stack* stack = options ? options->stack : nullptr;
+  if (stack && internal::CheckVacatable(stack)) return WEFT_ERROR_STACK_IN_USE;
+
+  constexpr auto kKind = internal::FiberKind::kC;
+  std::error_code error;
+  internal::FiberPtr made = internal::WithBody<internal::FiberBody>(
+      stack ? NewFiberOn(internal::FromC(stack), kKind, chosen.name, error)
+            : NewFiber(kKind, chosen, error),
+      internal::FiberBody{function, argument}, error);
+  if (!made) return internal::StatusOf(error);
+  *fiber = reinterpret_cast<weft_fiber*>(made.release());
+  return WEFT_OK;
+}
+
+weft_status weft_fiber_resume(weft_fiber* fiber) {
+  internal::FiberRecord* record = internal::FromC(fiber);
+  internal::ThreadState* thread = internal::PeekThread();
+  void* frame = record ? internal::PeekFrame(*record) : nullptr;
+  if (!frame || !thread || !thread->fiber) [[unlikely]] {
+    return internal::ResumeSlowly(record);
+  }
+  return internal::TailResume(*thread, *record, frame);
+}
+
+weft_status weft_fiber_suspend() {
+  internal::ThreadState* thread = internal::PeekThread();
+  internal::FiberRecord* fiber = internal::Current(thread);
+  if (!fiber) [[unlikely]] {
+    return WEFT_ERROR_NOT_IN_FIBER;
+  }
+  void* frame = Exit(*thread, *fiber);
+  return TailSwitchForStatus(*thread, &fiber->frame, frame, nullptr);
+}
+
+weft_status weft_fiber_reset(weft_fiber* fiber, weft_function function,
+                             void* argument) {
+  if (!fiber || !function) return WEFT_ERROR_NULL;
+  internal::FiberRecord& record = *internal::FromC(fiber);
+  if (const weft_status status = internal::End(record)) return status;
+  std::error_code error;
+  internal::SetBody<internal::FiberBody>(record, weft::arch::CurrentFpControl(),
+                                         error, function, argument);
+  return internal::StatusOf(error);
+}
+
+weft_status weft_fiber_destroy(weft_fiber* fiber) {
+  if (!fiber) return WEFT_OK;
+  internal::FiberRecord* record = internal::FromC(fiber);
+  if (const weft_status status = internal::End(*record)) return status;
+  DeleteFiber(record);
+  return WEFT_OK;
+}
+
+weft_fiber* weft_fiber_current() {
+  return reinterpret_cast<weft_fiber*>(
+      internal::Current(internal::PeekThread()));
+}
+
+weft_fiber_state weft_fiber_get_state(const weft_fiber* fiber) {
+  return fiber ? static_cast<weft_fiber_state>(StateOf(*internal::FromC(fiber)))
+               : WEFT_FIBER_DONE;
+}
+
+const char* weft_fiber_name(const weft_fiber* fiber) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it has a NUL.
+  return fiber ? internal::FromC(fiber)->name.view().data() : "";
+}

@@ -1,0 +1,79 @@
+// The C interface with C++ code above and below it.
+
+#include <exception>
+#include <memory>
+
+#include "gtest/gtest.h"
+#include "weft/fiber.h"
+#include "weft/fiber_local.h"
+#include "weft/weft.h"
+
+namespace weft {
+namespace {
+
+weft_fiber* Create(weft_function function, void* argument = nullptr) {
+  weft_fiber* fiber = nullptr;
+  EXPECT_EQ(weft_fiber_create(function, argument, nullptr, &fiber), WEFT_OK);
+  return fiber;
+}
+
+TEST(Mixed, EitherSuspendWorksInAFiberFromC) {
+  weft_fiber* fiber = Create([](void*) {
+    this_fiber::Suspend();
+    EXPECT_EQ(weft_fiber_suspend(), WEFT_OK);
+  });
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(weft_fiber_resume(fiber), WEFT_OK);
+  EXPECT_EQ(weft_fiber_get_state(fiber), WEFT_FIBER_DONE);
+  weft_fiber_destroy(fiber);
+}
+
+TEST(Mixed, CCannotSuspendAFiberThatMayBeUnwound) {
+  Fiber([] {
+    EXPECT_EQ(weft_fiber_suspend(), WEFT_ERROR_NOT_IN_FIBER);
+  }).Resume();
+}
+
+TEST(Mixed, DestroyingASuspendedFiberDestroysItsLocals) {
+  static FiberLocal<std::shared_ptr<int>> local;
+  auto token = std::make_shared<int>();
+  weft_fiber* fiber = Create(
+      [](void* argument) {
+        *local = *static_cast<std::shared_ptr<int>*>(argument);
+        weft_fiber_suspend();
+        ADD_FAILURE() << "a destroyed fiber went on";
+      },
+      &token);
+  weft_fiber_resume(fiber);
+  EXPECT_EQ(token.use_count(), 2);
+  weft_fiber_destroy(fiber);
+  EXPECT_EQ(token.use_count(), 1);
+}
+
+#ifdef __cpp_exceptions
+TEST(Mixed, AnExceptionBecomesAStatus) {
+  const weft_function thrower = [](void*) { throw 1; };
+  weft_fiber* fiber = Create(thrower);
+  EXPECT_EQ(weft_fiber_resume(fiber), WEFT_ERROR_EXCEPTION);
+  weft_fiber_destroy(fiber);
+
+  weft_stack* stack = nullptr;
+  ASSERT_EQ(weft_stack_create(128 << 10, &stack), WEFT_OK);
+  EXPECT_EQ(weft_call_on_stack(stack, thrower, nullptr), WEFT_ERROR_EXCEPTION);
+  weft_stack_destroy(stack);
+}
+
+TEST(Mixed, ExceptionStateStaysWithTheResumer) {
+  weft_fiber* fiber =
+      Create([](void*) { EXPECT_FALSE(std::current_exception()); });
+  try {
+    throw 1;
+  } catch (int) {
+    EXPECT_EQ(weft_fiber_resume(fiber), WEFT_OK);
+    EXPECT_TRUE(std::current_exception());
+  }
+  weft_fiber_destroy(fiber);
+}
+#endif
+
+}  // namespace
+}  // namespace weft
