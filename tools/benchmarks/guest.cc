@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <memory>
+#include <thread>
 #include <vector>
 
 #include "weft/sce_fiber.h"
@@ -94,39 +95,62 @@ void RunAndReturn(benchmark::State& state) {
 }
 BENCHMARK(RunAndReturn)->Arg(0)->Arg(100'000);
 
-struct Pair {
-  benchmark::State& state;
-  GuestFiber leader{Lead, this};
-  GuestFiber follower{Follow, this};
+// Two fibers that switch to each other.
+class Pair {
+ public:
+  static constexpr std::uint64_t kRoundTrips = 10'000;
 
+  void Exchange() {
+    std::uint64_t value = 0;
+    Require(sceFiberRun(leader_.get(), 0, &value));
+    if (value != kRoundTrips) std::abort();
+  }
+
+ private:
   static void WEFT_SCE_ABI Lead(std::uint64_t self, std::uint64_t value) {
-    Pair& pair = *reinterpret_cast<Pair*>(self);
-    SceFiber* const follower = pair.follower.get();
-    for (auto _ : pair.state) sceFiberSwitch(follower, value, &value);
-    sceFiberReturnToThread(value, nullptr);
+    SceFiber* const follower = reinterpret_cast<Pair*>(self)->follower_.get();
+    for (;;) {
+      for (std::uint64_t trip = 0; trip < kRoundTrips; ++trip) {
+        sceFiberSwitch(follower, value, &value);
+      }
+      sceFiberReturnToThread(value, &value);
+    }
   }
 
   static void WEFT_SCE_ABI Follow(std::uint64_t self, std::uint64_t value) {
-    SceFiber* const leader = reinterpret_cast<Pair*>(self)->leader.get();
+    SceFiber* const leader = reinterpret_cast<Pair*>(self)->leader_.get();
     for (;;) sceFiberSwitch(leader, value + 1, &value);
   }
+
+  GuestFiber leader_{Lead, this};
+  GuestFiber follower_{Follow, this};
 };
 
 void Switch(benchmark::State& state) {
-  Pair pair = {state};
+  Pair pair;
   const Others others(state.range(0));
-  std::uint64_t value = 0;
-  Require(sceFiberRun(pair.leader.get(), 0, &value));
-  if (value != static_cast<std::uint64_t>(state.iterations())) std::abort();
-  state.SetItemsProcessed(2 * state.iterations());
+  for (auto _ : state) pair.Exchange();
+  state.SetItemsProcessed(2 * Pair::kRoundTrips * state.iterations());
 }
 BENCHMARK(Switch)->Arg(0)->Arg(100'000);
-BENCHMARK(Switch)->Name("SwitchOnOneThread")->Arg(0)->UseRealTime();
-BENCHMARK(Switch)
-    ->Name("SwitchOnTwoThreads")
-    ->Arg(0)
-    ->Threads(2)
-    ->UseRealTime();
+
+// The threads' switches together, by the wall clock.
+void SwitchOnThreads(benchmark::State& state) {
+  constexpr int kExchanges = 200;
+  std::vector<Pair> pairs(state.range(0));
+  for (auto _ : state) {
+    std::vector<std::thread> threads;
+    for (Pair& pair : pairs) {
+      threads.emplace_back([&pair] {
+        for (int i = 0; i < kExchanges; ++i) pair.Exchange();
+      });
+    }
+    for (std::thread& thread : threads) thread.join();
+  }
+  state.SetItemsProcessed(2 * Pair::kRoundTrips * kExchanges * pairs.size() *
+                          state.iterations());
+}
+BENCHMARK(SwitchOnThreads)->Arg(1)->Arg(2)->UseRealTime();
 
 void ObservedSwitch(benchmark::State& state) {
   weft::guest::SetSwitchObserver([](SceFiber*, SceFiber*) {});
