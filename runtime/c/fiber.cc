@@ -29,7 +29,7 @@ struct FiberBody {
   void* argument;
 };
 
-FiberRecord* FromC(const weft_fiber* fiber) {
+FiberRecord* FiberOf(const weft_fiber* fiber) {
   return reinterpret_cast<FiberRecord*>(const_cast<weft_fiber*>(fiber));
 }
 
@@ -87,7 +87,7 @@ weft_status weft_fiber_create(weft_function function, void* argument,
 }
 
 weft_status weft_fiber_resume(weft_fiber* fiber) {
-  internal::FiberRecord* record = internal::FromC(fiber);
+  internal::FiberRecord* record = internal::FiberOf(fiber);
   internal::ThreadState* thread = internal::PeekThread();
   void* frame = record ? internal::PeekFrame(*record) : nullptr;
   if (!frame || !thread || !thread->fiber) [[unlikely]] {
@@ -109,7 +109,7 @@ weft_status weft_fiber_suspend() {
 weft_status weft_fiber_reset(weft_fiber* fiber, weft_function function,
                              void* argument) {
   if (!fiber || !function) return WEFT_ERROR_NULL;
-  internal::FiberRecord& record = *internal::FromC(fiber);
+  internal::FiberRecord& record = *internal::FiberOf(fiber);
   if (const weft_status status = internal::End(record)) return status;
   std::error_code error;
   internal::SetBody<internal::FiberBody>(record, weft::arch::CurrentFpControl(),
@@ -119,7 +119,7 @@ weft_status weft_fiber_reset(weft_fiber* fiber, weft_function function,
 
 weft_status weft_fiber_destroy(weft_fiber* fiber) {
   if (!fiber) return WEFT_OK;
-  internal::FiberRecord* record = internal::FromC(fiber);
+  internal::FiberRecord* record = internal::FiberOf(fiber);
   if (const weft_status status = internal::End(*record)) return status;
   DeleteFiber(record);
   return WEFT_OK;
@@ -131,11 +131,12 @@ weft_fiber* weft_fiber_current() {
 }
 
 weft_fiber_state weft_fiber_get_state(const weft_fiber* fiber) {
-  return fiber ? static_cast<weft_fiber_state>(StateOf(*internal::FromC(fiber)))
-               : WEFT_FIBER_DONE;
+  return fiber
+             ? static_cast<weft_fiber_state>(StateOf(*internal::FiberOf(fiber)))
+             : WEFT_FIBER_DONE;
 }
 
 const char* weft_fiber_name(const weft_fiber* fiber) {
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it has a NUL.
-  return fiber ? internal::FromC(fiber)->name.view().data() : "";
+  return fiber ? internal::FiberOf(fiber)->name.view().data() : "";
 }
