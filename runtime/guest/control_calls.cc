@@ -94,8 +94,6 @@ WEFT_ALWAYS_INLINE void* TakeOver(GuestThread& thread, SceFiber* target,
 
 }  // namespace
 
-// Inside a namespace, GCC does not take the visibility from the declarations.
-#pragma GCC visibility push(default)
 extern "C" {
 
 // Never inlined: the switch must return to the guest's own call.
@@ -165,5 +163,4 @@ WEFT_CONTROL_CALL _sceFiberAttachContextAndSwitch(SceFiber* fiber,
 }
 
 }  // extern "C"
-#pragma GCC visibility pop
 }  // namespace weft::guest::internal

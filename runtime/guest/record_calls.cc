@@ -102,8 +102,6 @@ std::int32_t WithRecord(const SceFiber* fiber, Use use) {
 
 }  // namespace
 
-// Inside a namespace, GCC does not take the visibility from the declarations.
-#pragma GCC visibility push(default)
 extern "C" {
 
 WEFT_SCE_EXPORT _sceFiberInitializeWithInternalOptionImpl(
@@ -200,5 +198,4 @@ WEFT_SCE_EXPORT sceFiberGetThreadFramePointerAddress(std::uint64_t* address) {
 }
 
 }  // extern "C"
-#pragma GCC visibility pop
 }  // namespace weft::guest::internal

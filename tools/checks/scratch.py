@@ -8,7 +8,7 @@ from pathlib import Path
 from driver.workspace import ROOT
 
 SOURCES = ROOT / "tools/checks/consumer"
-EXPECTED = {"use.c": "guest 42", "use.cc": "guest 42, generator 10"}
+EXPECTED = {"use.c": "guest 42, fiber 3", "use.cc": "guest 42, generator 10"}
 
 
 class ScratchTest(unittest.TestCase):
