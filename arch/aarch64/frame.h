@@ -20,9 +20,10 @@
  * the spills, the data in x0 and the frame it came from in x1. It has loaded
  * x29, x19 and FPCR.
  *
- * The instruction before every resume address is never executed. Its unwind row
- * describes the suspended context, given x29 and x19 from the frame and sp at
- * the frame plus WEFT_FRAME_SPAN. */
+ * Before every resume address lies a trap, whose unwind row describes the
+ * suspended context, given x29 and x19 from the frame and sp at the frame plus
+ * WEFT_FRAME_SPAN. An unwinder starts WEFT_TRAP_BYTES before the resume
+ * address. Some look up the row before that, so the trap is twice as long. */
 
 #ifndef WEFT_ARCH_AARCH64_FRAME_H_
 #define WEFT_ARCH_AARCH64_FRAME_H_

@@ -85,7 +85,7 @@ WEFT_ALWAYS_INLINE Transfer InlineSwitch(void** old_sp, void* new_sp,
       "stp x10, x11, [sp, %c[control]]\n"
       "b 2b\n"
       WEFT_CFI_SHOW
-      "brk 1\n"
+      "brk 1\nbrk 1\n"
       WEFT_CFI_HIDE(30)
       "4:\n"
       WEFT_LANDING_PAD

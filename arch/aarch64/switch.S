@@ -33,6 +33,11 @@
 #endif
 .endm
 
+.macro TRAP
+  brk 1
+  brk 1
+.endm
+
 .macro SAVE first, second, offset
   stp \first, \second, [sp, \offset]
   .cfi_offset \first, \offset - CFA
@@ -109,7 +114,7 @@ LOCAL(load):
   b LOCAL(swap)
   /* The row for the suspended frame. */
   .cfi_def_cfa_offset CFA - FRAME - WEFT_FRAME_SPAN
-  brk 1
+  TRAP
   .cfi_def_cfa_offset CFA
 LOCAL(resume):
   BTI_J
@@ -168,7 +173,7 @@ END weft_arch_leave
   .p2align 4
   .cfi_startproc
   .cfi_undefined x30
-  brk 1
+  TRAP
 INNER_ENTRY weft_arch_start
   BTI_JC
   CALL_ENTRY
@@ -182,7 +187,7 @@ END weft_arch_start
   .cfi_startproc
   .cfi_signal_frame
   .cfi_undefined x30
-  brk 1
+  TRAP
 INNER_ENTRY weft_arch_start_linked
   BTI_JC
   CFI_FOLLOW_LINK 29, 19, 30

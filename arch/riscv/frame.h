@@ -22,9 +22,10 @@
  * from in a1, and frm already loaded. It jumps through t2, which neither
  * disturbs the return predictor nor needs a landing pad.
  *
- * The instruction before every resume address is never executed. Its unwind row
- * describes the suspended context, given s0 and s1 from the frame and sp at the
- * frame plus WEFT_FRAME_SPAN. */
+ * Before every resume address lies a trap, whose unwind row describes the
+ * suspended context, given s0 and s1 from the frame and sp at the frame plus
+ * WEFT_FRAME_SPAN. An unwinder starts WEFT_TRAP_BYTES before the resume
+ * address. Some look up the row before that, so the trap is twice as long. */
 
 #ifndef WEFT_ARCH_RISCV_FRAME_H_
 #define WEFT_ARCH_RISCV_FRAME_H_
@@ -72,7 +73,6 @@
 #define WEFT_FRAME_FRM (2 * WEFT_WORD)
 #define WEFT_FRAME_EXTRA (3 * WEFT_WORD)
 #define WEFT_FRAME_SPAN (4 * WEFT_WORD)
-/* The trap may be longer, but any address inside it will do. */
 #define WEFT_TRAP_BYTES 2
 
 #endif /* WEFT_ARCH_RISCV_FRAME_H_ */

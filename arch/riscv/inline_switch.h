@@ -63,7 +63,7 @@ WEFT_ALWAYS_INLINE Transfer InlineSwitch(void** old_sp, void* new_sp,
       ".endif\n"
       "jr t2\n"
       WEFT_CFI_SHOW
-      "unimp\n"
+      "unimp\nunimp\n"
       WEFT_CFI_HIDE(1)
       "4:\n"
       WEFT_LW " s0, %[below] + %[fp](sp)\n"

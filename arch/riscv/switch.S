@@ -48,10 +48,15 @@
 #endif
 .endm
 
+.macro TRAP
+  unimp
+  unimp
+.endm
+
 /* The trap before a resume address, with the row for the suspended frame. */
 .macro SUSPENDED
   .cfi_def_cfa_offset CFA - FRAME - WEFT_FRAME_SPAN
-  unimp
+  TRAP
   .cfi_def_cfa_offset CFA
 .endm
 
@@ -136,7 +141,7 @@ END weft_arch_leave
   .p2align 2
   .cfi_startproc
   .cfi_undefined ra
-  unimp
+  TRAP
 INNER_ENTRY weft_arch_start
   PREPARE_ENTRY
   jalr s1
@@ -151,7 +156,7 @@ END weft_arch_start
   .cfi_startproc
   .cfi_signal_frame
   .cfi_undefined ra
-  unimp
+  TRAP
 INNER_ENTRY weft_arch_start_linked
   PREPARE_ENTRY
   CFI_FOLLOW_LINK 8, 9, 1

@@ -58,8 +58,9 @@ WEFT_ALWAYS_INLINE void* ThreadWord() noexcept {
 #ifdef __ELF__
   void* word;
   asm volatile(
-      "movq weft_arch_thread_word@gottpoff(%%rip), %0\n"
-      "movq %%fs:(%0), %0"
+      "{movq weft_arch_thread_word@gottpoff(%%rip), %0"
+      "|mov %0, qword ptr [rip + weft_arch_thread_word@gottpoff]}\n"
+      "{movq %%fs:(%0), %0|mov %0, qword ptr fs:[%0]}"
       : "=r"(word));
   return word;
 #else

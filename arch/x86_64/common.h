@@ -30,7 +30,7 @@ inline FpControl CurrentFpControl() noexcept {
 // one entry out of step for the context that is resumed.
 template <Fp kFp>
 [[noreturn]] WEFT_ALWAYS_INLINE void Leave(void* new_sp, void* data) noexcept {
-  asm volatile("jmpq *%0"
+  asm volatile("jmp {*|}%0"
                :
                : "a"(internal::kLeave<kFp>), "D"(new_sp), "S"(data)
                : "memory");

@@ -15,9 +15,10 @@
  * A switch jumps to the resume address with rsp at the frame, the data in rax,
  * the frame it came from in rdx, and floating-point control already loaded.
  *
- * The byte before every resume address is never executed. Its unwind row
- * describes the suspended context, given rbp and rbx from the frame and rsp at
- * the frame plus WEFT_FRAME_SPAN. */
+ * Before every resume address lies a trap, whose unwind row describes the
+ * suspended context, given rbp and rbx from the frame and rsp at the frame plus
+ * WEFT_FRAME_SPAN. An unwinder starts WEFT_TRAP_BYTES before the resume
+ * address. Some look up the row before that, so the trap is twice as long. */
 
 #ifndef WEFT_ARCH_X86_64_FRAME_H_
 #define WEFT_ARCH_X86_64_FRAME_H_

@@ -14,6 +14,10 @@
 // value in order to compare it is not. Either way gives the same control state.
 extern "C" WEFT_API bool weft_arch_load_fp_blindly;
 
+// Both are empty unless the caller is compiled with -masm=intel.
+#define WEFT_ATT_SYNTAX "{|.att_syntax\n}"
+#define WEFT_CALLERS_SYNTAX "{|.intel_syntax noprefix\n}"
+
 #if defined(__CET__) && (__CET__ & 1)
 #define WEFT_LANDING_PAD "endbr64\n"
 #else
@@ -72,6 +76,7 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
   // clang-format off
   asm volatile(
       "# copy %c[copy]\n"
+      WEFT_ATT_SYNTAX
       WEFT_CFI_HIDE(16)
       "leaq -%c[span](%%rsp), %%rsp\n"
       "leaq 4f(%%rip), %%rdx\n"
@@ -86,7 +91,10 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
       "  jnz 3f\n"
       "  movl %c[mxcsr](%%rsp), %%ecx\n"
       "  xorl %c[mxcsr](%%rsi), %%ecx\n"
-      "  testl %[control], %%ecx\n"
+      // Clang drops the $ of an immediate under -masm=intel.
+         WEFT_CALLERS_SYNTAX
+      "  test{l %[control], %%ecx| ecx, %[control]}\n"
+         WEFT_ATT_SYNTAX
       "  jnz 3f\n"
       "  movzwl %c[x87](%%rsp), %%ecx\n"
       "  cmpw %c[x87](%%rsi), %%cx\n"
@@ -107,7 +115,7 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
       "  jmp 2b\n"
       ".endif\n"
       WEFT_CFI_SHOW
-      "int3\n"
+      "ud2\n"
       WEFT_CFI_HIDE(16)
       "4:\n"
       WEFT_LANDING_PAD
@@ -116,6 +124,7 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
       "movq %c[rbx](%%rsp), %%rbx\n"
       "leaq %c[span](%%rsp), %%rsp\n"
       WEFT_CFI_SHOW
+      WEFT_CALLERS_SYNTAX
       : "+a"(data), "=d"(from), "+S"(new_sp), "+D"(old_sp), "+c"(blindly)
       : [keep] "i"(kFp == Fp::kKept ? 1 : 0), [publish] "i"(kPublish ? 1 : 0),
         [copy] "i"(kCopy), [span] "i"(WEFT_FRAME_SPAN),
@@ -155,6 +164,9 @@ template <Fp kFp, bool kPublish>
 WEFT_ALWAYS_INLINE Transfer InlineSwitch(void** old_sp, void* new_sp,
                                          void* data) noexcept {
   if (MayUseUnlistedRegisters()) {
+    // The switch is the next use of its operands, so it gets copies that
+    // nothing else uses. This also keeps a scheduler from moving work here.
+    asm volatile("" : "+r"(old_sp), "+r"(new_sp), "+r"(data) : : "memory");
     SpillUnlistedRegisters();
     return SwitchInPlace<kFp, kPublish, 1>(old_sp, new_sp, data);
   }
@@ -164,7 +176,9 @@ WEFT_ALWAYS_INLINE Transfer InlineSwitch(void** old_sp, void* new_sp,
 }  // namespace weft::arch::internal
 
 #undef WEFT_APX_CLOBBERS
+#undef WEFT_ATT_SYNTAX
 #undef WEFT_AVX512_CLOBBERS
+#undef WEFT_CALLERS_SYNTAX
 #undef WEFT_CLOBBERS
 #undef WEFT_LANDING_PAD
 #undef WEFT_LOAD_FIELD

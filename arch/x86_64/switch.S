@@ -74,7 +74,7 @@ LOCAL(load):
   jmp LOCAL(swap)
   /* The row for the suspended frame. DW_CFA_def_cfa_sf, rsp, in units of -8. */
   .cfi_escape 0x12, 7, (WEFT_FRAME_SPAN - CFA) / 8
-  int3
+  ud2
   .cfi_def_cfa %rsp, CFA
 LOCAL(resume):
   endbr64
@@ -133,7 +133,7 @@ END weft_arch_leave
   .p2align 4
   .cfi_startproc
   .cfi_undefined %rip
-  int3
+  ud2
 INNER_ENTRY weft_arch_start
   PREPARE_ENTRY
   callq *WEFT_FRAME_RBX(%rsp)
@@ -148,7 +148,7 @@ END weft_arch_start
   .cfi_startproc
   .cfi_signal_frame
   .cfi_undefined %rip
-  int3
+  ud2
 INNER_ENTRY weft_arch_start_linked
   PREPARE_ENTRY
   CFI_FOLLOW_LINK 6, 3, 16
