@@ -86,6 +86,9 @@ def toolchain_from_config(name, target_compatible_with):
         toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
     )
 
+def _cross_headers(triple):
+    return ["/usr/lib/gcc-cross/" + triple, "/usr/%s/include" % triple, "/usr/include"]
+
 def gnu_cross_toolchain(name, triple, target_compatible_with, compiler = "gcc", driver = "gcc", include_directories = [], **kwargs):
     """The toolchain of Debian's package g++-<triple>.
 
@@ -103,11 +106,7 @@ def gnu_cross_toolchain(name, triple, target_compatible_with, compiler = "gcc", 
         binutils_prefix = "/usr/bin/%s-" % triple,
         compiler = compiler,
         driver = "/usr/bin/%s-%s" % (triple, driver),
-        include_directories = include_directories + [
-            "/usr/lib/gcc-cross/" + triple,
-            "/usr/%s/include" % triple,
-            "/usr/include",
-        ],
+        include_directories = include_directories + _cross_headers(triple),
         target_compatible_with = target_compatible_with,
         **kwargs
     )
@@ -129,4 +128,23 @@ def clang_toolchain(name, link_flags = [], **kwargs):
         link_flags = ["-fuse-ld=lld"] + link_flags,
         target_compatible_with = ["@platforms//os:linux"],
         **kwargs
+    )
+
+def clang_cross_toolchain(name, triple, target_compatible_with):
+    """Clang 19 and LLD, with the libraries of Debian's package g++-<triple>.
+
+    Args:
+      name: the toolchain's name.
+      triple: such as "aarch64-linux-gnu".
+      target_compatible_with: the constraints of the platforms it builds for.
+    """
+    installed_toolchain(
+        name = name,
+        binutils_prefix = "/usr/bin/%s-" % triple,
+        compile_flags = ["--target=" + triple],
+        compiler = "clang",
+        driver = "/usr/bin/clang-19",
+        include_directories = ["/usr/lib/clang", "/usr/lib/llvm-19"] + _cross_headers(triple),
+        link_flags = ["--target=" + triple, "-fuse-ld=lld"],
+        target_compatible_with = target_compatible_with,
     )

@@ -1,0 +1,60 @@
+// Floating point as a program sees it, through the C library.
+
+#include <cfenv>
+#include <cstdio>
+#include <string_view>
+
+#include "conformance/abi/harness.h"
+#include "conformance/abi/live_values.h"
+#include "conformance/abi/pair.h"
+
+namespace weft::abi {
+namespace {
+
+template <typename T>
+WEFT_OPAQUE bool RoundsUpward() {
+  const volatile T tiny = T(1e-37);
+  const volatile T sum = 1 + tiny;
+  return sum > 1;
+}
+
+// On x86-64, float and long double obey different control registers.
+void CheckRoundsUpward(bool upward) {
+  ABI_CHECK(RoundsUpward<float>() == upward);
+  ABI_CHECK(RoundsUpward<long double>() == upward);
+}
+
+ABI_TEST(RoundingStaysWithItsContext) {
+  ForEachMixture([](Forms forms) {
+    if (forms.main == Form::kInlineSharingFp) return;
+    Pair pair(forms, [](Pair& self) {
+      std::fesetround(FE_UPWARD);
+      self.ToMain();
+      CheckRoundsUpward(true);
+    });
+    for (int round = 0; round < 2; ++round) {
+      pair.ToPeer();
+      CheckRoundsUpward(false);
+    }
+  });
+}
+
+ABI_TEST(LiveFloatingPointValuesSurvive) {
+  using Vector = int __attribute__((vector_size(16)));
+  CheckLiveValues<double>();
+  CheckLiveValues<Vector>();
+}
+
+// A variadic call spills vector registers with aligned stores.
+ABI_TEST(AContextCanPrintADouble) {
+  static char text[8];
+  Pair pair({Form::kInline, Form::kInline}, [](Pair& self) {
+    std::snprintf(text, sizeof text, "%.2f", rounds / 4.0);
+    self.ToMain();
+  });
+  pair.ToPeer();
+  ABI_CHECK(std::string_view(text) == "0.75");
+}
+
+}  // namespace
+}  // namespace weft::abi

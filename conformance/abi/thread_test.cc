@@ -1,0 +1,89 @@
+// Contexts that change threads.
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <atomic>
+
+#include "conformance/abi/harness.h"
+#include "conformance/abi/pair.h"
+#include "weft/arch/arch.h"
+
+namespace weft::abi {
+namespace {
+
+WEFT_OPAQUE void* AddressOfThreadLocal() {
+  thread_local int local;
+  void* volatile address = &local;
+  return address;
+}
+
+pthread_t Start(void* (*function)(void*), void* argument) {
+  pthread_t thread;
+  ABI_CHECK(pthread_create(&thread, nullptr, function, argument) == 0);
+  return thread;
+}
+
+ABI_TEST(AMigratedContextSeesItsNewThread) {
+  ForEachMixture([](Forms forms) {
+    static void* expected;
+    Pair pair(forms, [](Pair& self) {
+      // Two reads in one function, which a compiler would like to merge.
+      const void* before = arch::ThreadWord();
+      self.ToMain();
+      ABI_CHECK(arch::ThreadWord() != before);
+      ABI_CHECK(arch::ThreadWord() == expected);
+      ABI_CHECK(AddressOfThreadLocal() == expected);
+    });
+    const auto resume = [](void* argument) {
+      expected = AddressOfThreadLocal();
+      arch::SetThreadWord(expected);
+      return static_cast<Pair*>(argument)->ToPeer();
+    };
+    resume(&pair);
+    pthread_join(Start(resume, &pair), nullptr);
+    resume(&pair);
+  });
+}
+
+constexpr int kHops = 2000;
+
+struct Relay {
+  PassFunction pass;
+  void* traveler = nullptr;  // Its frame, which either thread may take.
+  std::atomic<int> hops = 0;
+};
+
+void Travel(void* /*data*/, void* from, void* argument) {
+  auto& relay = *static_cast<Relay*>(argument);
+  for (int hop = 0;; ++hop) {
+    ABI_CHECK(relay.hops++ == hop);
+    relay.pass(&relay.traveler, &from, nullptr);
+  }
+}
+
+void* TakeTurns(void* argument) {
+  auto& relay = *static_cast<Relay*>(argument);
+  const std::atomic_ref<void*> traveler(relay.traveler);
+  while (relay.hops < kHops) {
+    if (void* frame = traveler.exchange(nullptr, std::memory_order_acquire)) {
+      arch::Switch<arch::Fp::kKept>(frame, nullptr);
+    }
+    sched_yield();
+  }
+  return nullptr;
+}
+
+ABI_TEST(APublishedFrameCanBeResumedAtOnce) {
+  for (const Form form : {Form::kInlinePublishing, Form::kOutOfLine}) {
+    Relay relay = {PassBy(form)};
+    relay.traveler = arch::Prime(FreshStack(), Travel, &relay,
+                                 arch::kDefaultFpControl, nullptr);
+    const pthread_t other = Start(TakeTurns, &relay);
+    TakeTurns(&relay);
+    pthread_join(other, nullptr);
+  }
+}
+
+}  // namespace
+}  // namespace weft::abi
