@@ -1,10 +1,12 @@
-// Switches that inform the sanitizers.
+// Switches that inform the sanitizers and Valgrind.
 //
-// A sanitizer is found at run time, so one build of Weft serves programs with
+// A tool is found at run time, so one build of Weft serves programs with
 // and without one, and a program without pays nothing.
 
 #ifndef WEFT_RUNTIME_CONTEXT_ANNOTATION_H_
 #define WEFT_RUNTIME_CONTEXT_ANNOTATION_H_
+
+#include <cstddef>
 
 #include "weft/arch/arch.h"
 #include "weft/internal/switch.h"
@@ -15,8 +17,8 @@ namespace weft::internal {
 bool SwitchesAreAnnotated() noexcept;
 
 Primed AnnotatedPrime(const arch::StackExtent& stack, arch::Entry entry,
-                      void* argument, arch::FpControl fp,
-                      arch::Link* link) noexcept;
+                      void* argument, arch::FpControl fp, arch::Link* link,
+                      const std::byte* body_end) noexcept;
 arch::Transfer AnnotatedSwitch(void** old_sp, void* new_sp, void* data,
                                arch::Fp fp) noexcept;
 [[noreturn]] void AnnotatedLeave(void* new_sp, void* data,

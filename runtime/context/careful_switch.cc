@@ -1,5 +1,6 @@
 // The careful paths: exception state here, tools in annotation.h.
 
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 
@@ -18,10 +19,10 @@ bool IsAnnotated(const ThreadState& thread) {
 }  // namespace
 
 Primed PrimeCarefully(const arch::StackExtent& stack, arch::Entry entry,
-                      void* argument, arch::FpControl fp,
-                      arch::Link* link) noexcept {
+                      void* argument, arch::FpControl fp, arch::Link* link,
+                      const std::byte* body_end) noexcept {
   if (IsAnnotated(Thread())) {
-    return AnnotatedPrime(stack, entry, argument, fp, link);
+    return AnnotatedPrime(stack, entry, argument, fp, link, body_end);
   }
   return {arch::Prime(stack, entry, argument, fp, link), nullptr};
 }

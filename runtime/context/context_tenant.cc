@@ -57,8 +57,8 @@ void* LodgeContext(StackRecord& stack, const arch::StackExtent& below,
                    arch::Entry entry, void* body,
                    void (*destroy)(void*) noexcept) noexcept {
   auto* lodger = ::new (stack.annex) ContextLodger{body, destroy, nullptr};
-  const Primed primed =
-      Prime(Thread(), below, entry, lodger, arch::CurrentFpControl(), nullptr);
+  const Primed primed = Prime(Thread(), below, entry, lodger,
+                              arch::CurrentFpControl(), nullptr, stack.top);
   lodger->annotation = primed.annotation;
   stack.tenant = &kContext;
   return primed.frame;

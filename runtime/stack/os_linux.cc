@@ -9,6 +9,8 @@
 #include <cstddef>
 #include <system_error>
 
+#include "runtime/base/sanitizers.h"
+#include "runtime/base/valgrind.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/os_posix.h"
 
@@ -40,7 +42,11 @@ bool IsUnreadable(const std::byte* page) {
 // Also fails on locked memory, so success once says nothing of the next time.
 bool Mark(Pages pages) {
   const Method method = guard_method.load(std::memory_order_relaxed);
-  if (method == kProtection || !Advise(pages, kGuardInstall)) return false;
+  // Valgrind knows nothing of markers, and itself faults on them.
+  if (method == kProtection || valgrind::IsPresent() ||
+      !Advise(pages, kGuardInstall)) {
+    return false;
+  }
   if (method == kMarkers) return true;
   // QEMU reports success and installs nothing.
   const bool works = IsUnreadable(pages.data());
@@ -72,8 +78,9 @@ bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
 }
 
 std::error_code Seal(Pages stack, int& method) noexcept {
-  method =
-      stack.size() <= kMostBytesToMark && Mark(stack) ? kMarkers : kProtection;
+  // LeakSanitizer reads all of a stack that /proc calls readable.
+  const bool may_mark = stack.size() <= kMostBytesToMark && !lsan::AddRoots;
+  method = may_mark && Mark(stack) ? kMarkers : kProtection;
   if (method == kMarkers) return {};
   // A failed attempt may have left some markers.
   Advise(stack, kGuardRemove);

@@ -6,6 +6,7 @@
 #include <new>
 #include <system_error>
 
+#include "runtime/base/sanitizers.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/size_class.h"
 #include "weft/internal/stack_record.h"
@@ -29,6 +30,10 @@ std::size_t RoundUpToPage(std::size_t bytes) {
   return (bytes + mask) & ~mask;
 }
 
+std::size_t TableBytes(std::size_t slots) {
+  return RoundUpToPage(sizeof(Slab) + slots * sizeof(StackRecord));
+}
+
 }  // namespace
 
 std::size_t Slab::SlotBytes(std::size_t size_class) noexcept {
@@ -46,12 +51,13 @@ Slab::Slab(std::size_t size_class, std::size_t slots,
 
 Slab* Slab::Create(std::size_t size_class, std::size_t slots,
                    std::error_code& error) noexcept {
-  const std::size_t table_bytes =
-      RoundUpToPage(sizeof(Slab) + slots * sizeof(StackRecord));
+  const std::size_t table_bytes = TableBytes(slots);
   const std::size_t bytes = table_bytes + slots * SlotBytes(size_class);
   std::byte* memory = os::Reserve(bytes, table_bytes, error);
   if (!memory) return nullptr;
   auto* slab = ::new (memory) Slab(size_class, slots, bytes);
+  // Records point to the heap.
+  if (lsan::AddRoots) lsan::AddRoots(slab, TableBytes(slots));
   Slab* next = first_mapped;
   if (next) next->mapped_link_ = &slab->next_mapped_;
   slab->next_mapped_ = next;
@@ -63,6 +69,7 @@ Slab* Slab::Create(std::size_t size_class, std::size_t slots,
 bool Slab::TryDestroy(Slab* slab) noexcept {
   Slab* next = slab->next_mapped_;
   std::atomic<Slab*>* link = slab->mapped_link_;
+  const std::size_t table_bytes = TableBytes(slab->slots_);
   // A reader that arrives after this test can no longer reach the slab.
   *link = next;
   if (readers != 0 ||
@@ -71,6 +78,7 @@ bool Slab::TryDestroy(Slab* slab) noexcept {
     return false;
   }
   if (next) next->mapped_link_ = link;
+  if (lsan::RemoveRoots) lsan::RemoveRoots(slab, table_bytes);
   return true;
 }
 

@@ -32,7 +32,8 @@ struct Primed {
 // The careful paths. `old_sp` may be null.
 WEFT_API Primed PrimeCarefully(const arch::StackExtent& stack,
                                arch::Entry entry, void* argument,
-                               arch::FpControl fp, arch::Link* link) noexcept;
+                               arch::FpControl fp, arch::Link* link,
+                               const std::byte* body_end) noexcept;
 WEFT_API arch::Transfer SwitchCarefully(void** old_sp, void* new_sp, void* data,
                                         arch::Fp fp) noexcept;
 WEFT_API std::int32_t WEFT_GUEST_ABI
@@ -45,12 +46,14 @@ WEFT_API void RetireCarefully(Annotation* annotation) noexcept;
 WEFT_API void CallOnExtent(const arch::StackExtent& stack,
                            void (*function)(void*), void* argument) noexcept;
 
+// From the stack's top to `body_end` lies what the context owns besides frames.
 WEFT_ALWAYS_INLINE Primed Prime(const ThreadState& thread,
                                 const arch::StackExtent& stack,
                                 arch::Entry entry, void* argument,
-                                arch::FpControl fp, arch::Link* link) noexcept {
+                                arch::FpControl fp, arch::Link* link,
+                                const std::byte* body_end = nullptr) noexcept {
   if (NeedsCare(thread)) [[unlikely]] {
-    return PrimeCarefully(stack, entry, argument, fp, link);
+    return PrimeCarefully(stack, entry, argument, fp, link, body_end);
   }
   return {arch::Prime(stack, entry, argument, fp, link), nullptr};
 }

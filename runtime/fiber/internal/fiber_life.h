@@ -118,7 +118,7 @@ WEFT_ALWAYS_INLINE bool SetBody(FiberRecord& fiber, arch::FpControl fp,
   Retire(fiber.annotation);
   const Primed primed =
       Prime(Thread(), BelowObject(stack, sizeof(Body), alignof(Body)),
-            StartFiber<Body>, &fiber, fp, &fiber.resumer);
+            StartFiber<Body>, &fiber, fp, &fiber.resumer, stack.top);
   fiber.annotation = primed.annotation;
   fiber.destroy_body = DestroyBody<Body>;
   fiber.innermost = &fiber;

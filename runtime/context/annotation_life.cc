@@ -1,0 +1,134 @@
+// The start and the end of an annotated context.
+
+#include <cstddef>
+#include <new>
+#include <system_error>
+
+#include "runtime/base/sanitizers.h"
+#include "runtime/base/valgrind.h"
+#include "runtime/context/annotation.h"
+#include "runtime/context/annotation_record.h"
+#include "weft/arch/arch.h"
+#include "weft/internal/fatal.h"
+#include "weft/internal/stack_record.h"
+#include "weft/internal/switch.h"
+#include "weft/stack.h"
+
+namespace weft::internal {
+namespace {
+
+// A sanitizer's runtime takes kilobytes of whatever stack calls it, on top of
+// frames that its redzones have enlarged.
+constexpr std::ptrdiff_t kLeastRoom = 12 << 10;
+
+// What the first frames take before memcheck sees the stack pointer move.
+constexpr std::size_t kFirstBytes = arch::kPrimedBytes + 512;
+
+bool IsGuarded(const arch::StackExtent& stack) {
+  return stack.guard != stack.limit;
+}
+
+// A guard reports a lack of room, where a caller's memory would be overrun.
+bool NeedsSubstitute(const arch::StackExtent& stack) {
+  return !IsGuarded(stack) && stack.top - stack.limit < kLeastRoom;
+}
+
+[[noreturn]] void DieOfNoMemory() {
+  Die("out of memory while telling a sanitizer or Valgrind about a context");
+}
+
+// Only the running context's fake stack can be destroyed, so this pretends to
+// enter the other and to leave it for good.
+WEFT_UNSANITIZED void DestroyFakeStack(void* fake_stack) {
+  void* own = nullptr;
+  const void* bottom = nullptr;
+  std::size_t size = 0;
+  asan::StartSwitch(&own, nullptr, 0);
+  asan::FinishSwitch(fake_stack, &bottom, &size);
+  asan::StartSwitch(nullptr, bottom, size);
+  asan::FinishSwitch(own, nullptr, nullptr);
+}
+
+// Makes the stack plain memory again.
+void Wipe(const Annotation& annotation) {
+  const arch::StackExtent& stack = annotation.stack;
+  const auto* frame = static_cast<const std::byte*>(annotation.frame);
+  // A frame is never poisoned, unless its owner has freed the memory since.
+  if (asan::Unpoison && frame && !asan::IsPoisoned(frame)) {
+    asan::Unpoison(frame, stack.top - frame);
+  }
+  if (msan::Unpoison && !IsGuarded(stack)) {
+    msan::Unpoison(stack.limit, stack.top - stack.limit);
+  }
+  // Stale pointers in an idle stack of the pool must not hide leaks.
+  valgrind::Allow(stack.limit, stack.top,
+                  IsGuarded(stack) ? valgrind::Contents::kUndefined
+                                   : valgrind::Contents::kDefined);
+}
+
+}  // namespace
+
+bool SwitchesAreAnnotated() noexcept {
+  return lsan::AddRoots || asan::StartSwitch || msan::StartSwitch ||
+         tsan::SwitchToFiber || valgrind::IsPresent();
+}
+
+Primed AnnotatedPrime(const arch::StackExtent& stack, arch::Entry entry,
+                      void* argument, arch::FpControl fp, arch::Link* link,
+                      const std::byte* body_end) noexcept {
+  auto* annotation = new (std::nothrow) Annotation;
+  if (!annotation) DieOfNoMemory();
+  annotation->entry = entry;
+  annotation->argument = argument;
+  annotation->stack = stack;
+  if (body_end) annotation->body_roots.Cover(stack.top, body_end, false);
+  if (NeedsSubstitute(stack)) {
+    std::error_code error;
+    annotation->substitute = AcquireStack(Stack::kDefaultSize, error);
+    if (!annotation->substitute) DieOfNoMemory();
+    annotation->stack = annotation->substitute->extent();
+  }
+
+  const arch::StackExtent& used = annotation->stack;
+  annotation->valgrind_stack = valgrind::AddStack(used.limit, used.top);
+  valgrind::Allow(used.top - kFirstBytes, used.top,
+                  valgrind::Contents::kUndefined);
+  void* frame = arch::Prime(used, StartAnnotated, annotation, fp, link);
+  Park(*annotation, frame);
+  AnnotateRelease(annotation);
+  return {frame, annotation};
+}
+
+void AnnotatedRetire(Annotation* annotation) noexcept {
+  AnnotateAcquire(annotation);
+  annotation->roots.Clear();
+  annotation->body_roots.Clear();
+  if (annotation->fake_stack) DestroyFakeStack(annotation->fake_stack);
+  if (annotation->tsan_fiber) tsan::DestroyFiber(annotation->tsan_fiber);
+  valgrind::RemoveStack(annotation->valgrind_stack);
+  Wipe(*annotation);
+  if (annotation->substitute) ReleaseStack(annotation->substitute);
+  delete annotation;
+}
+
+// As a context of its own, since the function may switch.
+void AnnotatedCallOnStack(const arch::StackExtent& stack,
+                          void (*function)(void*), void* argument) noexcept {
+  struct Call {
+    arch::Link link;
+    void (*function)(void*);
+    void* argument;
+  } call = {{}, function, argument};
+  const arch::Entry entry = [](void* /*data*/, void* caller, void* erased) {
+    Call& made = *static_cast<Call*>(erased);
+    made.link.frame = caller;
+    made.function(made.argument);
+    AnnotatedLeave(caller, nullptr, arch::Fp::kShared);
+  };
+  const Primed primed = AnnotatedPrime(
+      stack, entry, &call, arch::CurrentFpControl(), &call.link, nullptr);
+  AnnotatedSwitch(nullptr, primed.frame, nullptr, arch::Fp::kShared);
+  AnnotatedRetire(primed.annotation);
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,45 @@
+// What the tools know about one context.
+
+#ifndef WEFT_RUNTIME_CONTEXT_ANNOTATION_RECORD_H_
+#define WEFT_RUNTIME_CONTEXT_ANNOTATION_RECORD_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/context/annotation_roots.h"
+#include "weft/arch/arch.h"
+#include "weft/internal/stack_record.h"
+#include "weft/internal/switch.h"
+
+namespace weft::internal {
+
+// A primed context has one on the heap. A thread's own stack has one only while
+// it is suspended, on that stack.
+struct Annotation {
+  // Empty where no tool knows the bounds of a thread's stack.
+  arch::StackExtent stack = {};
+  // Where it is suspended. Null while it runs, and once it has left.
+  void* frame = nullptr;
+
+  void* fake_stack = nullptr;
+  void* tsan_fiber = nullptr;
+  LeakRoots roots;
+
+  // The rest is for primed contexts.
+  arch::Entry entry = nullptr;
+  void* argument = nullptr;
+  // The context's body lies above the stack's top.
+  LeakRoots body_roots;
+  StackRecord* substitute = nullptr;
+  std::uintptr_t valgrind_stack = 0;
+};
+
+// Records that `annotation` is suspended at `frame`, where a switch finds it.
+void Park(Annotation& annotation, void* frame) noexcept;
+
+// The entry of every annotated context. Its argument is the Annotation.
+void StartAnnotated(void* data, void* from, void* argument) noexcept;
+
+}  // namespace weft::internal
+
+#endif  // WEFT_RUNTIME_CONTEXT_ANNOTATION_RECORD_H_

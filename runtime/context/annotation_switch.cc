@@ -1,0 +1,172 @@
+// The annotated switch. A handle is only a frame, so the word below each frame
+// points to its Annotation. The arriving side writes that word, and only then
+// publishes the frame.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/base/sanitizers.h"
+#include "runtime/base/valgrind.h"
+#include "runtime/context/annotation.h"
+#include "runtime/context/annotation_record.h"
+#include "weft/arch/arch.h"
+#include "weft/internal/switch.h"
+#include "weft/internal/thread_state.h"
+
+namespace weft::internal {
+namespace {
+
+struct ThreadAnnotation {
+  // Null on the thread's own stack.
+  Annotation* running;
+  // The switch under way.
+  Annotation* departed;
+  void** old_sp;
+  // What a sanitizer last took for the thread's own stack.
+  const void* bottom;
+  std::size_t size;
+};
+
+// Call it again after a switch: the context may have changed threads.
+WEFT_UNSANITIZED WEFT_OPAQUE ThreadAnnotation& ThisThread() {
+  static constinit thread_local ThreadAnnotation thread = {};
+  asm volatile("");
+  return thread;
+}
+
+WEFT_ALWAYS_INLINE Annotation*& AnnotationBelow(void* frame) {
+  return *reinterpret_cast<Annotation**>(static_cast<std::byte*>(frame) -
+                                         kLiveBytesBelowFrame);
+}
+
+WEFT_ALWAYS_INLINE bool Holds(const void* bottom, std::size_t size,
+                              const void* address) {
+  return reinterpret_cast<std::uintptr_t>(address) -
+             reinterpret_cast<std::uintptr_t>(bottom) <
+         size;
+}
+
+WEFT_ALWAYS_INLINE std::size_t SizeOf(const arch::StackExtent& stack) {
+  return stack.top - stack.limit;
+}
+
+// A sanitizer tells the bounds of a stack only to who leaves it.
+WEFT_UNSANITIZED void AskForBounds(ThreadAnnotation& thread) {
+  if (asan::StartSwitch) {
+    void* fake_stack = nullptr;
+    asan::StartSwitch(&fake_stack, nullptr, 0);
+    asan::FinishSwitch(fake_stack, &thread.bottom, &thread.size);
+    asan::StartSwitch(&fake_stack, thread.bottom, thread.size);
+    asan::FinishSwitch(fake_stack, nullptr, nullptr);
+  } else if (msan::StartSwitch) {
+    msan::StartSwitch(nullptr, 0);
+    msan::FinishSwitch(&thread.bottom, &thread.size);
+    msan::StartSwitch(thread.bottom, thread.size);
+    msan::FinishSwitch(nullptr, nullptr);
+  }
+}
+
+// Gives the running context's annotation, which is `spare` if it has none. The
+// caller's registers must be on its stack.
+WEFT_UNSANITIZED Annotation& PrepareToSuspend(Annotation& spare) {
+  const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
+  ThreadAnnotation& thread = ThisThread();
+  Annotation& self = thread.running ? *thread.running : spare;
+  if (!thread.running) {
+    if (!Holds(thread.bottom, thread.size, here)) AskForBounds(thread);
+    auto* limit = static_cast<std::byte*>(const_cast<void*>(thread.bottom));
+    self.stack = {limit, limit, limit + thread.size};
+    if (tsan::CurrentFiber) self.tsan_fiber = tsan::CurrentFiber();
+  }
+  // Otherwise the program has moved to a stack that no tool was told about.
+  if (Holds(self.stack.limit, SizeOf(self.stack), here)) {
+    self.roots.Cover(here, self.stack.top, true);
+  }
+  return self;
+}
+
+// Inline, because ThreadSanitizer pairs each return with a call on one fiber.
+WEFT_ALWAYS_INLINE void Depart(Annotation& self, void** old_sp, void* new_sp) {
+  ThreadAnnotation& thread = ThisThread();
+  Annotation& target = *AnnotationBelow(new_sp);
+  target.frame = nullptr;
+  thread.departed = &self;
+  thread.old_sp = old_sp;
+  thread.running = target.entry ? &target : nullptr;
+  if (asan::StartSwitch) {
+    // Even a context that ends keeps its fake stack, until it is retired.
+    asan::StartSwitch(&self.fake_stack, target.stack.limit,
+                      SizeOf(target.stack));
+  }
+  if (msan::StartSwitch) {
+    msan::StartSwitch(target.stack.limit, SizeOf(target.stack));
+  }
+  if (tsan::SwitchToFiber) {
+    if (!target.tsan_fiber) target.tsan_fiber = tsan::CreateFiber(0);
+    if (self.entry) tsan::Release(&self);  // For whoever retires it.
+    tsan::SwitchToFiber(target.tsan_fiber, 0);
+  }
+}
+
+WEFT_UNSANITIZED void Arrive(Annotation& self, void* from) {
+  if (asan::FinishSwitch) asan::FinishSwitch(self.fake_stack, nullptr, nullptr);
+  if (msan::FinishSwitch) msan::FinishSwitch(nullptr, nullptr);
+  if (asan::FinishSwitch) {
+    self.roots.Clear();
+  } else {
+    // LeakSanitizer alone has no way to follow a switch.
+    self.roots.Cover(self.stack.limit, self.stack.top, false);
+  }
+  if (!from) return;
+  const ThreadAnnotation& thread = ThisThread();
+  Park(*thread.departed, from);
+  if (thread.old_sp) {
+    AnnotateRelease(thread.old_sp);
+    __atomic_store_n(thread.old_sp, from, __ATOMIC_RELEASE);
+  }
+}
+
+}  // namespace
+
+WEFT_UNSANITIZED void Park(Annotation& annotation, void* frame) noexcept {
+  auto* const bytes = static_cast<std::byte*>(frame);
+  valgrind::Allow(bytes - kLiveBytesBelowFrame, bytes,
+                  valgrind::Contents::kDefined);
+  annotation.frame = frame;
+  AnnotationBelow(frame) = &annotation;
+}
+
+WEFT_UNSANITIZED void StartAnnotated(void* data, void* from,
+                                     void* argument) noexcept {
+  Annotation& self = *static_cast<Annotation*>(argument);
+  Arrive(self, from);
+  self.entry(data, from, self.argument);
+}
+
+WEFT_UNSANITIZED arch::Transfer AnnotatedSwitch(void** old_sp, void* new_sp,
+                                                void* data,
+                                                arch::Fp fp) noexcept {
+  __builtin_unwind_init();
+  Annotation spare = {};
+  Annotation& self = PrepareToSuspend(spare);
+  Depart(self, old_sp, new_sp);
+  const arch::Transfer transfer =
+      fp == arch::Fp::kShared ? arch::Switch<arch::Fp::kShared>(new_sp, data)
+                              : arch::Switch<arch::Fp::kKept>(new_sp, data);
+  Arrive(self, transfer.from);
+  return transfer;
+}
+
+WEFT_UNSANITIZED void AnnotatedLeave(void* new_sp, void* data,
+                                     arch::Fp fp) noexcept {
+  Annotation& self = *ThisThread().running;
+  self.roots.Clear();
+  self.body_roots.Clear();
+  const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
+  if (asan::Unpoison) asan::Unpoison(here, self.stack.top - here);
+  Depart(self, nullptr, new_sp);
+  if (fp == arch::Fp::kShared) arch::Leave<arch::Fp::kShared>(new_sp, data);
+  arch::Leave<arch::Fp::kKept>(new_sp, data);
+}
+
+}  // namespace weft::internal
