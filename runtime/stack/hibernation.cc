@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -28,13 +29,41 @@ struct alignas(Word) Hibernation {
 
 namespace {
 
+// The copies on the heap. One live block above them would keep a heap from
+// shrinking, so it is told to once most of a large total has been freed.
+class Copies {
+ public:
+  void Add(std::size_t bytes) {
+    const std::size_t now = bytes_ += bytes;
+    if (now > peak_) peak_ = now;
+  }
+
+  void Remove(std::size_t bytes) {
+    const std::size_t now = bytes_ -= bytes;
+    std::size_t peak = peak_;
+    if (now <= peak / 4 && peak - now >= kWorthTrimming &&
+        peak_.compare_exchange_strong(peak, now)) {
+      os::TrimHeap();
+    }
+  }
+
+ private:
+  static constexpr std::size_t kWorthTrimming = 4 << 20;
+  std::atomic<std::size_t> bytes_ = 0;
+  std::atomic<std::size_t> peak_ = 0;
+};
+
+constinit Copies copies;
+
 Word* Home(const StackRecord& stack) {
   return reinterpret_cast<Word*>(stack.top) - stack.hibernation->size;
 }
 
 void PutBack(StackRecord& stack) {
-  CopyWords(stack.hibernation->words(), stack.hibernation->size, Home(stack));
+  const std::size_t size = stack.hibernation->size;
+  CopyWords(stack.hibernation->words(), size, Home(stack));
   ::operator delete(std::exchange(stack.hibernation, nullptr));
+  copies.Remove(size * sizeof(Word));
 }
 
 }  // namespace
@@ -59,6 +88,8 @@ std::error_code HibernateStack(StackRecord& stack,
   void* memory =
       ::operator new(sizeof(Hibernation) + size * sizeof(Word), std::nothrow);
   if (!memory) return StackError::kMemory;
+  copies.Add(size * sizeof(Word));
+
   stack.hibernation =
       ::new (memory) Hibernation{static_cast<std::uint32_t>(size), 0};
   CopyWords(Home(stack), size, stack.hibernation->words());

@@ -53,6 +53,9 @@ std::error_code Seal(Pages stack, int& method) noexcept;
 std::error_code Unseal(Pages stack, int method,
                        std::size_t needed_bytes) noexcept;
 
+// Has the heap give back the pages of its free blocks, if it needs telling.
+void TrimHeap() noexcept;
+
 // Threads and processes.
 
 struct ThreadExitHook {

@@ -1,6 +1,7 @@
 // Linux: guard markers (6.13 and later) live in the page tables, so they split
 // no mapping. Where they do not work, mprotect serves.
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -104,6 +105,12 @@ std::error_code Unseal(Pages stack, int method, std::size_t) noexcept {
   }
   if (Advise(stack, kGuardRemove)) return {};
   return {errno, std::generic_category()};
+}
+
+void TrimHeap() noexcept {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 }  // namespace weft::internal::os

@@ -40,4 +40,6 @@ std::error_code Unseal(Pages stack, int, std::size_t) noexcept {
   return Protect(stack, kUsable);
 }
 
+void TrimHeap() noexcept {}
+
 }  // namespace weft::internal::os

@@ -68,4 +68,6 @@ void InstallFaultHandler(FaultReporter) noexcept {}
 void RemoveFaultHandler() noexcept {}
 void PrepareThreadForFaults() noexcept {}
 
+void TrimHeap() noexcept {}
+
 }  // namespace weft::internal::os

@@ -110,4 +110,6 @@ std::error_code Unseal(Pages stack, int, std::size_t) noexcept {
 
 void AroundFork(void (*)(), void (*)()) noexcept {}
 
+void TrimHeap() noexcept {}
+
 }  // namespace weft::internal::os

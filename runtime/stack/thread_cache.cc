@@ -27,29 +27,42 @@ namespace internal {
 namespace {
 
 constexpr std::size_t kCacheBytes = 2 << 20;
+constexpr std::size_t kDefaultClass = SizeClassOf(Stack::kDefaultSize);
 // Holds stacks of any class that must be wiped before they are used again.
 constexpr std::size_t kUnwiped = kSizeClasses;
+
+// One word sums a cache's bytes and, in the low bits that sizes leave clear,
+// counts its pooled stacks.
+constexpr std::size_t kCountLimit = Stack::kMinimumSize / 4;
+constexpr auto kLoads = [] {
+  auto loads = kClassBytes;
+  for (std::size_t i = kBorrowedClass + 1; i < kSizeClasses; ++i) ++loads[i];
+  return loads;
+}();
 
 // Needs PoolMutex.
 constinit struct Cache* first_cache = nullptr;
 
 struct alignas(64) Cache : os::ThreadExitHook {
-  bool Fits(const StackRecord& stack) const {
-    return kClassBytes[stack.size_class] <= room;
+  std::size_t Load() const { return load.load(std::memory_order_relaxed); }
+  void SetLoad(std::size_t value) {
+    load.store(value, std::memory_order_relaxed);
+  }
+  std::size_t Stacks() const { return Load() % kCountLimit; }
+  std::size_t Room() const { return kCacheBytes - (Load() - Stacks()); }
+
+  bool Fits(std::size_t size_class) const {
+    return kLoads[size_class] < kCacheBytes + kCountLimit - Load();
   }
 
-  void Push(std::size_t chain, StackRecord* stack) {
-    room -= kClassBytes[stack->size_class];
-    Count(stack->size_class, 1);
+  void Push(std::size_t size_class, std::size_t chain, StackRecord* stack) {
+    SetLoad(Load() + kLoads[size_class]);
     stack->next = std::exchange(chains[chain], stack);
   }
 
   StackRecord* Pop(std::size_t size_class) {
-    StackRecord* stack = chains[size_class];
-    chains[size_class] = stack->next;
-    room += kClassBytes[size_class];
-    Count(size_class, -1);
-    return stack;
+    SetLoad(Load() - kLoads[size_class]);
+    return std::exchange(chains[size_class], chains[size_class]->next);
   }
 
   // Gives every stack to the pool, with those of `all`.
@@ -60,19 +73,11 @@ struct alignas(64) Cache : os::ThreadExitHook {
         stack->next = std::exchange(all, stack);
       }
     }
-    room = kCacheBytes;
-    stacks.store(0, std::memory_order_relaxed);
+    SetLoad(0);
     GiveToPool(all);
   }
 
-  void Count(std::size_t size_class, int change) {
-    if (size_class == kBorrowedClass) return;
-    stacks.store(stacks.load(std::memory_order_relaxed) + change,
-                 std::memory_order_relaxed);
-  }
-
-  std::size_t room = kCacheBytes;
-  std::atomic<std::size_t> stacks = 0;  // Other threads read it for statistics.
+  std::atomic<std::size_t> load = 0;  // Other threads read it for statistics.
   StackRecord* chains[kSizeClasses + 1] = {};
   Cache* next_cache = nullptr;
   Cache** cache_link = nullptr;
@@ -120,7 +125,7 @@ WEFT_OPAQUE StackRecord* AcquireSlowly(std::size_t size_class,
                                        std::error_code& error) {
   Cache* cache = OpenCache();
   const std::size_t spares =
-      cache ? std::min(cache->room, kCacheBytes / 2) / kClassBytes[size_class]
+      cache ? std::min(cache->Room(), kCacheBytes / 2) / kClassBytes[size_class]
             : 0;
   std::error_code failure;
   StackRecord* stack = TakeFromPool(size_class, 1 + spares, failure);
@@ -131,7 +136,7 @@ WEFT_OPAQUE StackRecord* AcquireSlowly(std::size_t size_class,
     if (!stack) return nullptr;
   }
   for (StackRecord* spare = stack->next; spare;) {
-    cache->Push(size_class, std::exchange(spare, spare->next));
+    cache->Push(size_class, size_class, std::exchange(spare, spare->next));
   }
   return Handed(stack);
 }
@@ -147,14 +152,23 @@ WEFT_ALWAYS_INLINE StackRecord* Acquire(std::size_t size_class,
 
 WEFT_OPAQUE void ReleaseSlowly(StackRecord* stack) {
   Cache* cache = OpenCache();
+  const std::size_t size_class = stack->size_class;
   stack->next = nullptr;
-  if (!cache || kClassBytes[stack->size_class] > kCacheBytes) {
+  if (!cache || kClassBytes[size_class] > kCacheBytes) {
     GiveToPool(stack);
-  } else if (cache->Fits(*stack)) {
-    cache->Push(measuring ? kUnwiped : stack->size_class, stack);
+  } else if (cache->Fits(size_class)) {
+    cache->Push(size_class, measuring ? kUnwiped : size_class, stack);
   } else {
     cache->Flush(stack);
   }
+}
+
+WEFT_ALWAYS_INLINE void Release(Cache& cache, std::size_t size_class,
+                                StackRecord* stack) {
+  if (!cache.Fits(size_class)) [[unlikely]] {
+    return ReleaseSlowly(stack);
+  }
+  cache.Push(size_class, size_class, stack);
 }
 
 __attribute__((cold, noinline)) StackRecord* Refuse(StackError cause,
@@ -168,7 +182,7 @@ __attribute__((cold, noinline)) StackRecord* Refuse(StackError cause,
 WEFT_OPAQUE StackRecord* AcquireStack(std::size_t size,
                                       std::error_code& error) noexcept {
   if (size == Stack::kDefaultSize) [[likely]] {
-    return Acquire(SizeClassOf(Stack::kDefaultSize), error);
+    return Acquire(kDefaultClass, error);
   }
   if (size == 0) return Refuse(StackError::kZeroSize, error);
   if (size > Stack::kMaximumSize) return Refuse(StackError::kTooLarge, error);
@@ -193,11 +207,14 @@ WEFT_OPAQUE StackRecord* BorrowStack(std::span<std::byte> memory,
 WEFT_OPAQUE void ReleaseStack(StackRecord* stack) noexcept {
   stack->inherited = true;
   Cache* cache = thread_cache;
-  if (!cache || !cache->Fits(*stack) ||
-      measuring.load(std::memory_order_relaxed)) [[unlikely]] {
+  if (!cache || measuring.load(std::memory_order_relaxed)) [[unlikely]] {
     return ReleaseSlowly(stack);
   }
-  cache->Push(stack->size_class, stack);
+  // With a constant class, the next AcquireStack need not wait for this load.
+  if (stack->size_class == kDefaultClass) [[likely]] {
+    return Release(*cache, kDefaultClass, stack);
+  }
+  Release(*cache, stack->size_class, stack);
 }
 
 }  // namespace internal
@@ -218,7 +235,7 @@ StackPoolStatistics GetStackPoolStatistics() noexcept {
        cache = cache->next_cache) {
     // A stack on its way between two caches may be seen in both.
     const std::size_t cached =
-        std::min(cache->stacks.load(), statistics.live_stacks);
+        std::min(cache->Stacks(), statistics.live_stacks);
     statistics.live_stacks -= cached;
     statistics.idle_stacks += cached;
   }

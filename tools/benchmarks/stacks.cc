@@ -62,6 +62,12 @@ BENCHMARK(Cold<StartBoost, false>)->Name("BoostCold")->Arg(64)->Arg(256);
 BENCHMARK(Cold<StartWeft, true>)->Name("WeftColdLife")->Arg(256);
 BENCHMARK(Cold<StartBoost, true>)->Name("BoostColdLife")->Arg(256);
 
+void WeftWarmStack(benchmark::State& state) {
+  const std::size_t size = state.range(0) << 10;
+  for (auto _ : state) const weft::Stack stack(size);
+}
+BENCHMARK(WeftWarmStack)->Arg(64)->Arg(256);
+
 // Takes a number of stacks from a warm pool, and gives them back.
 void WeftWarmStacks(benchmark::State& state) {
   std::vector<weft::Stack> stacks(state.range(0));
@@ -73,7 +79,7 @@ void WeftWarmStacks(benchmark::State& state) {
   }
   state.SetItemsProcessed(state.iterations() * state.range(0));
 }
-BENCHMARK(WeftWarmStacks)->Arg(1)->Arg(1000);
+BENCHMARK(WeftWarmStacks)->Arg(1000);
 
 // A fiber's whole life on a warm pool, as Fiber::StackHighWater makes it.
 void WeftMeasuredLife(benchmark::State& state) {
