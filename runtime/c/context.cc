@@ -80,6 +80,10 @@ size_t weft_stack_size(const weft_stack* stack) {
   return record ? record->top - record->limit : 0;
 }
 
+void weft_trim_stack_pool() { weft::TrimStackPool(); }
+
+void weft_disable_overflow_reports() { weft::DisableOverflowReports(); }
+
 weft_status weft_call_on_stack(weft_stack* stack, weft_function function,
                                void* argument) {
   if (!function) return WEFT_ERROR_NULL;

@@ -6,9 +6,11 @@
 #include <system_error>
 
 #include "runtime/c/status.h"
+#include "weft/internal/fiber_hibernation.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
+#include "weft/internal/stack_pages.h"
 #include "weft/weft.h"
 
 namespace weft::internal {
@@ -44,19 +46,29 @@ WEFT_ALWAYS_INLINE weft_status TailResume(ThreadState& thread,
   return TailSwitchForStatus(thread, &fiber.resumer.frame, frame, nullptr);
 }
 
+// Gives a fiber that is not done a frame, if it can have one.
+weft_status MakeResumable(FiberRecord& fiber) {
+  std::error_code error;
+  if (void* frame = Wake(fiber, error)) fiber.frame = frame;
+  if (error) return StatusOf(error);
+  return PeekFrame(fiber) ? WEFT_OK : WEFT_ERROR_RUNNING;
+}
+
 // Apart, so that the usual path needs no frame of its own.
 __attribute__((noinline, cold)) weft_status ResumeSlowly(FiberRecord* fiber) {
   if (!fiber) return WEFT_ERROR_NULL;
-  if (StateOf(*fiber) == FiberState::kDone) return WEFT_ERROR_DONE;
-  if (StateOf(*fiber) == FiberState::kRunning) return WEFT_ERROR_RUNNING;
+  if (fiber->progress == Progress::kDone) return WEFT_ERROR_DONE;
+  if (const weft_status status = MakeResumable(*fiber)) return status;
   Running(Thread());
   return TailResume(Thread(), *fiber, fiber->frame);
 }
 
 weft_status End(FiberRecord& fiber) {
-  if (StateOf(fiber) == FiberState::kRunning) return WEFT_ERROR_RUNNING;
-  if (StateOf(fiber) != FiberState::kDone) AbandonFiber(fiber);
-  fiber.exception = nullptr;
+  if (fiber.progress != Progress::kDone) {
+    if (const weft_status status = MakeResumable(fiber)) return status;
+    AbandonFiber(fiber);
+  }
+  if (fiber.exception) fiber.exception = nullptr;
   return WEFT_OK;
 }
 
@@ -123,6 +135,19 @@ weft_status weft_fiber_destroy(weft_fiber* fiber) {
   if (const weft_status status = internal::End(*record)) return status;
   DeleteFiber(record);
   return WEFT_OK;
+}
+
+weft_status weft_fiber_hibernate(weft_fiber* fiber) {
+  if (!fiber) return WEFT_ERROR_NULL;
+  internal::FiberRecord& record = *internal::FiberOf(fiber);
+  if (StateOf(record) == weft::FiberState::kRunning) return WEFT_ERROR_RUNNING;
+  return internal::StatusOf(Hibernate(record));
+}
+
+void weft_set_stack_measuring(int on) { weft::SetStackMeasuring(on != 0); }
+
+size_t weft_fiber_stack_high_water(const weft_fiber* fiber) {
+  return fiber ? HighWater(StackOf(*internal::FiberOf(fiber))) : 0;
 }
 
 weft_fiber* weft_fiber_current() {

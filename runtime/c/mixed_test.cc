@@ -1,11 +1,15 @@
 // The C interface with C++ code above and below it.
 
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <memory>
 
 #include "gtest/gtest.h"
 #include "weft/fiber.h"
 #include "weft/fiber_local.h"
+#include "weft/inspect.h"
 #include "weft/weft.h"
 
 namespace weft {
@@ -47,6 +51,25 @@ TEST(Mixed, DestroyingASuspendedFiberDestroysItsLocals) {
   EXPECT_EQ(token.use_count(), 2);
   weft_fiber_destroy(fiber);
   EXPECT_EQ(token.use_count(), 1);
+}
+
+TEST(Mixed, RootsHoldTheRegistersThatTheOutOfLineSwitchSaved) {
+  static volatile std::uintptr_t secret = 0x1357'9bdf;
+  weft_fiber* fiber = Create([](void*) {
+    std::uintptr_t held = ~secret;
+    weft_fiber_suspend();
+    asm volatile("" : "+r"(held));
+  });
+  weft_fiber_resume(fiber);
+  std::ptrdiff_t found = 0;
+  ForEachFiber([&](const FiberInfo& info) {
+    const auto* words =
+        reinterpret_cast<const std::uintptr_t*>(info.roots.data());
+    found +=
+        std::count(words, words + info.roots.size() / sizeof *words, ~secret);
+  });
+  EXPECT_GT(found, 0);
+  weft_fiber_destroy(fiber);
 }
 
 #ifdef __cpp_exceptions

@@ -50,6 +50,10 @@ WEFT_API weft_status weft_stack_destroy(weft_stack* stack);
 /* The lowest usable address, and how many bytes follow. */
 WEFT_API void* weft_stack_memory(const weft_stack* stack);
 WEFT_API size_t weft_stack_size(const weft_stack* stack);
+/* Gives the memory of idle stacks back to the system. */
+WEFT_API void weft_trim_stack_pool(void);
+/* For a host that owns SIGSEGV: Weft installs no handler. Guards stay. */
+WEFT_API void weft_disable_overflow_reports(void);
 WEFT_API weft_status weft_call_on_stack(weft_stack* stack,
                                         weft_function function, void* argument);
 
@@ -98,6 +102,15 @@ WEFT_API weft_status weft_fiber_suspend(void);
 WEFT_API weft_status weft_fiber_reset(weft_fiber* fiber, weft_function function,
                                       void* argument);
 WEFT_API weft_status weft_fiber_destroy(weft_fiber* fiber);
+
+/* Moves the live bytes to the heap and frees the pages, until the next resume.
+ */
+WEFT_API weft_status weft_fiber_hibernate(weft_fiber* fiber);
+
+/* The most stack that the fiber has used. It may be zero, for unknown, unless
+ * measuring was on when the fiber was made. */
+WEFT_API size_t weft_fiber_stack_high_water(const weft_fiber* fiber);
+WEFT_API void weft_set_stack_measuring(int on);
 
 /* The innermost fiber, if it is one of this interface; otherwise null. */
 WEFT_API weft_fiber* weft_fiber_current(void);

@@ -109,6 +109,21 @@ static void TestFibers(void) {
   CHECK(count == 4 && weft_fiber_current() == NULL);
 }
 
+static void TestHibernationAndHighWater(void) {
+  weft_fiber* fiber;
+  int count = 0;
+  weft_set_stack_measuring(1);
+  CHECK(weft_fiber_create(CountTwice, &count, NULL, &fiber) == WEFT_OK);
+  CHECK(weft_fiber_resume(fiber) == WEFT_OK);
+  CHECK(weft_fiber_stack_high_water(fiber) > 0);
+  CHECK(weft_fiber_hibernate(fiber) == WEFT_OK);
+  CHECK(weft_fiber_get_state(fiber) == WEFT_FIBER_HIBERNATED);
+  CHECK(weft_fiber_resume(fiber) == WEFT_OK && count == 2);
+  CHECK(weft_fiber_reset(fiber, CountTwice, &count) == WEFT_OK);
+  CHECK(weft_fiber_hibernate(fiber) == WEFT_OK);
+  CHECK(weft_fiber_destroy(fiber) == WEFT_OK && count == 2);
+}
+
 static void TestFiberOnCallersStack(void) {
   weft_fiber_options options = {.stack = NULL};
   weft_fiber* fiber;
@@ -133,6 +148,7 @@ int main(void) {
   TestStacks();
   TestContexts();
   TestFibers();
+  TestHibernationAndHighWater();
   TestFiberOnCallersStack();
   TestEveryStatusHasItsOwnText();
   return 0;

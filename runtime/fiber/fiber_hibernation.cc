@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <system_error>
 
-#include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/stack_pages.h"
 #include "weft/internal/switch.h"
@@ -41,14 +40,15 @@ std::error_code Hibernate(FiberRecord& fiber) noexcept {
   return {};
 }
 
-void* Wake(FiberRecord& fiber) {
+void* Wake(FiberRecord& fiber, std::error_code& error) noexcept {
   void* frame =
       __atomic_exchange_n(&fiber.hibernation, nullptr, __ATOMIC_ACQUIRE);
   if (!frame) return nullptr;
   for (FiberRecord* inner = fiber.innermost;; inner = inner->parent) {
-    if (const std::error_code error = WakeStack(StackOf(*inner))) {
+    error = WakeStack(StackOf(*inner));
+    if (error) {
       __atomic_store_n(&fiber.hibernation, frame, __ATOMIC_RELEASE);
-      RaiseAbout(fiber.name.view(), error);
+      return nullptr;
     }
     if (inner == &fiber) return frame;
   }

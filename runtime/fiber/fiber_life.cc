@@ -86,7 +86,6 @@ __attribute__((noinline)) void EndFiber(FiberRecord& fiber) noexcept {
 }
 
 void AbandonFiber(FiberRecord& fiber) noexcept {
-  if (!fiber.frame) RecoverFrame(fiber);
   fiber.frame = nullptr;
   // Whatever is nested in it can never be resumed either.
   for (FiberRecord* inner = fiber.innermost;; inner = inner->parent) {

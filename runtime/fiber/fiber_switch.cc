@@ -6,6 +6,7 @@
 #include <exception>
 #include <new>
 #include <string_view>
+#include <system_error>
 #include <utility>
 
 #include "weft/fiber.h"
@@ -56,7 +57,9 @@ WEFT_OPAQUE FiberRecord* AdoptThread() noexcept {
 }
 
 void* RecoverFrame(FiberRecord& fiber) {
-  if (void* frame = Wake(fiber)) return frame;
+  std::error_code error;
+  if (void* frame = Wake(fiber, error)) return frame;
+  if (error) RaiseAbout(fiber.name.view(), error);
   DieAbout(fiber, fiber.progress == Progress::kDone
                       ? "was resumed after it finished"
                       : "was resumed while it is running, on this thread or "

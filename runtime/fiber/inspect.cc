@@ -50,6 +50,12 @@ std::span<const std::byte> WordsFrom(const std::byte* lowest,
           stack.top - misalignment(stack.top)};
 }
 
+bool IsInSuspendedNest(const FiberRecord& fiber) {
+  const FiberRecord* outermost = &fiber;
+  while (outermost->resumer.frame) outermost = outermost->parent;
+  return outermost != &fiber && outermost->kind != FiberKind::kThread;
+}
+
 // `caller_frame` is the lowest live address of whatever called ForEachFiber.
 FiberInfo Describe(FiberRecord& fiber, const void* caller_frame) {
   const StackRecord& stack = StackOf(fiber);
@@ -63,6 +69,7 @@ FiberInfo Describe(FiberRecord& fiber, const void* caller_frame) {
     info.state = FiberState::kHibernated;  // Also if nested in one that is.
     info.roots = HibernatedBytes(stack);
   } else if (fiber.found_frame) {
+    if (IsInSuspendedNest(fiber)) info.state = FiberState::kSuspended;
     // Compilers park pointers in floating-point registers too.
     info.roots = WordsFrom(
         static_cast<std::byte*>(fiber.found_frame) - arch::kBytesBelowFrame,

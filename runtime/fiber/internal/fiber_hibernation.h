@@ -15,8 +15,8 @@ namespace weft::internal {
 WEFT_API std::error_code Hibernate(FiberRecord& fiber) noexcept;
 
 // Gives the frame of a hibernated fiber, with its stacks back in place, or null
-// for any other fiber. Throws std::system_error, leaving the fiber hibernated.
-void* Wake(FiberRecord& fiber);
+// for any other fiber. A failure sets `error` and leaves the fiber hibernated.
+void* Wake(FiberRecord& fiber, std::error_code& error) noexcept;
 
 }  // namespace weft::internal
 

@@ -38,7 +38,8 @@ WEFT_API FiberRecord* NewFiberOn(StackRecord* stack, FiberKind kind,
 
 // Makes the fiber done, unwinding it if it is suspended.
 WEFT_API void EndFiber(FiberRecord& fiber) noexcept;
-// The same without running any of its code. The body is not destroyed.
+// The same for one that is awake, without running its code or destroying its
+// body.
 WEFT_API void AbandonFiber(FiberRecord& fiber) noexcept;
 WEFT_API void DeleteFiber(FiberRecord* fiber) noexcept;
 
