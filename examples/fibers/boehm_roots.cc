@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdlib>
 #include <iostream>
+#include <memory>
 #include <vector>
 
 #include "weft/fiber.h"
@@ -16,21 +17,41 @@ namespace {
 
 GC_push_other_roots_proc push_other_roots;
 
+GC_stack_base thread_bottom;
+
+void Push(const void* start, const void* end) {
+  GC_push_all_eager(const_cast<void*>(start), const_cast<void*>(end));
+}
+
 // The collector calls this with the world stopped.
 void PushFiberRoots() {
   if (push_other_roots) push_other_roots();
   weft::ForEachFiber([](const weft::FiberInfo& info) {
-    auto* start = const_cast<std::byte*>(info.roots.data());
-    GC_push_all_eager(start, start + info.roots.size());
+    Push(info.roots.data(), info.roots.data() + info.roots.size());
+    if (info.thread_stack_pointer) {
+      Push(info.thread_stack_pointer, thread_bottom.mem_base);
+    }
   });
 }
 
-// The collector takes the stack that it runs on for the thread's own, so it
-// runs only from here, outside any fiber.
-void Collect() {
-  GC_enable();
-  GC_gcollect();
-  GC_disable();
+void SetBottom(GC_stack_base bottom) {
+  GC_call_with_alloc_lock(
+      [](void* base) -> void* {
+        GC_set_stackbottom(nullptr, static_cast<GC_stack_base*>(base));
+        return nullptr;
+      },
+      &bottom);
+}
+
+// The collector scans the stack that it runs on by itself, so it must be told
+// when that is a fiber's. With this around each Resume, any allocation may
+// collect.
+void Resume(weft::Fiber& fiber) {
+  GC_stack_base outer;
+  GC_get_my_stackbottom(&outer);
+  SetBottom({const_cast<std::byte*>(std::to_address(fiber.stack().end()))});
+  fiber.Resume();
+  SetBottom(outer);
 }
 
 constexpr int kFibers = 200;
@@ -39,7 +60,7 @@ constexpr int kFibers = 200;
 GC_hidden_pointer watched[kFibers];
 
 std::ptrdiff_t Alive() {
-  Collect();
+  GC_gcollect();
   return std::ranges::count_if(watched, [](auto link) { return link != 0; });
 }
 
@@ -59,17 +80,19 @@ void HoldAnObject(int number) {
 
 int main() {
   GC_INIT();
-  GC_disable();
+  GC_get_my_stackbottom(&thread_bottom);
   push_other_roots = GC_get_push_other_roots();
   GC_set_push_other_roots(PushFiberRoots);
 
   std::vector<weft::Fiber> fibers;
   for (int number = 0; number < kFibers; ++number) {
-    fibers.emplace_back([number] { HoldAnObject(number); }).Resume();
+    Resume(fibers.emplace_back([number] { HoldAnObject(number); }));
     if (number % 2 != 0) fibers.back().Hibernate();
   }
-  const std::ptrdiff_t while_suspended = Alive();
-  for (weft::Fiber& fiber : fibers) fiber.Resume();
+  std::ptrdiff_t while_suspended = 0;
+  weft::Fiber collector([&] { while_suspended = Alive(); });
+  Resume(collector);
+  for (weft::Fiber& fiber : fibers) Resume(fiber);
   const std::ptrdiff_t afterwards = Alive();
 
   std::cout << while_suspended << " objects alive while their fibers wait, "

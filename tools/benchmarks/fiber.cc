@@ -1,6 +1,11 @@
 // Fibers, generators and fiber-locals beside Boost.Coroutine2 and
 // Boost.Context.
 
+// GCC misjudges Coroutine2's control blocks once they are inlined here.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 #include "weft/fiber.h"
 
 #include <boost/context/fiber.hpp>
