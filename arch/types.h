@@ -25,6 +25,8 @@ struct StackExtent {
   std::byte* guard;
   std::byte* limit;
   std::byte* top;  // Any alignment.
+  // If this is the free part of a stack, the frame that is suspended above it.
+  const void* parent = nullptr;
 };
 
 // The first function on a stack. It ends with Leave, and never returns.

@@ -14,8 +14,8 @@
 
 namespace weft::arch {
 
-// The system's unwinder refuses a frame outside the running stack, so every
-// backtrace ends at the entry.
+// The system's unwinder refuses a frame outside the running stack, so no
+// backtrace follows a link.
 struct Link {
   void* frame;
 };
@@ -75,6 +75,18 @@ WEFT_API void weft_arch_call_on_stack(void* argument, void (*function)(void*),
 WEFT_API extern std::atomic<std::uint32_t> weft_arch_tls_index;
 }
 
+WEFT_API void* PrimeBelowParent(const StackExtent& stack, Entry entry,
+                                void* argument, FpControl fp) noexcept;
+
+// The part below `top` of the stack on which `frame` is suspended.
+inline StackExtent ExtentBelow(const void* frame, std::byte* top) noexcept {
+  const StackFields& stack = static_cast<const Frame*>(frame)->stack;
+  return {stack.deallocation, stack.limit, top, frame};
+}
+
+// Tells `frame` how far its stack has grown under a context primed below it.
+WEFT_API void RefreshLimit(void* frame) noexcept;
+
 WEFT_ALWAYS_INLINE void* ReadTeb(std::uintptr_t offset) noexcept {
   void* word;
   asm volatile("movq %%gs:(%1), %0" : "=r"(word) : "r"(offset));
@@ -88,12 +100,14 @@ inline constexpr std::size_t kPrimedBytes = sizeof(internal::PrimedFrame) + 15;
 
 inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
                    FpControl fp, Link* link) noexcept {
-  auto* primed =
-      reinterpret_cast<internal::PrimedFrame*>(internal::AlignedTop(stack)) - 1;
+  if (link) link->frame = nullptr;
+  if (stack.parent) [[unlikely]] {
+    return internal::PrimeBelowParent(stack, entry, argument, fp);
+  }
+  auto* primed = internal::TopOf<internal::PrimedFrame>(stack);
   primed->frame = {nullptr, internal::weft_arch_start, entry, fp,
                    internal::FieldsOf(stack)};
   primed->argument = argument;
-  if (link) link->frame = nullptr;
   return primed;
 }
 

@@ -130,18 +130,11 @@ ENTRY weft_arch_switch
   RETURN WIN64_SIZE
   .seh_endproc
 
-/* An unwinder starts here on a primed frame. With no unwind data this is a
- * leaf, whose return address is the zero at the start of the frame. */
-  .p2align 4
-  int3
-
-/* The entry's home space is the 32 bytes at rsp. Above them is a zero return
- * address in the last word of the stack, which ends every walk. */
+/* Calls the entry of the primed frame at rsp, with the 32 bytes at START_RSP as
+ * its home space, and zero in the frame's last word. */
 #define START_RSP 32
-ENTRY weft_arch_start
-  .seh_proc weft_arch_start
+.macro START
   .seh_handler weft_arch_unhandled, @except
-  .seh_stackalloc WEFT_FRAME_EXTRA - START_RSP
   .seh_endprologue
   WEFT_FOR_EACH_THREAD_FIELD(LOAD_FIELD)
   movq %rax, %rcx
@@ -152,6 +145,31 @@ ENTRY weft_arch_start
   addq $START_RSP, %rsp
   callq *%rax
   ud2
+.endm
+
+/* An unwinder starts on the int3 before a trampoline. With no unwind data that
+ * is a leaf, whose return address is the zero at the start of the frame. */
+  .p2align 4
+  int3
+
+/* That zero, at the top of the stack, is the return address that ends a walk. */
+ENTRY weft_arch_start
+  .seh_proc weft_arch_start
+  .seh_stackalloc WEFT_FRAME_EXTRA - START_RSP
+  START
+  .seh_endproc
+
+  .p2align 4
+  int3
+
+/* Here a walk, and so a longjmp, goes on to the parent; see nested.cc. */
+ENTRY weft_arch_start_nested
+  .seh_proc weft_arch_start_nested
+  .seh_pushframe
+  .seh_pushreg %rbx
+  .seh_pushreg %rbp
+  .seh_stackalloc WEFT_FRAME_EXTRA + 16 - START_RSP
+  START
   .seh_endproc
 
 ENTRY weft_arch_switches_end

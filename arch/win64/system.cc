@@ -10,6 +10,11 @@
 
 #include "weft/arch/arch.h"
 
+extern "C" {
+int __cxa_thread_atexit(void (*destroy)(void*), void* object, void* module);
+extern void* __dso_handle;
+}
+
 namespace weft::arch {
 
 constinit std::atomic<std::uint32_t> internal::weft_arch_tls_index =
@@ -17,12 +22,15 @@ constinit std::atomic<std::uint32_t> internal::weft_arch_tls_index =
 
 namespace {
 
-// The word leads to thread_locals. MinGW frees those in the destructor of a
-// pthread key, and later destructors may still switch. Keys are destroyed in
-// the order of their making, so the word is cleared by a key made just before.
+// The word leads to thread_locals, which MinGW frees in the destructor of a
+// pthread key. Keys are destroyed in the order of their making, and by default
+// that one comes even before the key that runs the thread_locals' destructors.
+// So three are made early: for those destructors, which may switch; to clear
+// the word; and to free the memory. A later key's destructor starts afresh.
 class Slot {
  public:
   Slot() {
+    __cxa_thread_atexit([](void*) {}, nullptr, &__dso_handle);
     internal::weft_arch_tls_index = TlsAlloc();
     has_key_ = pthread_key_create(&key_, [](void*) {
                  TlsSetValue(internal::weft_arch_tls_index, nullptr);

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "conformance/targets/teb.h"
 #include "gtest/gtest.h"
 #include "weft/context.h"
 #include "weft/stack.h"
@@ -26,30 +27,6 @@ __attribute__((constructor(101))) void UseUpTheSlotsInTheTeb() {
   while (TlsAlloc() < TLS_MINIMUM_AVAILABLE) {
   }
 }
-
-// NtCurrentTeb draws a false -Warray-bounds from GCC 12.
-volatile NT_TIB* Tib() {
-  const volatile DWORD offset = offsetof(NT_TIB, Self);
-  return reinterpret_cast<NT_TIB*>(__readgsqword(offset));
-}
-
-struct Bounds {
-  static Bounds Current() {
-    const auto* block = Tib();
-    Bounds bounds = {block->ExceptionList, block->StackBase, block->StackLimit};
-    ULONG_PTR high;
-    GetCurrentThreadStackLimits(&bounds.deallocation, &high);
-    SetThreadStackGuarantee(&bounds.guarantee);  // Zero only asks.
-    return bounds;
-  }
-  bool operator==(const Bounds&) const = default;
-
-  void* exception_list;
-  void* base;
-  void* limit;
-  ULONG_PTR deallocation = 0;
-  ULONG guarantee = 0;
-};
 
 void ExpectBoundsOf(const Stack& stack) {
   const Bounds bounds = Bounds::Current();
@@ -66,15 +43,6 @@ void RunOn(Stack& stack, Function function) {
     function();
     return std::move(from.context);
   }).Switch();
-}
-
-// Each level's frame is large enough to be probed with __chkstk.
-__attribute__((noinline)) int Descend(int levels, void (*at_bottom)()) {
-  char array[64 << 10];
-  volatile char* const volatile frame = array;  // Or Clang keeps one byte.
-  frame[0] = 1;
-  levels > 1 ? void(Descend(levels - 1, at_bottom)) : at_bottom();
-  return frame[0];
 }
 
 [[noreturn]] void Throw() { throw std::range_error("deep"); }

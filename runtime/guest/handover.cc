@@ -67,6 +67,7 @@ void Depart(GuestThread& thread, Resume resume, Record* next) {
     observer(AddressOf(self), AddressOf(next));
   }
   if (!self) return;
+  if (!ContextOf(*self)) NoteGrowthBelow(thread.run_frame);
   if (!IsSuspended(resume)) DropFrames(*self);
   Publish(*self, resume);
 }
@@ -82,7 +83,7 @@ void StartFiber(void* /*data*/, void* /*from*/, void* argument) {
 void* PrimeRunningFiber(GuestThread& thread) {
   Record& fiber = *thread.running;
   if (!ContextOf(fiber)) {
-    thread.below_run = ThreadStackBelow(FreeBelow(thread.run_frame));
+    thread.below_run = ThreadStackBelow(thread.run_frame);
   }
   const auto primed =
       Prime(*PeekThread(), GuestStack(thread), StartFiber, &fiber,
@@ -106,6 +107,7 @@ struct Exit {
 Resumption FinishExit(GuestThread& thread, void* /*caller*/) {
   const Exit exit = *static_cast<const Exit*>(thread.errand);
   weft::internal::Retire(exit.annotation);
+  NoteGrowthBelow(exit.run_frame);
   return {exit.run_frame, exit.status};
 }
 
@@ -126,8 +128,8 @@ Resumption ExitJob(GuestThread& thread, void* /*caller*/) {
   Deliver(exit.value, thread.run_out);
   if (!exit.function) return {thread.run_frame, exit.status};
   const auto primed =
-      Prime(*PeekThread(), ThreadStackBelow(FreeBelow(thread.run_frame)),
-            CallAfterExit, &exit, arch::kDefaultFpControl, nullptr);
+      Prime(*PeekThread(), ThreadStackBelow(thread.run_frame), CallAfterExit,
+            &exit, arch::kDefaultFpControl, nullptr);
   exit.run_frame = thread.run_frame;
   exit.annotation = primed.annotation;
   return {primed.frame};

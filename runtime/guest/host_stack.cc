@@ -18,6 +18,7 @@
 #include "runtime/guest/faults.h"
 #include "runtime/guest/guest_thread.h"
 #include "runtime/guest/record.h"
+#include "runtime/guest/thread_stack.h"
 #include "weft/arch/arch.h"
 #include "weft/guest.h"
 #include "weft/internal/stack_record.h"
@@ -193,6 +194,7 @@ void CallOnGuestStack(void (*function)(void*), void* argument) noexcept {
   }
   stack.top = top;
   Pay(loan.to_guest, stack, function, argument);
+  if (stack.parent) NoteGrowthBelow(loan.to_host.link.frame);
 }
 
 }  // namespace internal

@@ -3,14 +3,16 @@
 #ifndef WEFT_RUNTIME_GUEST_THREAD_STACK_H_
 #define WEFT_RUNTIME_GUEST_THREAD_STACK_H_
 
-#include <cstddef>
-
 #include "weft/arch/arch.h"
 
 namespace weft::guest::internal {
 
-// From `top` down to the end of the calling thread's stack that holds it.
-arch::StackExtent ThreadStackBelow(std::byte* top);
+// The rest of the calling thread's stack, on which `frame` is suspended.
+arch::StackExtent ThreadStackBelow(void* frame);
+
+// Call before resuming `frame` if anything has run below it, for a system that
+// records how far a stack has grown.
+void NoteGrowthBelow(void* frame);
 
 }  // namespace weft::guest::internal
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 
+#include "runtime/guest/host_stack.h"
 #include "runtime/guest/thread_stack.h"
 #include "weft/arch/arch.h"
 
@@ -25,12 +26,15 @@ std::span<std::byte> SystemStack() {
 
 }  // namespace
 
-arch::StackExtent ThreadStackBelow(std::byte* top) {
+arch::StackExtent ThreadStackBelow(void* frame) {
+  std::byte* const top = FreeBelow(frame);
   static thread_local const std::span<std::byte> stack = SystemStack();
   const bool is_known = std::less()(stack.data(), top) &&
                         std::less()(top, stack.data() + stack.size());
   std::byte* const limit = is_known ? stack.data() : top - kUnknownStackSize;
-  return {limit, limit, top};
+  return {limit, limit, top, frame};
 }
+
+void NoteGrowthBelow(void* /*frame*/) {}
 
 }  // namespace weft::guest::internal
