@@ -35,8 +35,11 @@ void WEFT_SCE_ABI Report(std::uint64_t job, std::uint64_t sum) {
   });
 }
 
-// Called off any fiber, so it needs no other stack.
-void WEFT_SCE_ABI YieldThread() { std::this_thread::yield(); }
+// Off any fiber, as here, this is a plain call. It still keeps C++ out of a
+// System V function, in which MinGW's GCC cannot handle exceptions.
+void WEFT_SCE_ABI YieldThread() {
+  weft::guest::CallOnHostStack([] { std::this_thread::yield(); });
+}
 
 bool Link() {
   std::map<std::string_view, void*> by_nid = {

@@ -73,9 +73,12 @@ void Depart(GuestThread& thread, Resume resume, Record* next) {
 }
 
 // Built without a frame pointer, so that the entry finds that register zero.
-void StartFiber(void* /*data*/, void* /*from*/, void* argument) {
-  const Record& fiber = *static_cast<const Record*>(argument);
-  fiber.entry(fiber.arg_on_initialize, ThisGuestThread().request.value);
+// It reads no argument and never returns, so it can have the guest's convention
+// and save nothing around the entry.
+void WEFT_SCE_ABI StartFiber(void* /*data*/, void* /*from*/, void* /*unused*/) {
+  const GuestThread& thread = ThisGuestThread();
+  thread.running->entry(thread.running->arg_on_initialize,
+                        thread.request.value);
   Delegate(ReportEntryReturned);
   __builtin_trap();
 }
@@ -86,7 +89,9 @@ void* PrimeRunningFiber(GuestThread& thread) {
     thread.below_run = ThreadStackBelow(thread.run_frame);
   }
   const auto primed =
-      Prime(*PeekThread(), GuestStack(thread), StartFiber, &fiber,
+      Prime(*PeekThread(), GuestStack(thread),
+            reinterpret_cast<arch::Entry>(reinterpret_cast<void*>(StartFiber)),
+            nullptr,
             fiber.sets_fp_state ? arch::kFlushingFpControl : thread.request.fp,
             nullptr);
   fiber.live.annotation = primed.annotation;

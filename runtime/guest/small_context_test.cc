@@ -13,6 +13,12 @@ namespace weft::guest {
 namespace {
 
 constexpr std::uint64_t kSize = SCE_FIBER_CONTEXT_MINIMUM_SIZE;
+#ifdef _WIN64
+// The calls of weft/guest.h have the host's convention, and save ten vectors.
+constexpr std::uint64_t kSizeForHostCalls = 1024;
+#else
+constexpr std::uint64_t kSizeForHostCalls = kSize;
+#endif
 
 // Not locals, so that nearly all of a context is left to Weft.
 SceFiber fiber, peer, bare;
@@ -33,7 +39,7 @@ void WEFT_SCE_ABI SwitchBack(std::uint64_t, std::uint64_t) {
 
 void HostFunction(void*) { UseStack(64 << 10); }
 
-void WEFT_SCE_ABI CallEverything(std::uint64_t, std::uint64_t) {
+void WEFT_SCE_ABI CallEverything(std::uint64_t size, std::uint64_t) {
   REQUIRE(sceFiberOptParamInitialize(&options) == SCE_OK);
   REQUIRE(sceFiberStartContextSizeCheck(0) == SCE_OK);
   REQUIRE(_sceFiberInitializeImpl(&peer, "peer", SwitchBack, 0, nullptr, 0,
@@ -58,18 +64,19 @@ void WEFT_SCE_ABI CallEverything(std::uint64_t, std::uint64_t) {
   REQUIRE(sceFiberFinalize(&peer) == SCE_OK);
   REQUIRE(sceFiberReturnToThread(0, nullptr) == SCE_OK);
 
+  if (size < kSizeForHostCalls) return;
   REQUIRE(TryCallOnHostStack(HostFunction, nullptr) == SCE_OK);
   RunningStack();
   SetThreadData(ThreadData());
-  if (++rounds == 2) ExitFiber(1);
+  if (++rounds % 2 == 0) ExitFiber(1);
 }
 
-void RunOneLife() {
-  FencedContext context(kSize), other_context(kSize);
+void RunOneLife(std::uint64_t size) {
+  FencedContext context(size), other_context(kSize);
   peer_context = other_context.memory().data();
   info.size = sizeof info;
-  ASSERT_EQ(_sceFiberInitializeImpl(&fiber, "small", CallEverything, 0,
-                                    context.memory().data(), kSize, nullptr, 0),
+  ASSERT_EQ(_sceFiberInitializeImpl(&fiber, "small", CallEverything, size,
+                                    context.memory().data(), size, nullptr, 0),
             SCE_OK);
   EXPECT_EQ(sceFiberRun(&fiber, 0, nullptr), SCE_OK);
   EXPECT_EQ(sceFiberRun(&fiber, 0, nullptr), 1);
@@ -85,9 +92,9 @@ TEST(SmallContext, HoldsEveryCall) {
     GTEST_SKIP() << "this back end's frames exceed 512 bytes";
   }
   SetEntryReturnedHandler([](const FiberInfo&) { ExitFiber(1); });
-  RunOneLife();
+  for (const auto size : {kSize, kSizeForHostCalls}) RunOneLife(size);
   SetSwitchObserver([](SceFiber*, SceFiber*) { UseStack(64 << 10); });
-  RunOneLife();
+  for (const auto size : {kSize, kSizeForHostCalls}) RunOneLife(size);
 }
 
 }  // namespace
