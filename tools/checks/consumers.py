@@ -96,7 +96,8 @@ class ConsumerTest(ScratchTest):
         self.assert_refused("Weft has no context switch for this platform", *flags, "@weft")
 
     def test_toolchains_do_not_leak(self) -> None:
-        self.assert_refused("No matching toolchains", "--platforms=//:arm_server", "@weft")
+        message = "No matching toolchains|Unable to find a CC toolchain"
+        self.assert_refused(message, "--platforms=//:arm_server", "@weft")
 
     def test_development_dependencies_do_not_leak(self) -> None:
         def visible_from(repository: str) -> dict[str, str]:
