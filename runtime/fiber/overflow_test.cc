@@ -63,8 +63,10 @@ volatile char* ProtectedPage() {
 }
 
 TEST(OverflowDeathTest, ReportsNameSizeAndBacktrace) {
+  // The symbolizer finds no code in the list of mappings that QEMU makes up.
+  const std::string symbol = WEFT_TEST_EMULATED ? "" : " [^\n]*Descend";
   ExpectSegv(OverflowAFiber,
-             std::string(kReport) + ".*#[0-9]+ 0x[0-9a-f]+ .*Descend.*more");
+             kReport + (".*#[0-9]+ 0x[0-9a-f]+" + symbol) + ".*more");
 }
 
 TEST(OverflowDeathTest, EscapesTheName) {
@@ -126,6 +128,7 @@ TEST(OverflowDeathTest, ReportsDuringASwitch) {
 }
 
 TEST(OverflowDeathTest, ReportsWhenASignalsFrameDoesNotFit) {
+  if (WEFT_TEST_EMULATED) GTEST_SKIP() << "QEMU runs no handler for this";
   ExpectSegv(
       [] {
         Handle(SIGUSR1, [](int, siginfo_t*, void*) {}, 0);

@@ -18,6 +18,10 @@ def test_with_each_guard_method(name, deps, target_compatible_with):
         name = name + "_cases",
         testonly = True,
         srcs = [name + ".cc"],
+        local_defines = select({
+            "//platforms:emulated": ["WEFT_TEST_EMULATED=true"],
+            "//conditions:default": ["WEFT_TEST_EMULATED=false"],
+        }),
         target_compatible_with = target_compatible_with,
         deps = deps + ["//runtime/stack:testing", "@googletest//:gtest"],
         alwayslink = True,
