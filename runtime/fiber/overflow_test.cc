@@ -96,6 +96,7 @@ TEST(OverflowDeathTest, ReportsOnAThreadThatOnlyResumes) {
 // Its far end lies 40 KiB or more past the end of the victim's stack.
 __attribute__((noinline, no_sanitize("address"))) void UseALargeFrame() {
   volatile char frame[112 << 10];
+  asm volatile("" : : "r"(frame));  // Or Clang keeps only the bytes in use.
   frame[0] = 1;
   frame[1] = frame[0];
 }

@@ -49,6 +49,7 @@ template <typename Function>
 __attribute__((noinline, no_sanitize("address"))) void Descend(
     std::size_t bytes, const Function& innermost) {
   volatile char frame[1000];
+  asm volatile("" : : "r"(frame));  // Or Clang keeps only the bytes in use.
   frame[0] = 0;
   if (bytes > sizeof frame) {
     Descend(bytes - sizeof frame, innermost);
