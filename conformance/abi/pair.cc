@@ -1,6 +1,8 @@
 #include "conformance/abi/pair.h"
 
 #include <cstddef>
+#include <cstdint>
+#include <type_traits>
 
 #include "conformance/abi/harness.h"
 #include "conformance/abi/probe.h"
@@ -60,9 +62,12 @@ PassFunction PassBy(Form form) { return kForms[static_cast<int>(form)].pass; }
 void PassWithRegisters(Form form, void** self, void** other,
                        const RegisterFile& in, RegisterFile& out) {
   // One form is called directly, so that no compiled code can save a register
-  // that the assembly forgets.
+  // that the assembly forgets. On Win64 that one has another convention.
+  constexpr bool kIsCallable =
+      std::is_convertible_v<decltype(&weft_arch_switch_for_status),
+                            std::int32_t (*)(void**, void*, void*)>;
   const Call call =
-      form == Form::kForStatus
+      form == Form::kForStatus && kIsCallable
           ? Call{reinterpret_cast<void (*)()>(weft_arch_switch_for_status),
                  {self, Take(other), nullptr}}
           : Call{reinterpret_cast<void (*)()>(PassBy(form)),

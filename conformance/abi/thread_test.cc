@@ -25,6 +25,7 @@ pthread_t Start(void* (*function)(void*), void* argument) {
 }
 
 ABI_TEST(AMigratedContextSeesItsNewThread) {
+  void* const runtimes_word = arch::ThreadWord();
   ForEachMixture([](Forms forms) {
     static void* expected;
     Pair pair(forms, [](Pair& self) {
@@ -44,6 +45,7 @@ ABI_TEST(AMigratedContextSeesItsNewThread) {
     pthread_join(Start(resume, &pair), nullptr);
     resume(&pair);
   });
+  arch::SetThreadWord(runtimes_word);
 }
 
 constexpr int kHops = 2000;
