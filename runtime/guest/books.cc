@@ -8,7 +8,9 @@
 #include <new>
 #include <vector>
 
+#include "absl/base/no_destructor.h"
 #include "runtime/guest/record.h"
+#include "runtime/stack/os.h"
 #include "weft/guest.h"
 
 namespace weft::guest {
@@ -77,9 +79,14 @@ State PublicState(Resume resume) {
 constinit Books books = {.tables = {first_table}};
 
 std::unique_lock<std::mutex> LockBooks() {
-  // Never destroyed: guest threads may outlive main.
-  alignas(std::mutex) static std::byte storage[sizeof(std::mutex)];
-  static auto* const mutex = new (storage) std::mutex;
+  static absl::NoDestructor<std::mutex> mutex;  // Threads may outlive main.
+  // Registered after the stack pool's, so a fork takes this lock first, as
+  // Finalize does.
+  [[maybe_unused]] static const bool is_held_across_forks = [] {
+    weft::internal::os::AroundFork([] { mutex->lock(); },
+                                   [] { mutex->unlock(); });
+    return true;
+  }();
   return std::unique_lock(*mutex);
 }
 

@@ -2,9 +2,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <new>
 #include <system_error>
 #include <utility>
 
+#include "runtime/guest/host_stack.h"
+#include "runtime/guest/record.h"
+#include "runtime/stack/os.h"
 #include "weft/arch/arch.h"
 #include "weft/guest.h"
 #include "weft/internal/stack_record.h"
@@ -16,16 +21,22 @@ namespace weft::guest {
 namespace internal {
 namespace {
 
+namespace os = ::weft::internal::os;
 using ::weft::internal::PeekThread;
 
 // The host's observer runs here too.
 constexpr std::size_t kStewardStackSize = std::size_t{256} << 10;
 
-// The thread's own, whether or not it has a steward. This may allocate.
-WEFT_OPAQUE GuestThread& ThreadLocal() {
-  static constinit thread_local GuestThread thread = {};
+// Touching these may allocate, so a fiber goes through its GuestThread.
+struct Locals {
+  bool has_steward;
+  void* host_data;
+};
+
+WEFT_OPAQUE Locals& FreshLocals() {
+  static constinit thread_local Locals locals = {};
   asm volatile("");
-  return thread;
+  return locals;
 }
 
 [[noreturn]] void Steward(void* /*data*/, void* caller, void* argument) {
@@ -43,57 +54,59 @@ WEFT_OPAQUE GuestThread& ThreadLocal() {
   }
 }
 
-bool HireSteward(GuestThread& thread) {
+void EndThread(os::ThreadExitHook* hook) noexcept {
+  const std::unique_ptr<GuestThread> thread(static_cast<GuestThread*>(hook));
+  // MinGW may have freed the thread-locals by now, ThreadState among them.
+  if (std::exchange(FreshLocals().has_steward, false)) {
+    PeekThread()->guest = nullptr;
+  }
+  if (thread->running) {
+    DropFrames(*thread->running);
+    Publish(*thread->running, Resume::kExited);
+  }
+  weft::internal::Retire(thread->steward_annotation);
+  ReleaseStack(thread->steward_stack);
+  if (thread->spare_host_stack) ReleaseStack(thread->spare_host_stack);
+}
+
+// Null if memory is out.
+GuestThread* NewGuestThread() {
+  std::unique_ptr<GuestThread> thread(new (std::nothrow) GuestThread());
+  if (!thread) return nullptr;
   std::error_code error;
-  thread.steward_stack = weft::internal::AcquireStack(kStewardStackSize, error);
-  if (!thread.steward_stack) return false;
-  ThreadState& state = weft::internal::Thread();
-  const auto primed = Prime(state, thread.steward_stack->extent(), Steward,
-                            &thread, arch::kDefaultFpControl, nullptr);
-  thread.steward_frame = primed.frame;
-  thread.steward_annotation = primed.annotation;
-  state.guest = &thread;
-  return true;
+  thread->steward_stack =
+      weft::internal::AcquireStack(kStewardStackSize, error);
+  if (!thread->steward_stack) return nullptr;
+  thread->run = EndThread;
+  if (!os::AtThreadExit(thread.get())) {
+    ReleaseStack(thread->steward_stack);
+    return nullptr;
+  }
+  return thread.release();
 }
 
-void DismissSteward(GuestThread& thread) {
-  PeekThread()->guest = nullptr;
-  weft::internal::Retire(thread.steward_annotation);
-  ReleaseStack(std::exchange(thread.steward_stack, nullptr));
-  if (thread.spare_host_stack) {
-    ReleaseStack(std::exchange(thread.spare_host_stack, nullptr));
-  }
-}
-
-struct ThreadEnd {
-  ~ThreadEnd() {
-    // A call of exit() on a fiber or in an observer also leads here.
-    GuestThread* const thread = GuestThreadOf(PeekThread());
-    if (!thread || thread->running) return;
-    DismissSteward(*thread);
-    thread->is_ending = true;
-  }
-};
-
-GuestThread& FreshThreadLocal() {
+void*& HostData() {
   GuestThread* const thread = GuestThreadOf(PeekThread());
-  return thread ? *thread : ThreadLocal();
+  return thread ? *thread->host_data : FreshLocals().host_data;
 }
 
 }  // namespace
 
 std::int32_t DelegateFirstRun(Job job, const Request& request) {
-  GuestThread& thread = ThreadLocal();
-  if (thread.steward_stack) return SCE_FIBER_ERROR_PERMISSION;  // An observer.
-  if (!HireSteward(thread)) return SCE_FIBER_ERROR_AGAIN;
-  if (!thread.is_ending) {
-    [[maybe_unused]] static thread_local ThreadEnd end;
-  }
-  thread.request = request;
-  const std::int32_t status = Delegate(job);
-  // The destructor of a thread-local may call Run after `end` is gone.
-  if (thread.is_ending) DismissSteward(thread);
-  return status;
+  Locals& locals = FreshLocals();
+  if (locals.has_steward) return SCE_FIBER_ERROR_PERMISSION;  // An observer.
+  GuestThread* const thread = NewGuestThread();
+  if (!thread) return SCE_FIBER_ERROR_AGAIN;
+  ThreadState& state = weft::internal::Thread();
+  const auto primed = Prime(state, thread->steward_stack->extent(), Steward,
+                            thread, arch::kDefaultFpControl, nullptr);
+  thread->steward_frame = primed.frame;
+  thread->steward_annotation = primed.annotation;
+  thread->host_data = &locals.host_data;
+  thread->request = request;
+  locals.has_steward = true;
+  state.guest = thread;
+  return Delegate(job);
 }
 
 std::int32_t WEFT_SCE_ABI WithRoom(std::int32_t (*function)(void*),
@@ -112,10 +125,8 @@ std::int32_t WEFT_SCE_ABI WithRoom(std::int32_t (*function)(void*),
 
 }  // namespace internal
 
-void* ThreadData() noexcept { return internal::FreshThreadLocal().host_data; }
+void* ThreadData() noexcept { return internal::HostData(); }
 
-void SetThreadData(void* data) noexcept {
-  internal::FreshThreadLocal().host_data = data;
-}
+void SetThreadData(void* data) noexcept { internal::HostData() = data; }
 
 }  // namespace weft::guest

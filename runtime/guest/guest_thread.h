@@ -11,6 +11,7 @@
 #include <cstdint>
 
 #include "runtime/guest/record.h"
+#include "runtime/stack/os.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/switch.h"
 #include "weft/internal/thread_state.h"
@@ -45,7 +46,8 @@ struct GuestThread;
 // Work for the steward. Whoever asked for it is suspended at `caller`.
 using Job = Resumption (*)(GuestThread& thread, void* caller);
 
-struct GuestThread {
+// Aligned, so that two threads never write to one cache line.
+struct alignas(64) GuestThread : weft::internal::os::ThreadExitHook {
   Record* running;
   // The pending Run.
   void* run_frame;
@@ -64,8 +66,7 @@ struct GuestThread {
   StackRecord* spare_host_stack;
   // What a running context-less fiber has of the thread's stack.
   arch::StackExtent below_run;
-  void* host_data;
-  bool is_ending;
+  void** host_data;
 };
 
 // Null before the thread's first Run, and while its steward is at work. Like

@@ -2,11 +2,15 @@
 
 #include <pthread.h>
 #include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <atomic>
 #include <csetjmp>
 #include <csignal>
 #include <cstdint>
 #include <cstdlib>
+#include <thread>
 
 #include "gtest/gtest.h"
 #include "runtime/guest/testing.h"
@@ -94,26 +98,71 @@ TEST(Signals, DoNotHarmFibersThatShareAStack) {
   }
   timer = {};
   setitimer(ITIMER_REAL, &timer, nullptr);
+  std::signal(SIGALRM, SIG_DFL);
   EXPECT_GE(ticks, 1000);
 }
 
-TEST(ExitFiberAndCall, MayEndTheThread) {
-  static int result;
-  TestFiber fiber([] {
-    CallOnHostStack([] {
-      ExitFiberAndCall([](void* value) { pthread_exit(value); }, &result);
-    });
-  });
-  pthread_t thread;
+// Gives what the thread passed to pthread_exit.
+void* RunOnNewThread(TestFiber& fiber) {
   const auto run = [](void* argument) -> void* {
     static_cast<TestFiber*>(argument)->Run();
     return nullptr;
   };
-  ASSERT_EQ(pthread_create(&thread, nullptr, run, &fiber), 0);
+  pthread_t thread;
+  EXPECT_EQ(pthread_create(&thread, nullptr, run, &fiber), 0);
   void* returned = nullptr;
   pthread_join(thread, &returned);
-  EXPECT_EQ(returned, &result);
+  return returned;
+}
+
+TEST(ExitFiberAndCall, MayEndTheThread) {
+  TestFiber fiber([&] {
+    CallOnHostStack([&] {
+      ExitFiberAndCall([](void* value) { pthread_exit(value); }, &fiber);
+    });
+  });
+  EXPECT_EQ(RunOnNewThread(fiber), &fiber);
   EXPECT_EQ(sceFiberFinalize(fiber.get()), SCE_OK);
+}
+
+TEST(ThreadEnd, ExitsTheFiberThatItWasRunning) {
+  TestFiber fiber([&] { pthread_exit(&fiber); });
+  EXPECT_EQ(RunOnNewThread(fiber), &fiber);
+  EXPECT_EQ(fiber.Listed()->state, State::kExited);
+}
+
+TEST(ThreadEnd, LetsALaterDestructorRunAFiber) {
+  pthread_key_t key;
+  int runs = 0;
+  TestFiber fiber([&] {
+    // Younger than Weft's key, so its destructor comes later.
+    pthread_key_create(
+        &key, [](void* self) { static_cast<TestFiber*>(self)->Run(); });
+    pthread_setspecific(key, &fiber);
+    for (;; Suspend()) ++runs;
+  });
+  RunOnNewThread(fiber);
+  pthread_key_delete(key);
+  EXPECT_EQ(runs, 2);
+}
+
+TEST(Fork, LeavesTheBooksUnlocked) {
+  ASSERT_EQ(InitializeContextless(FakeAddress(0)), SCE_OK);
+  std::atomic<bool> done = false;
+  std::thread writer([&] {
+    while (!done) sceFiberRename(FakeAddress(0), "busy");
+  });
+  for (int i = 0; i < 30 && !HasFailure(); ++i) {
+    if (fork() == 0) {
+      alarm(10);
+      std::_Exit(sceFiberFinalize(FakeAddress(0)) != SCE_OK);
+    }
+    int status = -1;
+    wait(&status);
+    EXPECT_EQ(status, 0);
+  }
+  done = true;
+  writer.join();
 }
 
 TEST(ExitFiberAndCall, MayJumpPastRun) {

@@ -44,29 +44,20 @@ TEST(Migration, AHostCallContinuesWithTheNewThreadsData) {
 
 std::set<void*> steward_positions;
 
-TEST(ThreadEnd, FreesItsStacksEvenIfADestructorRunsAFiber) {
+TEST(ThreadEnd, FreesItsStacks) {
   std::set<void*> host_stacks;
-  int runs = 0;
   TestFiber fiber([&] {
-    for (;; ++runs) {
+    for (;;) {
       CallOnHostStack([&] { host_stacks.insert(RunningStack().data()); });
       Suspend();
     }
   });
-  struct RunAtEnd {
-    TestFiber& fiber;
-    ~RunAtEnd() { EXPECT_EQ(fiber.Run(), SCE_OK); }
-  };
   SetSwitchObserver(
       [](SceFiber*, SceFiber*) { steward_positions.insert(StackPosition()); });
   for (int i = 0; i < 40; ++i) {
-    std::thread([&] {
-      static thread_local const RunAtEnd at_end{fiber};
-      fiber.Run();
-    }).join();
+    std::thread([&] { EXPECT_EQ(fiber.Run(), SCE_OK); }).join();
   }
   SetSwitchObserver(nullptr);
-  EXPECT_EQ(runs, 79);
   EXPECT_LE(host_stacks.size(), 8U);
   EXPECT_LE(steward_positions.size(), 8U);
 }
