@@ -53,11 +53,7 @@
   leaq 3f(%rip), %r9
   movq %r9, WEFT_FRAME_PC(%rsp)
   WEFT_FOR_EACH_THREAD_FIELD(SAVE_FIELD)
-  fnstcw WEFT_FRAME_X87(%rsp)
-  stmxcsr WEFT_FRAME_MXCSR(%rsp)
-  BRANCH_IF_BLIND 2f
-  BRANCH_IF_FP_DIFFERS %rsi, 2f
-1:
+  SWITCH_FP %rsi
   movq %rsp, %rdx
   movq %rsi, %rsp
   /* Only now: an exception would have written to the old stack until here. */
@@ -65,10 +61,7 @@
   cmpq %r9, WEFT_FRAME_PC(%rsi)
   je 3f
   jmpq *WEFT_FRAME_PC(%rsi)
-2:
-  ldmxcsr WEFT_FRAME_MXCSR(%rsi)
-  fldcw WEFT_FRAME_X87(%rsi)
-  jmp 1b
+  LOAD_X87 %rsi
   int3
 3:
   WEFT_FOR_EACH_THREAD_FIELD(LOAD_FIELD)
@@ -179,10 +172,9 @@ ENTRY weft_arch_switches_end
 ENTRY weft_arch_leave
   BRANCH_IF_BLIND 1f
   subq $WEFT_FRAME_TEB, %rsp
-  fnstcw WEFT_FRAME_X87(%rsp)
-  stmxcsr WEFT_FRAME_MXCSR(%rsp)
-  BRANCH_IF_FP_DIFFERS %rdi, 1f
+  SWITCH_FP %rdi
   jmp weft_arch_leave_sharing_fp
+  LOAD_X87 %rdi
 1:
   ldmxcsr WEFT_FRAME_MXCSR(%rdi)
   fldcw WEFT_FRAME_X87(%rdi)

@@ -1,13 +1,28 @@
 /* For the assembly of System V and of Win64, after their frame.h. */
 
-/* Goes to `load` if the frame at `target` needs its floating-point control
- * loaded, given the current state in the frame at rsp. Destroys ecx. */
-.macro BRANCH_IF_FP_DIFFERS target, load
+/* Saves floating-point control in the frame at rsp, and loads that of the frame
+ * at `target`; inline_switch.h says when a load is skipped. Needs the macro
+ * BRANCH_IF_BLIND, and LOAD_X87 somewhere near. Destroys rcx. */
+.macro SWITCH_FP target
+  fnstcw WEFT_FRAME_X87(%rsp)
+  movzwl WEFT_FRAME_X87(%rsp), %ecx
+  cmpw WEFT_FRAME_X87(\target), %cx
+  jne 84f
+81:
+  stmxcsr WEFT_FRAME_MXCSR(%rsp)
+  BRANCH_IF_BLIND 82f
   movl WEFT_FRAME_MXCSR(%rsp), %ecx
   xorl WEFT_FRAME_MXCSR(\target), %ecx
   testl $WEFT_MXCSR_CONTROL, %ecx
-  jnz \load
-  movzwl WEFT_FRAME_X87(%rsp), %ecx
-  cmpw WEFT_FRAME_X87(\target), %cx
-  jne \load
+  jz 83f
+82:
+  ldmxcsr WEFT_FRAME_MXCSR(\target)
+83:
+.endm
+
+/* The rare half of the SWITCH_FP before it, to be placed out of the way. */
+.macro LOAD_X87 target
+84:
+  fldcw WEFT_FRAME_X87(\target)
+  jmp 81b
 .endm

@@ -86,6 +86,10 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
       WEFT_FOR_EACH_THREAD_FIELD(WEFT_SAVE_FIELD)
       ".if %c[keep]\n"
       "  fnstcw %c[x87](%%rsp)\n"
+      "  movzwl %c[x87](%%rsp), %%edx\n"
+      "  cmpw %c[x87](%%rsi), %%dx\n"
+      "  jne 5f\n"
+      "1:\n"
       "  stmxcsr %c[mxcsr](%%rsp)\n"
       "  testl %%ecx, %%ecx\n"
       "  jnz 3f\n"
@@ -96,9 +100,6 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
       "  test{l %[control], %%ecx| ecx, %[control]}\n"
          WEFT_ATT_SYNTAX
       "  jnz 3f\n"
-      "  movzwl %c[x87](%%rsp), %%ecx\n"
-      "  cmpw %c[x87](%%rsi), %%cx\n"
-      "  jne 3f\n"
       ".endif\n"
       "2:\n"
       "movq %%rsp, %%rdx\n"
@@ -111,8 +112,10 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
       ".if %c[keep]\n"
       "3:\n"
       "  ldmxcsr %c[mxcsr](%%rsi)\n"
-      "  fldcw %c[x87](%%rsi)\n"
       "  jmp 2b\n"
+      "5:\n"
+      "  fldcw %c[x87](%%rsi)\n"
+      "  jmp 1b\n"
       ".endif\n"
       WEFT_CFI_SHOW
       "ud2\n"

@@ -24,6 +24,26 @@
   .cfi_offset %r15, R15 - CFA
 .endm
 
+/* From a frame of the out-of-line switch, at rsp. */
+.macro RETURN_TO_CALLER
+  movq RBP(%rsp), %rbp
+  movq WEFT_FRAME_RBX(%rsp), %rbx
+  movq R12(%rsp), %r12
+  movq R13(%rsp), %r13
+  movq R14(%rsp), %r14
+  movq R15(%rsp), %r15
+  movq RETURN_ADDRESS(%rsp), %rcx
+  leaq CFA(%rsp), %rsp
+  .cfi_def_cfa_offset 0
+  .cfi_register %rip, %rcx
+  .irp register, rbp, rbx, r12, r13, r14, r15
+  .cfi_restore %\register
+  .endr
+  /* The return predictor holds the other side's address, so ret would miss.
+   * A return address has no landing pad, hence notrack. */
+  notrack jmpq *%rcx
+.endm
+
 .macro BRANCH_IF_BLIND load
   movq SYMBOL(weft_arch_load_fp_blindly)@GOTPCREL(%rip), %rcx
   cmpb $0, (%rcx)
@@ -51,12 +71,8 @@ INNER_ENTRY weft_arch_switch_for_status
   movq %r14, R14(%rsp)
   movq %r15, R15(%rsp)
   CFI_SAVED
-  fnstcw WEFT_FRAME_X87(%rsp)
-  stmxcsr WEFT_FRAME_MXCSR(%rsp)
+  SWITCH_FP %rsi
   movq %rdx, %rax
-  BRANCH_IF_BLIND LOCAL(load)
-  BRANCH_IF_FP_DIFFERS %rsi, LOCAL(load)
-LOCAL(swap):
   movq %rsp, %rdx
   movq %rsi, %rsp
   /* The new frame may be of any kind. */
@@ -65,35 +81,22 @@ LOCAL(swap):
   /* Only now: a signal would have written to the old stack until here. */
   movq %rdx, (%rdi)
   cmpq %r8, WEFT_FRAME_PC(%rsi)
-  je LOCAL(resume)
+  jne LOCAL(other_kind)
+  .cfi_restore_state
+  .cfi_remember_state
+  RETURN_TO_CALLER
+LOCAL(other_kind):
+  .cfi_undefined %rip
   jmpq *WEFT_FRAME_PC(%rsi)
   .cfi_restore_state
-LOCAL(load):
-  ldmxcsr WEFT_FRAME_MXCSR(%rsi)
-  fldcw WEFT_FRAME_X87(%rsi)
-  jmp LOCAL(swap)
+  LOAD_X87 %rsi
   /* The row for the suspended frame. DW_CFA_def_cfa_sf, rsp, in units of -8. */
   .cfi_escape 0x12, 7, (WEFT_FRAME_SPAN - CFA) / 8
   ud2
   .cfi_def_cfa %rsp, CFA
 LOCAL(resume):
   endbr64
-  movq RBP(%rsp), %rbp
-  movq WEFT_FRAME_RBX(%rsp), %rbx
-  movq R12(%rsp), %r12
-  movq R13(%rsp), %r13
-  movq R14(%rsp), %r14
-  movq R15(%rsp), %r15
-  movq RETURN_ADDRESS(%rsp), %rcx
-  leaq CFA(%rsp), %rsp
-  .cfi_def_cfa_offset 0
-  .cfi_register %rip, %rcx
-  .irp register, rbp, rbx, r12, r13, r14, r15
-  .cfi_restore %\register
-  .endr
-  /* The return predictor holds the other side's address, so ret would miss.
-   * A return address has no landing pad, hence notrack. */
-  notrack jmpq *%rcx
+  RETURN_TO_CALLER
 END weft_arch_switch
 
 /* rdi: new_sp, rsi: data. Reached by a jump. */
@@ -104,10 +107,9 @@ ENTRY weft_arch_leave
   endbr64
   BRANCH_IF_BLIND LOCAL(leave_loading)
   leaq -WEFT_FRAME_SPAN(%rsp), %rsp
-  fnstcw WEFT_FRAME_X87(%rsp)
-  stmxcsr WEFT_FRAME_MXCSR(%rsp)
-  BRANCH_IF_FP_DIFFERS %rdi, LOCAL(leave_loading)
+  SWITCH_FP %rdi
   jmp LOCAL(leave)
+  LOAD_X87 %rdi
 LOCAL(leave_loading):
   ldmxcsr WEFT_FRAME_MXCSR(%rdi)
   fldcw WEFT_FRAME_X87(%rdi)
@@ -129,6 +131,16 @@ END weft_arch_leave
   movq WEFT_FRAME_EXTRA(%rsp), %rdx
 .endm
 
+/* The entry never returns, so a real call would leave the return predictor one
+ * step out for every later return of whoever resumed it. */
+.macro CALL_ENTRY
+  leaq 1f(%rip), %rax
+  pushq %rax
+  jmpq *WEFT_FRAME_RBX + 8(%rsp)
+1:
+  ud2
+.endm
+
 /* Unwinders of both kinds stop here: no return address, and rbp is zero. */
   .p2align 4
   .cfi_startproc
@@ -136,8 +148,7 @@ END weft_arch_leave
   ud2
 INNER_ENTRY weft_arch_start
   PREPARE_ENTRY
-  callq *WEFT_FRAME_RBX(%rsp)
-  ud2
+  CALL_ENTRY
 INNER_ENTRY weft_arch_stack_bottom
   ud2
 END weft_arch_start
@@ -152,8 +163,7 @@ END weft_arch_start
 INNER_ENTRY weft_arch_start_linked
   PREPARE_ENTRY
   CFI_FOLLOW_LINK 6, 3, 16
-  callq *WEFT_FRAME_RBX(%rsp)
-  ud2
+  CALL_ENTRY
 END weft_arch_start_linked
 
 /* rdi: argument, rsi: function, rdx: aligned top */

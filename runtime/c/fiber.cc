@@ -87,12 +87,10 @@ weft_status weft_fiber_create(weft_function function, void* argument,
   weft_stack* stack = options ? options->stack : nullptr;
   if (stack && internal::CheckVacatable(stack)) return WEFT_ERROR_STACK_IN_USE;
 
-  constexpr auto kKind = internal::FiberKind::kC;
   std::error_code error;
-  internal::FiberPtr made = internal::WithBody<internal::FiberBody>(
-      stack ? NewFiberOn(internal::FromC(stack), kKind, chosen.name, error)
-            : NewFiber(kKind, chosen, error),
-      internal::FiberBody{function, argument}, error);
+  internal::FiberPtr made = internal::TryMakeFiber<internal::FiberBody>(
+      internal::FiberKind::kC, internal::FiberBody{function, argument}, chosen,
+      error, internal::FromC(stack));
   if (!made) return internal::StatusOf(error);
   *fiber = reinterpret_cast<weft_fiber*>(made.release());
   return WEFT_OK;

@@ -70,6 +70,7 @@ class Sink : public internal::Lender<Sink<T>, T> {
   template <typename Function>
   static Sink TryCreate(Function&& body, const FiberOptions& options,
                         std::error_code& error) {
+    error.clear();
     Sink sink;
     sink.fiber_ = internal::TryMakeFiber<Body<std::decay_t<Function>>>(
         internal::FiberKind::kCoroutine, std::forward<Function>(body), options,
@@ -169,6 +170,7 @@ class Coroutine {
   template <typename Function>
   static Coroutine TryCreate(Function&& body, const FiberOptions& options,
                              std::error_code& error) {
+    error.clear();
     Coroutine coroutine;
     coroutine.fiber_ = internal::TryMakeFiber<Body<std::decay_t<Function>>>(
         internal::FiberKind::kCoroutine, std::forward<Function>(body), options,

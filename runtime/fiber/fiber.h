@@ -67,6 +67,7 @@ class Fiber {
   template <FiberBody Function>
   static Fiber TryCreate(Function&& body, const Options& options,
                          std::error_code& error) {
+    error.clear();
     return Fiber(internal::TryMakeFiber<Body<Function>>(
         internal::FiberKind::kPlain, std::forward<Function>(body), options,
         error));
@@ -74,11 +75,11 @@ class Fiber {
   template <FiberBody Function>
   static Fiber TryCreate(Stack& stack, Function&& body, std::string_view name,
                          std::error_code& error) {
+    if (!stack) internal::Die("an empty Stack cannot be run on");
     error.clear();
-    return Fiber(internal::WithBody<Body<Function>>(
-        internal::NewFiberOn(internal::RecordOf(stack),
-                             internal::FiberKind::kPlain, name, error),
-        std::forward<Function>(body), error));
+    return Fiber(internal::TryMakeFiber<Body<Function>>(
+        internal::FiberKind::kPlain, std::forward<Function>(body),
+        {.name = name}, error, internal::RecordOf(stack)));
   }
 
   // Destroying a suspended fiber, or assigning to one, unwinds it: each of its

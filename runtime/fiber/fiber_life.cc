@@ -60,13 +60,12 @@ FiberRecord* NewFiber(FiberKind kind, const FiberOptions& options,
   return stack ? Lodge(*stack, kind, true, options.name, error) : nullptr;
 }
 
-FiberRecord* NewFiberOn(StackRecord* stack, FiberKind kind,
+FiberRecord* NewFiberOn(StackRecord& stack, FiberKind kind,
                         std::string_view name,
                         std::error_code& error) noexcept {
-  if (!stack) Die("an empty Stack cannot be run on");
-  Evict(*stack);
-  RestartHighWater(*stack);
-  return Lodge(*stack, kind, false, name, error);
+  Evict(stack);
+  RestartHighWater(stack);
+  return Lodge(stack, kind, false, name, error);
 }
 
 // Kept apart, so that deleting a finished fiber saves no registers.

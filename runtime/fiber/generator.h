@@ -61,6 +61,7 @@ class Generator : public internal::PullRange<Generator<T>, T> {
   template <typename Function>
   static Generator TryCreate(Function&& body, const FiberOptions& options,
                              std::error_code& error) {
+    error.clear();
     Generator generator;
     generator.fiber_ = internal::TryMakeFiber<Body<std::decay_t<Function>>>(
         internal::FiberKind::kCoroutine, std::forward<Function>(body), options,

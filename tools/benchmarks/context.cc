@@ -21,15 +21,14 @@ constexpr int kBatch = 1000;
 void ClearFlags() { std::feclearexcept(FE_ALL_EXCEPT); }
 
 template <typename S, int kDepth>
-[[gnu::noinline]] typename S::Handle SwitchAtDepth(typename S::Handle peer) {
+[[gnu::noinline]] void SwitchAtDepth(typename S::Handle& peer) {
   if constexpr (kDepth == 1) {
     void* data = nullptr;
     S::Switch(peer, data);
   } else {
-    peer = SwitchAtDepth<S, kDepth - 1>(std::move(peer));
+    SwitchAtDepth<S, kDepth - 1>(peer);
   }
   benchmark::ClobberMemory();  // No tail call.
-  return peer;
 }
 
 template <typename S, int kDepth>
@@ -44,7 +43,7 @@ void Echo(typename S::Handle from, void* inexact) {
     if constexpr (kDepth == 0) {
       S::Switch(peer, data);
     } else {
-      peer = SwitchAtDepth<S, kDepth>(std::move(peer));
+      SwitchAtDepth<S, kDepth>(peer);
     }
   }
 }

@@ -32,7 +32,7 @@ namespace internal {
 // null. The second lodges it on a stack that stays the caller's.
 WEFT_API FiberRecord* NewFiber(FiberKind kind, const FiberOptions& options,
                                std::error_code& error) noexcept;
-WEFT_API FiberRecord* NewFiberOn(StackRecord* stack, FiberKind kind,
+WEFT_API FiberRecord* NewFiberOn(StackRecord& stack, FiberKind kind,
                                  std::string_view name,
                                  std::error_code& error) noexcept;
 
@@ -128,25 +128,22 @@ WEFT_ALWAYS_INLINE bool SetBody(FiberRecord& fiber, arch::FpControl fp,
   return true;
 }
 
-// Completes the result of NewFiber, which may be null, with a body.
-template <typename Body, typename Function>
-WEFT_ALWAYS_INLINE FiberPtr WithBody(FiberRecord* record, Function&& function,
-                                     std::error_code& error) {
-  FiberPtr fiber(record);
-  if (fiber && !SetBody<Body>(*fiber, arch::CurrentFpControl(), error,
-                              std::forward<Function>(function))) {
-    fiber.reset();
-  }
-  return fiber;
-}
-
+// A new fiber on `stack`, or on one of its own if that is null. A failure sets
+// `error` and gives null.
 template <typename Body, typename Function>
 WEFT_ALWAYS_INLINE FiberPtr TryMakeFiber(FiberKind kind, Function&& function,
                                          const FiberOptions& options,
-                                         std::error_code& error) {
-  error = {};
-  return WithBody<Body>(NewFiber(kind, options, error),
-                        std::forward<Function>(function), error);
+                                         std::error_code& error,
+                                         StackRecord* stack = nullptr) {
+  // First, since it is slow on some CPUs and the rest can overlap it.
+  const arch::FpControl fp = arch::CurrentFpControl();
+  FiberPtr fiber(stack ? NewFiberOn(*stack, kind, options.name, error)
+                       : NewFiber(kind, options, error));
+  if (fiber &&
+      !SetBody<Body>(*fiber, fp, error, std::forward<Function>(function))) {
+    fiber.reset();
+  }
+  return fiber;
 }
 
 [[noreturn]] WEFT_API __attribute__((cold)) void RaiseAbout(
@@ -156,8 +153,8 @@ template <typename Body, typename Function>
 WEFT_ALWAYS_INLINE FiberPtr MakeFiber(FiberKind kind, Function&& function,
                                       const FiberOptions& options) {
   std::error_code error;
-  FiberPtr fiber = WithBody<Body>(NewFiber(kind, options, error),
-                                  std::forward<Function>(function), error);
+  FiberPtr fiber = TryMakeFiber<Body>(kind, std::forward<Function>(function),
+                                      options, error);
   if (!fiber) RaiseAbout(options.name, error);
   return fiber;
 }
