@@ -130,6 +130,7 @@ TEST(OverflowDeathTest, ReportsDuringASwitch) {
 
 TEST(OverflowDeathTest, ReportsWhenASignalsFrameDoesNotFit) {
   if (WEFT_TEST_EMULATED) GTEST_SKIP() << "QEMU runs no handler for this";
+  if (WEFT_TEST_TSAN) GTEST_SKIP() << "TSan blocks SIGSEGV in every handler";
   ExpectSegv(
       [] {
         Handle(SIGUSR1, [](int, siginfo_t*, void*) {}, 0);
@@ -267,6 +268,10 @@ TEST(HibernateDeathTest, RefusesARunningFiber) {
 }
 
 TEST(ForkDeathTest, AChildGoesOnWithItsThreadsFibers) {
+  if (WEFT_TEST_TSAN) {
+    GTEST_SKIP() << "TSan counts fibers as threads, and is unsound after a "
+                    "fork with threads";
+  }
   ExpectSuccess(
       [] {
         const auto body = [] {

@@ -21,6 +21,9 @@ def test_with_each_guard_method(name, deps, target_compatible_with):
         local_defines = select({
             "//platforms:emulated": ["WEFT_TEST_EMULATED=true"],
             "//conditions:default": ["WEFT_TEST_EMULATED=false"],
+        }) + select({
+            "//platforms:thread_sanitizer": ["WEFT_TEST_TSAN=true"],
+            "//conditions:default": ["WEFT_TEST_TSAN=false"],
         }),
         target_compatible_with = target_compatible_with,
         deps = deps + ["//runtime/stack:testing", "@googletest//:gtest"],

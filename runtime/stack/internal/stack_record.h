@@ -14,7 +14,7 @@
 
 namespace weft::internal {
 
-inline constexpr std::size_t kAnnexBytes = 18 * sizeof(void*);
+inline constexpr std::size_t kAnnexBytes = 17 * sizeof(void*) + 8;
 
 struct StackRecord {
   // The tenant's own record. Keeping it here makes one allocation serve for a
