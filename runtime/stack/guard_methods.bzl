@@ -18,6 +18,7 @@ def test_with_each_guard_method(name, deps, target_compatible_with):
         name = name + "_cases",
         testonly = True,
         srcs = [name + ".cc"],
+        copts = ["-funwind-tables"],
         local_defines = select({
             "//platforms:emulated": ["WEFT_TEST_EMULATED=true"],
             "//conditions:default": ["WEFT_TEST_EMULATED=false"],
