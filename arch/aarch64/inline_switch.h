@@ -20,11 +20,6 @@
 #define WEFT_LANDING_PAD
 #endif
 
-// GCSSS1 and GCSSS2, spelled for assemblers that do not know them. They move to
-// the guarded control stack whose cap is at `reg`, and leave the old one's.
-#define WEFT_SWAP_GCS(reg) \
-  "sys #3, c7, c7, #2, " reg "\nsysl " reg ", #3, c7, c7, #3\n"
-
 namespace weft::arch::internal {
 
 // No macro tells whether x18 is reserved. Naming it is harmless if it is, since
@@ -81,7 +76,8 @@ WEFT_ALWAYS_INLINE Transfer InlineSwitch(void** old_sp, void* new_sp,
       "  bfxil x10, x9, 0, 32\n"
       ".endif\n"
       "ldr x11, [x2, %c[gcs]]\n"
-      WEFT_SWAP_GCS("x11")
+      "sys #3, c7, c7, #2, x11\n"   // gcsss1
+      "sysl x11, #3, c7, c7, #3\n"  // gcsss2
       "stp x10, x11, [sp, %c[control]]\n"
       "b 2b\n"
       WEFT_CFI_SHOW

@@ -19,13 +19,14 @@ def abi_constraints(cpu):
         "//conditions:default": [],
     })
 
-def abi_test(name, srcs, copts = [], environment = "//conformance/abi:hosted", **kwargs):
+def abi_test(name, srcs, copts = [], deps = [], environment = "//conformance/abi:hosted", **kwargs):
     """A program over the harness and the package's `:probe`.
 
     Args:
       name: the test's name.
       srcs: the tests.
       copts: compiler flags for the tests.
+      deps: further libraries.
       environment: the library that starts the harness.
       **kwargs: as for cc_test.
     """
@@ -33,7 +34,7 @@ def abi_test(name, srcs, copts = [], environment = "//conformance/abi:hosted", *
         name = name,
         srcs = srcs + ["//conformance/abi:support"],
         copts = copts,
-        deps = [environment, ":probe", "//arch", "//conformance/abi:harness"],
+        deps = deps + [environment, ":probe", "//arch", "//conformance/abi:harness"],
         **kwargs
     )
 

@@ -1,4 +1,5 @@
-// Switches that inform the sanitizers and Valgrind.
+// Switches that inform the sanitizers and Valgrind. A hardware shadow stack
+// counts as such a tool, since it too needs something for each context.
 //
 // A tool is found at run time, so one build of Weft serves programs with
 // and without one, and a program without pays nothing.

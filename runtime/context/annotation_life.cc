@@ -4,6 +4,7 @@
 #include <new>
 #include <system_error>
 
+#include "arch/shadow_stack/shadow_stack.h"
 #include "runtime/base/sanitizers.h"
 #include "runtime/base/valgrind.h"
 #include "runtime/context/annotation.h"
@@ -70,7 +71,8 @@ void Wipe(const Annotation& annotation) {
 
 bool SwitchesAreAnnotated() noexcept {
   return lsan::AddRoots || asan::StartSwitch || msan::StartSwitch ||
-         tsan::SwitchToFiber || valgrind::IsPresent();
+         tsan::SwitchToFiber || valgrind::IsPresent() ||
+         arch::ShadowStacksAreOn();
 }
 
 Primed AnnotatedPrime(const arch::StackExtent& stack, arch::Entry entry,
@@ -94,6 +96,12 @@ Primed AnnotatedPrime(const arch::StackExtent& stack, arch::Entry entry,
   valgrind::Allow(used.top - kFirstBytes, used.top,
                   valgrind::Contents::kUndefined);
   void* frame = arch::Prime(used, StartAnnotated, annotation, fp, link);
+  if (arch::ShadowStacksAreOn()) {
+    annotation->shadow = arch::AddShadowStack(frame, used.top - used.limit);
+    if (!annotation->shadow.base) {
+      Die("cannot map a shadow stack: out of memory, or at vm.max_map_count");
+    }
+  }
   Park(*annotation, frame);
   AnnotateRelease(annotation);
   return {frame, annotation};
@@ -106,6 +114,7 @@ void AnnotatedRetire(Annotation* annotation) noexcept {
   if (annotation->fake_stack) DestroyFakeStack(annotation->fake_stack);
   if (annotation->tsan_fiber) tsan::DestroyFiber(annotation->tsan_fiber);
   valgrind::RemoveStack(annotation->valgrind_stack);
+  arch::FreeShadowStack(annotation->shadow);
   Wipe(*annotation);
   if (annotation->substitute) ReleaseStack(annotation->substitute);
   delete annotation;

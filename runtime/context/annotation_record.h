@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "arch/shadow_stack/shadow_stack.h"
 #include "runtime/context/annotation_roots.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/stack_record.h"
@@ -32,6 +33,7 @@ struct Annotation {
   LeakRoots body_roots;
   StackRecord* substitute = nullptr;
   std::uintptr_t valgrind_stack = 0;
+  arch::ShadowStack shadow;
 };
 
 // Records that `annotation` is suspended at `frame`, where a switch finds it.

@@ -1,0 +1,1 @@
+exports_files(["prefix/bin/qemu-execve-aarch64"])
