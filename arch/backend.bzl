@@ -17,3 +17,8 @@ def weft_backend(name, deps = [], **kwargs):
         deps = deps + ["//arch:contract"],
         **kwargs
     )
+    native.filegroup(
+        name = name + "_sources",
+        srcs = native.glob(["*"]),
+        visibility = ["//arch:__pkg__"],
+    )

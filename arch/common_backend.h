@@ -39,6 +39,16 @@ template <Fp kFp>
 inline constexpr auto kLeave =
     kFp == Fp::kKept ? weft_arch_leave : weft_arch_leave_sharing_fp;
 
+// Under -fno-asynchronous-unwind-tables, Clang gives no unwind rows to a
+// function that cannot throw, and then refuses WEFT_CFI_HIDE. It does give them
+// to one that once had a handler, as this has until it is optimized away.
+WEFT_ALWAYS_INLINE void RequireUnwindRows(
+    [[maybe_unused]] bool never = false) noexcept {
+#if defined(__clang__) && defined(__GCC_HAVE_DWARF2_CFI_ASM)
+  if (never) asm volatile("" : : : "unwind");
+#endif
+}
+
 inline std::byte* AlignedTop(const StackExtent& stack) noexcept {
   return stack.top - reinterpret_cast<std::uintptr_t>(stack.top) % 16;
 }
@@ -53,11 +63,13 @@ T* TopOf(const StackExtent& stack) noexcept {
 
 template <Fp kFp>
 WEFT_ALWAYS_INLINE Transfer Switch(void* new_sp, void* data) noexcept {
+  internal::RequireUnwindRows();
   return internal::InlineSwitch<kFp, false>(nullptr, new_sp, data);
 }
 
 WEFT_ALWAYS_INLINE Transfer SwitchAndPublish(void** old_sp, void* new_sp,
                                              void* data) noexcept {
+  internal::RequireUnwindRows();
   return internal::InlineSwitch<Fp::kKept, true>(old_sp, new_sp, data);
 }
 

@@ -185,6 +185,4 @@ ENTRY weft_arch_call_on_stack
   ret
 END weft_arch_call_on_stack
 
-/* Landing pads (IBT) are in place. The shadow stack is not switched, so its bit
- * stays clear, which also clears it for whatever links this file. */
-FEATURE_NOTE 0xc0000002, 1 /* GNU_PROPERTY_X86_FEATURE_1_AND: IBT */
+#include "arch/x86_64/features.S"

@@ -1,0 +1,118 @@
+#!/usr/bin/env python3
+"""What the back ends' object files say about themselves, and their Mach-O forms."""
+
+import re
+import shutil
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+_USER = "conformance/abi/objects/user.cc"
+_COMMON = ["-std=c++20", "-O2", "-fPIC", "-Wall", "-Wextra", "-Werror"]
+# The back ends need no C library, so libc++'s headers serve for any target.
+_ANY_TARGET = ["-ffreestanding", "-nostdlibinc", "-U__linux__"]
+_ANY_TARGET += ["-isystem", "/usr/lib/llvm-19/include/c++/v1"]
+_X86_COMPILERS = [["g++"], ["clang++-19"]]
+
+
+def run(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def clang(target: str) -> list[str]:
+    return ["clang++-19", f"--target={target}", "-Wno-unused-command-line-argument", *_ANY_TARGET]
+
+
+def features(file: Path) -> set[str]:
+    found = re.search(r"(?:x86|AArch64) feature: (.*)", run("readelf", "--notes", "--wide", file))
+    # Before 2.44, binutils has no name for the bit.
+    return set(found[1].replace("<unknown: 4>", "GCS").split(", ")) if found else set()
+
+
+class ObjectsTest(unittest.TestCase):
+    def setUp(self) -> None:
+        self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def build(self, compiler: list[str], cpu: str, source: str, *flags: str) -> Path:
+        include = self.scratch / cpu
+        (include / "weft/arch").mkdir(parents=True, exist_ok=True)
+        for header in [*Path("arch").glob("*.h"), *Path("arch", cpu).glob("*.h")]:
+            shutil.copyfile(header, include / "weft/arch" / header.name)
+        output = self.scratch / f"{cpu}_{Path(source).stem}.o"
+        run(*compiler, *_COMMON, *flags, "-I.", f"-I{include}", "-c", source, "-o", output)
+        return output
+
+    def link(self, *objects: Path) -> Path:
+        output = self.scratch / "linked.so"
+        run("ld.lld-19", "-shared", *objects, "-o", output)
+        return output
+
+    def test_x86_keeps_ibt_and_clears_shstk(self) -> None:
+        for compiler in _X86_COMPILERS:
+            user = self.build(compiler, "x86_64", _USER, "-fcf-protection")
+            self.assertEqual(features(self.link(user)), {"IBT", "SHSTK"})
+            for source in ["arch/x86_64/switch.S", "arch/x86_64/features.S"]:
+                ours = self.build(compiler, "x86_64", source, "-fcf-protection")
+                self.assertEqual(features(self.link(user, ours)), {"IBT"})
+
+    def test_x86_has_a_landing_pad_at_each_entry_and_resume_address(self) -> None:
+        for compiler in _X86_COMPILERS:
+            for source in [_USER, "arch/x86_64/switch.S"]:
+                file = self.build(compiler, "x86_64", source, "-fcf-protection")
+                code = run("objdump", "--disassemble", "--no-show-raw-insn", file)
+                entries = re.findall(r"^0+(\w+) <weft_arch_(?!stack_bottom)", code, re.M)
+                resumes = re.findall(r"lea +0x0*[1-9a-f]\w*\(%rip\),%\w+ +# (\w+)", code)
+                self.assertTrue(resumes)
+                for address in entries + resumes:
+                    self.assertRegex(code, rf"(?m)^ *{address}:\tendbr64")
+
+    def test_aarch64_claims_pac_only_when_it_signs(self) -> None:
+        compiler = clang("aarch64-linux-gnu")
+        source = "arch/aarch64/switch.S"
+        self.assertEqual(features(self.build(compiler, "aarch64", source)), {"BTI", "GCS"})
+        flag = "-mbranch-protection=standard"
+        objects = [self.build(compiler, "aarch64", file, flag) for file in [_USER, source]]
+        self.assertEqual(features(self.link(*objects)), {"BTI", "PAC", "GCS"})
+
+    def test_no_assembly_asks_for_an_executable_stack(self) -> None:
+        targets = {
+            "aarch64": "aarch64-linux-gnu",
+            "armv7": "armv7-linux-gnueabihf",
+            "riscv": "riscv64-linux-gnu",
+            "x86_64": "x86_64-linux-gnu",
+        }
+        for cpu, target in targets.items():
+            sources = list(Path("arch", cpu).glob("*.S"))
+            self.assertTrue(sources)
+            for source in sources:
+                file = self.build(clang(target), cpu, str(source))
+                # The flags, which would include X, come before the last three columns.
+                pattern = r"\.note\.GNU-stack +PROGBITS( +\w+){4} +0 +0 +1"
+                self.assertRegex(run("readelf", "--sections", "--wide", file), pattern)
+
+    def test_the_inline_switch_builds_without_unwind_tables(self) -> None:
+        for compiler in _X86_COMPILERS:
+            for flag in ["-fexceptions", "-fno-exceptions", "-g"]:
+                file = self.build(compiler, "x86_64", _USER, "-fno-asynchronous-unwind-tables", flag)
+                self.assertIn("stmxcsr", run("objdump", "--disassemble", file))
+
+    def test_mach_o_forms_compile_and_link(self) -> None:
+        for cpu, name in {"aarch64": "arm64", "x86_64": "x86_64"}.items():
+            sources = [_USER, "arch/thread_word.cc", f"arch/{cpu}/switch.S"]
+            sources += map(str, Path("arch", cpu).glob("*.cc"))
+            objects = [self.build(clang(f"{name}-apple-macos12"), cpu, file) for file in sources]
+            # There is no system library to link with, so its few symbols stay undefined.
+            system = ["__tlv_bootstrap", "___cpu_model", "___cpu_indicator_init"]
+            system += ["___gxx_personality_v0", "___cxa_begin_catch", "__ZSt9terminatev"]
+            system += ["dyld_stub_binder"]
+            options = ["-arch", name, "-platform_version", "macos", "12", "12", "-dylib"]
+            options += ["-dead_strip", "-fatal_warnings"]
+            options += [word for symbol in system for word in ("-U", symbol)]
+            library = self.scratch / f"{name}.dylib"
+            run("ld64.lld-19", *options, *objects, "-o", library)
+            self.assertIn(b"_weft_arch_start_linked\0", library.read_bytes())
+
+
+if __name__ == "__main__":
+    unittest.main()
