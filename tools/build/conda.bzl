@@ -4,7 +4,7 @@ Declare one in MODULE.bazel, where `conda_repository` is a development dependenc
 """
 
 def _conda_repository_impl(ctx):
-    result = ctx.execute([ctx.path(ctx.attr._installer)] + ctx.attr.packages, timeout = 1800)
+    result = ctx.execute([ctx.path(ctx.attr.installer)] + ctx.attr.packages, timeout = 1800)
     if result.return_code != 0:
         fail(result.stderr)
     prefix = result.stdout.strip()
@@ -17,8 +17,8 @@ conda_repository = repository_rule(
     implementation = _conda_repository_impl,
     attrs = {
         "build_file": attr.label(doc = "The repository's BUILD file, if it has targets."),
+        "installer": attr.label(doc = "Installs the packages, and prints their prefix.", default = "//tools/setup:conda.sh"),
         "packages": attr.string_list(doc = "Each as NAME=VERSION.", mandatory = True),
-        "_installer": attr.label(default = "//tools/setup:conda.sh"),
     },
     environ = ["WEFT_CACHE", "XDG_CACHE_HOME"],
     # Fetched anew by each server, so a deleted cache is installed again.

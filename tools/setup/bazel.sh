@@ -7,7 +7,6 @@ shopt -s inherit_errexit
 # shellcheck source=tools/setup/common.sh
 source "$(dirname "$0")/common.sh"
 
-readonly keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 # Bazel module, then the Debian 13 source package and version that stand for it.
 readonly sources=(
   "abseil-cpp abseil 20240722.0"
@@ -27,23 +26,15 @@ dependencies() { sed -nE 's/^bazel_dep\(name = "([^"]+)", version = "([^"]+)".*/
 prefix=$cache/bazel/$({ cat "$0" "$root/.bazelversion" && dependencies "$root/MODULE.bazel"; } | fingerprint)
 modules=$prefix/modules
 
-# apt checks the tarballs against the signed index. Its state is private here,
-# so the system's is untouched and root is not needed.
 download() {
-  local mirror source package
-  # shellcheck disable=SC2016 # apt expands the field.
-  mirror=${DEBIAN_MIRROR:-$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -v security | sed -n 1p)}
+  local source package
   say "fetching Abseil, GoogleTest, Google Benchmark and rules_cc from Debian into $tarballs"
-  mkdir -p "$tarballs"/apt/{lists/partial,cache,none}
+  mkdir -p "$tarballs"
   cd "$tarballs"
-  echo "deb-src [signed-by=$keyring] $mirror trixie main" >apt/sources.list
-  local apt=(apt-get -qq -o "Dir::State::Lists=$PWD/apt/lists" -o "Dir::Cache=$PWD/apt/cache"
-    -o "Dir::Etc::SourceList=$PWD/apt/sources.list" -o "Dir::Etc::SourceParts=$PWD/apt/none"
-    -o "APT::Sandbox::User=$(id -un)")
-  "${apt[@]}" --error-on=any update || die "cannot read Debian 13's sources; set DEBIAN_MIRROR, or install Bazelisk"
+  open_debian13 deb-src
   for source in "${sources[@]}"; do
     read -r _ package _ <<<"$source"
-    "${apt[@]}" source --download-only --tar-only "$package" >/dev/null
+    debian13 source --download-only --tar-only "$package" >/dev/null
   done
   rm -r apt
 }

@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 cache=${WEFT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/weft}
+keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 export root cache
 
 say() { echo "weft: $*" >&2; }
@@ -39,3 +40,22 @@ missing_packages() {
 
 # Prints a short name for its standard input.
 fingerprint() { sha256sum | cut -c1-12; }
+
+# open_debian13 TYPE [OPTION]: reads Debian 13's signed index into ./apt, for
+# `debian13`. That state is private, so the system's is untouched and root is
+# not needed. The arguments are as in sources.list.
+open_debian13() {
+  local mirror
+  # shellcheck disable=SC2016 # apt expands the field.
+  mirror=${DEBIAN_MIRROR:-$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -v security | sed -n 1p)}
+  mkdir -p apt/{lists/partial,cache,none}
+  echo "$1 [signed-by=$keyring ${2-}] $mirror trixie main" >apt/sources.list
+  debian13 --error-on=any update || die "cannot read Debian 13's index; set DEBIAN_MIRROR"
+}
+
+# Runs apt-get on that index.
+debian13() {
+  apt-get -qq -o "Dir::State::Lists=$PWD/apt/lists" -o "Dir::Cache=$PWD/apt/cache" \
+    -o "Dir::Etc::SourceList=$PWD/apt/sources.list" -o "Dir::Etc::SourceParts=$PWD/apt/none" \
+    -o "APT::Sandbox::User=$(id -un)" "$@"
+}
