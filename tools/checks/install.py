@@ -83,11 +83,22 @@ class LinuxTest(Installation):
     def execute(self, *command: str | Path) -> str:
         return run("env", f"LD_LIBRARY_PATH={self.prefix}/lib", *command, cwd=self.scratch)
 
+    def test_no_user_is_marked_for_a_shadow_stack(self) -> None:
+        # Without the system's start-up files, which may themselves clear the mark.
+        command = ["g++", "-std=c++20", "-fcf-protection", "-fPIC", "-shared", "-nostdlib"]
+        command += [f"-I{self.prefix}/include", f"-L{self.prefix}/lib", "use.cc"]
+        user = self.scratch / "user.so"
+        for libraries, expected in [([], "IBT, SHSTK"), (["-lweft"], "IBT")]:
+            run(*command, "-Wl,--defsym=__dso_handle=0", *libraries, "-o", user, cwd=SOURCES)
+            notes = run("readelf", "--notes", user, cwd=self.scratch)
+            self.assertEqual(re.findall("x86 feature: (.*)", notes), [expected])
+
     def test_shared_library_exports_only_what_headers_name(self) -> None:
         headers = "".join(path.read_text() for path in self.prefix.glob("include/**/*.h"))
         declared = set(re.findall(r"\w+", headers))
         options = ["--dynamic", "--defined-only", "--demangle", "--format=just-symbols"]
-        exports = run("nm", *options, "lib/libweft.so", cwd=self.prefix).splitlines()
+        (library,) = self.prefix.glob("lib/libweft.so.*")
+        exports = run("nm", *options, library, cwd=self.prefix).splitlines()
         self.assertIn("sceFiberRun", exports)
 
         def is_declared(symbol: str) -> bool:

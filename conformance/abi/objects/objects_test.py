@@ -11,7 +11,7 @@ from pathlib import Path
 _USER = "conformance/abi/objects/user.cc"
 _COMMON = ["-std=c++20", "-O2", "-fPIC", "-Wall", "-Wextra", "-Werror"]
 # The back ends need no C library, so libc++'s headers serve for any target.
-_ANY_TARGET = ["-ffreestanding", "-nostdlibinc", "-U__linux__"]
+_ANY_TARGET = ["-ffreestanding", "-nostdlibinc", "-U__linux__", "-D_LIBCPP_HAS_NO_THREADS"]
 _ANY_TARGET += ["-isystem", "/usr/lib/llvm-19/include/c++/v1"]
 _X86_COMPILERS = [["g++"], ["clang++-19"]]
 
