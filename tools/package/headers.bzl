@@ -2,6 +2,8 @@
 
 # weft/NAME.h, which also becomes the target @weft//:NAME, and its library.
 HEADERS = {
+    "blocking": "//runtime/sched",
+    "channel": "//runtime/sched",
     "context": "//runtime/context",
     "coroutine": "//runtime/fiber",
     "fiber": "//runtime/fiber",
@@ -9,8 +11,13 @@ HEADERS = {
     "generator": "//runtime/fiber",
     "guest": "//runtime/guest",
     "inspect": "//runtime/fiber",
+    "io": "//runtime/sched",
     "sce_fiber": "//runtime/guest",
+    "scheduler": "//runtime/sched",
     "stack": "//runtime/stack",
+    "sync": "//runtime/sched",
+    "task": "//runtime/sched",
+    "wait_limit": "//runtime/sched",
     "weft": "//runtime/c",
 }
 

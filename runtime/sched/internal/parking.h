@@ -1,0 +1,161 @@
+// The one way to wait, for tasks and plain threads alike.
+//
+// A Waiter joins a WaitList under the list's lock, unlocks, and parks. Whoever
+// wins its Claim (a waker, its timer or its stop token) calls Unpark, exactly
+// once and perhaps before Park. parking.pml is a model of this.
+
+#ifndef WEFT_INTERNAL_PARKING_H_
+#define WEFT_INTERNAL_PARKING_H_
+
+#include <atomic>
+#include <mutex>
+#include <utility>
+
+#include "weft/arch/attributes.h"
+#include "weft/internal/spin_lock.h"
+#include "weft/internal/switch.h"
+#include "weft/internal/task_record.h"
+#include "weft/internal/thread_state.h"
+#include "weft/wait_limit.h"
+
+namespace weft::internal {
+
+struct Waiter {
+  static constexpr unsigned kUnclaimed = ~0U;
+
+  // `ends_at` may be null.
+  WEFT_ALWAYS_INLINE explicit Waiter(const WaitLimit* ends_at) noexcept
+      : worker(CurrentWorker()),
+        task(worker ? worker->current : nullptr),
+        limit(ends_at) {}
+
+  // Whether the caller is the one to end the wait. Without a limit, the list's
+  // lock has decided that already.
+  bool Claim(WaitStatus status) noexcept {
+    unsigned expected = kUnclaimed;
+    if (limit) {
+      return verdict.compare_exchange_strong(expected,
+                                             static_cast<unsigned>(status));
+    }
+    verdict.store(static_cast<unsigned>(status), std::memory_order_relaxed);
+    return true;
+  }
+
+  WaitStatus status() const noexcept {
+    return static_cast<WaitStatus>(verdict.load(std::memory_order_relaxed));
+  }
+
+  Waiter* next;
+  Waiter* previous;
+  WorkerBase* const worker;
+  TaskRecord* const task;  // Null for a plain thread.
+  const WaitLimit* const limit;
+  std::atomic<unsigned> verdict = kUnclaimed;
+  std::atomic<void*> doorbell = nullptr;  // Where a plain thread sleeps.
+};
+
+// The waiter may be gone as soon as this starts.
+WEFT_API void Unpark(Waiter& waiter) noexcept;
+
+// Unparks the result of WaitList::ClaimAll.
+inline void UnparkAll(Waiter* chain) noexcept {
+  while (chain) Unpark(*std::exchange(chain, chain->next));
+}
+
+// A switch that the scheduler has decided on, and leaves to its caller: a
+// function that switched would return to a mispredicted address.
+struct Hop {
+  void** save;
+  void* to;  // Null if the caller just goes on.
+};
+
+WEFT_ALWAYS_INLINE void Take(Hop hop) noexcept {
+  if (hop.to) SwitchAndPublish(*PeekThread(), hop.save, hop.to, nullptr);
+}
+
+// `what` is a static text for DumpFibers. A plain thread blocks in here.
+WEFT_API Hop BeginPark(Waiter& waiter, const char* what) noexcept;
+WEFT_API void ParkWithLimit(Waiter& waiter, const char* what) noexcept;
+
+// A queue of waiters, which its owner locks.
+class WaitList {
+ public:
+  bool empty() const noexcept { return first_ == nullptr; }
+
+  void PushBack(Waiter& waiter) noexcept {
+    if (!first_) {
+      first_ = waiter.next = waiter.previous = &waiter;
+      return;
+    }
+    waiter.next = first_;
+    waiter.previous = first_->previous;
+    first_->previous = waiter.previous->next = &waiter;
+  }
+
+  void PushFront(Waiter& waiter) noexcept {
+    PushBack(waiter);
+    first_ = &waiter;
+  }
+
+  void Remove(Waiter& waiter) noexcept {
+    if (waiter.next == &waiter) {
+      first_ = nullptr;
+      return;
+    }
+    if (first_ == &waiter) first_ = waiter.next;
+    waiter.previous->next = waiter.next;
+    waiter.next->previous = waiter.previous;
+  }
+
+  // Takes out the first waiter that can be claimed, or gives null. One that
+  // has reached its limit goes to the back, and later removes itself.
+  WEFT_ALWAYS_INLINE Waiter* ClaimOne(
+      WaitStatus status = WaitStatus::kOk) noexcept {
+    Waiter* const start = first_;
+    if (!start) return nullptr;
+    Waiter* waiter = start;
+    while (!waiter->Claim(status)) {
+      first_ = waiter = waiter->next;
+      if (waiter == start) return nullptr;
+    }
+    Remove(*waiter);
+    return waiter;
+  }
+
+  Waiter* ClaimAll(WaitStatus status = WaitStatus::kOk) noexcept {
+    Waiter* chain = nullptr;
+    for (Waiter** end = &chain; (*end = ClaimOne(status)) != nullptr;) {
+      end = &(*end)->next;
+    }
+    return chain;
+  }
+
+ private:
+  Waiter* first_ = nullptr;
+};
+
+// Parks a waiter that is in `list`, and leaves it out of it.
+template <typename Lock>
+WEFT_ALWAYS_INLINE WaitStatus Park(Waiter& waiter, const char* what,
+                                   WaitList& list, Lock& lock) noexcept {
+  if (!waiter.limit) {
+    Take(BeginPark(waiter, what));
+    return waiter.status();
+  }
+  ParkWithLimit(waiter, what);
+  const WaitStatus status = waiter.status();
+  if (status == WaitStatus::kTimedOut || status == WaitStatus::kCancelled) {
+    const std::lock_guard guard(lock);
+    list.Remove(waiter);
+  }
+  return status;
+}
+
+// For the destructor of `owner`: lets calls that are on their way out finish,
+// and stops the process if anyone still waits.
+WEFT_API void Vacate(WaitList& list, SpinLock& lock,
+                     const char* owner) noexcept;
+
+}  // namespace weft::internal
+
+#endif  // WEFT_INTERNAL_PARKING_H_

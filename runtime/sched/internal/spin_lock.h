@@ -1,0 +1,37 @@
+// A lock for a few instructions. It is never held across a switch.
+
+#ifndef WEFT_INTERNAL_SPIN_LOCK_H_
+#define WEFT_INTERNAL_SPIN_LOCK_H_
+
+#include <atomic>
+
+#include "weft/arch/attributes.h"
+
+namespace weft::internal {
+
+// Waits for another thread to take a short step. As `round` grows it gives up
+// the processor, which that thread may need.
+WEFT_API void BackOff(unsigned round) noexcept;
+
+class WEFT_API SpinLock {
+ public:
+  void lock() noexcept {
+    if (held_.exchange(1)) [[unlikely]] {
+      Contend();
+    }
+  }
+  // One store, so the next holder may destroy the lock.
+  void unlock() noexcept { held_.store(0, std::memory_order_release); }
+
+  bool held() const noexcept { return held_.load() != 0; }
+
+ private:
+  __attribute__((cold)) void Contend() noexcept;
+
+  // A word, because some targets have no narrower exchange.
+  std::atomic<unsigned> held_ = 0;
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_INTERNAL_SPIN_LOCK_H_

@@ -1,0 +1,110 @@
+// What the scheduler knows about a task, and the memory that it lives in.
+
+#ifndef WEFT_INTERNAL_TASK_RECORD_H_
+#define WEFT_INTERNAL_TASK_RECORD_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <utility>
+
+#include "weft/arch/attributes.h"
+#include "weft/internal/thread_state.h"
+
+namespace weft::internal {
+
+struct FiberRecord;
+
+// The part that workers queue and run. task_state.h has the rest.
+struct TaskRecord {
+  TaskRecord* next;              // In a worker's ready list or inbox.
+  FiberRecord* fiber = nullptr;  // Null until the task starts.
+  bool migratable = false;
+  bool placed = false;  // It has been given to a worker, to start there.
+};
+
+inline constexpr std::size_t kRecordStep = 32;
+inline constexpr std::size_t kRecordClasses = 9;
+
+// Freed records of up to 256 bytes, by size in steps.
+class RecordCache {
+ public:
+  RecordCache() = default;
+  RecordCache(const RecordCache&) = delete;
+  RecordCache& operator=(const RecordCache&) = delete;
+  ~RecordCache() {
+    for (std::size_t steps = 0; steps < kRecordClasses; ++steps) {
+      while (void* memory = Take(steps)) ::operator delete(memory);
+    }
+  }
+
+  void* Take(std::size_t steps) noexcept {
+    Free* memory = free_[steps];
+    if (memory) free_[steps] = memory->next;
+    return memory;
+  }
+
+  bool Keep(void* memory, std::size_t steps) noexcept {
+    Free* next = free_[steps];
+    const std::size_t count = next ? next->count + 1 : 1;
+    if (count > kMostKept) return false;
+    free_[steps] = ::new (memory) Free{next, count};
+    return true;
+  }
+
+ private:
+  static constexpr std::size_t kMostKept = 2048;
+  struct Free {
+    Free* next;
+    std::size_t count;  // Of this one and those after it.
+  };
+  Free* free_[kRecordClasses] = {};
+};
+
+// The part of a worker that inline code uses.
+struct WorkerBase {
+  TaskRecord* current = nullptr;
+  RecordCache records;
+};
+
+// Null on a plain thread. Do not keep the result across user code.
+WEFT_ALWAYS_INLINE WorkerBase* CurrentWorker() noexcept {
+  const ThreadState* thread = PeekThread();
+  return thread ? static_cast<WorkerBase*>(thread->worker) : nullptr;
+}
+
+// A base that makes `new Record` and `delete` use the worker's cache.
+struct CachedAllocation {
+  static constexpr std::size_t Steps(std::size_t size) noexcept {
+    return (size + kRecordStep - 1) / kRecordStep;
+  }
+
+  WEFT_ALWAYS_INLINE static void* operator new(std::size_t size) {
+    WorkerBase* worker = CurrentWorker();
+    void* memory = worker && Steps(size) < kRecordClasses
+                       ? worker->records.Take(Steps(size))
+                       : nullptr;
+    return memory ? memory : ::operator new(Steps(size) * kRecordStep);
+  }
+
+  WEFT_ALWAYS_INLINE static void operator delete(void* memory,
+                                                 std::size_t size) noexcept {
+    WorkerBase* worker = CurrentWorker();
+    if (!worker || Steps(size) >= kRecordClasses ||
+        !worker->records.Keep(memory, Steps(size))) {
+      ::operator delete(memory);
+    }
+  }
+
+  static void* operator new(std::size_t size, std::align_val_t alignment) {
+    return ::operator new(size, alignment);
+  }
+  static void operator delete(void* memory,
+                              std::align_val_t alignment) noexcept {
+    ::operator delete(memory, alignment);
+  }
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_INTERNAL_TASK_RECORD_H_

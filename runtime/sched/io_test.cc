@@ -1,0 +1,143 @@
+#include "weft/io.h"
+
+#include <gtest/gtest.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <climits>
+#include <cstddef>
+#include <cstdio>
+#include <system_error>
+#include <vector>
+
+#include "runtime/sched/testing.h"
+#include "weft/scheduler.h"
+
+namespace weft::test {
+namespace {
+
+using this_fiber::Reschedule;
+
+struct Pair {
+  Pair() {
+    EXPECT_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+  }
+  ~Pair() { close(ends[0]), close(ends[1]); }
+
+  void Put(int end) const { EXPECT_EQ(write(ends[end], "x", 1), 1); }
+  void Fill(int end) const {
+    const std::vector<char> bytes(1 << 16);
+    while (write(ends[end], bytes.data(), bytes.size()) > 0) {
+    }
+  }
+  std::size_t Drain(int end) const {
+    char bytes[4096];
+    std::size_t total = 0;
+    for (ssize_t size; (size = read(ends[end], bytes, sizeof bytes)) > 0;) {
+      total += size;
+    }
+    return total;
+  }
+
+  int ends[2];
+};
+
+TEST(Io, EndsAtReadinessOrAtTheLimit) {
+  AsThreadAndAsTask([](Scheduler& pool) {
+    const Pair pair;
+    EXPECT_FALSE(WaitWritable(pair.ends[0]));
+    EXPECT_EQ(WaitReadable(pair.ends[0], 0 * kShort), std::errc::timed_out);
+    EXPECT_EQ(WaitReadable(pair.ends[0], kShort), std::errc::timed_out);
+    EXPECT_EQ(WaitReadable(pair.ends[0], StoppedSoon(pool)),
+              std::errc::operation_canceled);
+    Task<> writer =
+        pool.Spawn([&] { this_fiber::SleepFor(kShort), pair.Put(1); });
+    EXPECT_FALSE(WaitReadable(pair.ends[0], kLong));
+    EXPECT_FALSE(WaitReadable(pair.ends[0], 0 * kShort));
+    EXPECT_EQ(pair.Drain(0), 1U);
+    writer.Join();
+    shutdown(pair.ends[1], SHUT_RDWR);
+    EXPECT_FALSE(WaitReadable(pair.ends[0]));
+  });
+}
+
+TEST(Io, RefusesBadDescriptorsAndPassesFiles) {
+  AsThreadAndAsTask([](Scheduler&) {
+    const int closed = Pair().ends[0];
+    for (const int bad : {closed, -1, INT_MAX}) {
+      EXPECT_EQ(WaitReadable(bad), std::errc::bad_file_descriptor);
+    }
+    std::FILE* file = std::tmpfile();
+    EXPECT_FALSE(WaitReadable(fileno(file)));
+    std::fclose(file);
+    EXPECT_EQ(WaitWritable(INT_MAX), std::errc::bad_file_descriptor);
+  });
+}
+
+TEST(Io, ReadersAndWritersShareADescriptor) {
+  OnOneWorker([](Scheduler& pool) {
+    const Pair pair;
+    pair.Fill(0);
+    const auto read = [&] { return WaitReadable(pair.ends[0]); };
+    auto first = pool.Spawn(read), second = pool.Spawn(read);
+    auto writer = pool.Spawn([&] { return WaitWritable(pair.ends[0]); });
+    Reschedule();
+    pair.Put(1);
+    EXPECT_FALSE(first.Join());
+    EXPECT_FALSE(second.Join());
+    EXPECT_FALSE(writer.JoinFor(kShort));
+    pair.Drain(1);
+    EXPECT_FALSE(writer.Join());
+  });
+}
+
+TEST(Io, AReusedNumberIsANewDescriptor) {
+  OnOneWorker([](Scheduler& pool) {
+    const Pair old, fresh;
+    const int number = dup(old.ends[0]);
+    EXPECT_EQ(WaitReadable(number, kShort), std::errc::timed_out);
+    dup2(fresh.ends[0], number);
+    auto reader = pool.Spawn([&] { return WaitReadable(number); });
+    Reschedule();
+    old.Put(1);
+    EXPECT_FALSE(reader.JoinFor(kShort));
+    fresh.Put(1);
+    EXPECT_FALSE(reader && reader.Join());
+    close(number);
+  });
+}
+
+TEST(Io, ABusyWorkerStillPolls) {
+  OnOneWorker([](Scheduler& pool) {
+    const Pair pair;
+    auto reader = pool.Spawn([&] { return WaitReadable(pair.ends[0]); });
+    Reschedule();
+    pair.Put(1);
+    while (!reader.done()) Reschedule();
+    EXPECT_FALSE(reader.Join());
+  });
+}
+
+TEST(Io, ReadinessRacesTimeoutsOnManyWorkers) {
+  const Pair pairs[6];
+  Scheduler pool({.threads = 5});
+  for (int id = 0; id < 12; ++id) {
+    const auto play = [&pair = pairs[id / 2], end = id % 2] {
+      for (int i = 0; i < 100; ++i) {
+        if (end == 0) pair.Put(end);
+        while (const std::error_code error =
+                   WaitReadable(pair.ends[end],
+                                std::chrono::microseconds(1 + i * 37 % 200))) {
+          ASSERT_EQ(error, std::errc::timed_out);
+        }
+        ASSERT_EQ(pair.Drain(end), 1U);
+        if (end == 1) pair.Put(end);
+      }
+    };
+    pool.Spawn(play, {.migratable = id % 3 == 0});
+  }
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,52 @@
+#include <process.h>
+#include <windows.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <memory>
+#include <system_error>
+
+#include "runtime/sched/os.h"
+
+namespace weft::internal::os {
+namespace {
+
+struct WindowsThread final : Thread {
+  WindowsThread(void (*function)(void*), void* data)
+      : run(function),
+        argument(data),
+        handle(reinterpret_cast<HANDLE>(
+            _beginthreadex(nullptr, 0, Main, this, 0, nullptr))) {}
+
+  ~WindowsThread() override {
+    if (!handle) return;
+    WaitForSingleObject(handle, INFINITE);
+    CloseHandle(handle);
+  }
+
+  static unsigned __stdcall Main(void* self) {
+    static_cast<WindowsThread*>(self)->Run();
+    return 0;
+  }
+  void Run() const { run(argument); }
+
+  void (*const run)(void*);
+  void* const argument;
+  const HANDLE handle;
+};
+
+}  // namespace
+
+constinit std::uint16_t forks = 0;
+
+std::unique_ptr<Thread> StartThread(void (*run)(void*), void* argument,
+                                    std::error_code& error) {
+  auto thread = std::make_unique<WindowsThread>(run, argument);
+  if (thread->handle) return thread;
+  error = {errno, std::generic_category()};
+  return nullptr;
+}
+
+void WatchForks() noexcept {}
+
+}  // namespace weft::internal::os

@@ -1,0 +1,145 @@
+#include "weft/internal/parking.h"
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+#include <stop_token>
+#include <thread>
+
+#include "runtime/sched/doorbell.h"
+#include "runtime/sched/park_thread.h"
+#include "runtime/sched/pool.h"
+#include "runtime/sched/worker.h"
+#include "weft/internal/fatal.h"
+#include "weft/internal/spin_lock.h"
+#include "weft/scheduler.h"
+
+namespace weft::internal {
+namespace {
+
+// Reading the clock passes the time without touching shared memory.
+void SpinFor(std::chrono::nanoseconds time) {
+  const Clock::time_point end = Clock::now() + time;
+  while (Clock::now() < end) {
+  }
+}
+
+// A thread's `doorbell` points to the waiter itself once it is unparked.
+void UnparkThread(Waiter& waiter) {
+  if (void* bell = waiter.doorbell.exchange(&waiter)) {
+    static_cast<PlainDoorbell*>(bell)->Ring();
+  }
+}
+
+__attribute__((noinline)) void UnparkSlowly(Waiter& waiter) {
+  if (!waiter.task) return UnparkThread(waiter);
+  TaskRecord& task = *waiter.task;
+  auto& home = static_cast<Worker&>(*waiter.worker);
+  Worker* here = Worker::Current();
+  home.pool().RefuseIfInherited();
+  // After a limited wait, a task has its worker's timer or poller to clean up.
+  if (!task.migratable || waiter.limit) {
+    here == &home ? home.MakeReady(task) : home.Post(task);
+  } else if (here && &here->pool() == &home.pool()) {
+    here->MakeMigrantReady(task);
+  } else {
+    home.PostMigrant(task);
+  }
+}
+
+void ParkUntil(Clock::time_point deadline, Waiter& waiter, const char* what) {
+  const std::stop_callback cancel(waiter.limit->stop_token(), [&waiter] {
+    if (waiter.Claim(WaitStatus::kCancelled)) Unpark(waiter);
+  });
+  if (!waiter.task) return ParkThread(waiter, deadline);
+  if (deadline == kNever) return Take(BeginPark(waiter, what));
+
+  Timers& timers = static_cast<Worker*>(waiter.worker)->timers();
+  const Timers::Id timer = timers.Add(deadline, waiter);
+  Take(BeginPark(waiter, what));
+  if (waiter.status() != WaitStatus::kTimedOut) timers.Cancel(timer, waiter);
+}
+
+}  // namespace
+
+void BackOff(unsigned round) noexcept {
+  if (round < 6) {
+    SpinFor(std::chrono::nanoseconds(100 << round));
+  } else if (round < 32) {
+    std::this_thread::yield();
+  } else {
+    // Yielding does not help a thread of lower priority.
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+}
+
+void SpinLock::Contend() noexcept {
+  unsigned round = 0;
+  do {
+    BackOff(round++);
+  } while (held() || held_.exchange(1));
+}
+
+void Unpark(Waiter& waiter) noexcept {
+  TaskRecord* task = waiter.task;
+  if (task && waiter.worker == CurrentWorker() && !task->migratable)
+      [[likely]] {
+    static_cast<Worker*>(waiter.worker)->MakeReady(*task);
+  } else {
+    UnparkSlowly(waiter);
+  }
+}
+
+void ParkThread(Waiter& waiter, Clock::time_point deadline) noexcept {
+  // A prompt answer spares both sides a system call.
+  for (int look = 0; look < 40; ++look) {
+    if (waiter.doorbell.load()) return;
+    SpinFor(std::chrono::nanoseconds(50));
+  }
+  PlainDoorbell bell;
+  void* none = nullptr;
+  if (!waiter.doorbell.compare_exchange_strong(none, &bell)) return;
+  while (!bell.Wait(deadline)) {
+    if (Clock::now() < deadline) continue;
+    if (!waiter.Claim(WaitStatus::kTimedOut)) bell.WaitForRing();
+    return;
+  }
+}
+
+void ParkWithLimit(Waiter& waiter, const char* what) noexcept {
+  const WaitStatus reached = waiter.limit->Check();
+  if (reached == WaitStatus::kOk) {
+    ParkUntil(waiter.limit->deadline(), waiter, what);
+  } else if (!waiter.Claim(reached)) {
+    ParkUntil(kNever, waiter, what);  // An Unpark is on its way.
+  }
+}
+
+WaitStatus Sleep(const WaitLimit& limit) noexcept {
+  if (const WaitStatus reached = limit.Check(); reached != WaitStatus::kOk) {
+    // Or a loop of short sleeps would keep the worker to itself.
+    this_fiber::Reschedule();
+    return reached;
+  }
+  Waiter waiter(&limit);
+  ParkUntil(limit.deadline(), waiter, "the end of a sleep");
+  return waiter.status();
+}
+
+void Vacate(WaitList& list, SpinLock& lock, const char* owner) noexcept {
+  for (;; this_fiber::Reschedule()) {
+    const std::lock_guard guard(lock);
+    if (list.empty()) return;
+    if (const Waiter* waiter = list.ClaimOne()) {
+      const auto* worker = static_cast<Worker*>(waiter->worker);
+      if (worker && worker->pool().inherited()) return;  // Left by a fork.
+      Message()
+          .Text("a ")
+          .Text(owner)
+          .Text(" was destroyed under a waiter")
+          .Die();
+    }
+  }
+}
+
+}  // namespace weft::internal

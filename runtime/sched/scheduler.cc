@@ -1,0 +1,123 @@
+#include "weft/scheduler.h"
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <system_error>
+
+#include "runtime/sched/os.h"
+#include "runtime/sched/pool.h"
+#include "runtime/sched/worker.h"
+#include "runtime/sched/worker_pick.h"
+#include "weft/internal/fatal.h"
+#include "weft/internal/raise.h"
+#include "weft/internal/task_state.h"
+
+namespace weft {
+namespace {
+
+using internal::Pool;
+using internal::Worker;
+
+std::unique_ptr<Pool> CreateOrRaise(const SchedulerOptions& options) {
+  std::error_code error;
+  std::unique_ptr<Pool> pool = Pool::Create(options, error);
+  if (pool) return pool;
+  const bool bad_count = error == std::errc::invalid_argument &&
+                         error.category() == std::generic_category();
+  internal::Raise(error, bad_count ? "weft::Scheduler: threads is over 4096, "
+                                     "or blocking_threads is 0"
+                                   : "weft::Scheduler");
+}
+
+Worker* WorkerOfTask() {
+  Worker* worker = Worker::Current();
+  return worker && worker->current ? worker : nullptr;
+}
+
+__attribute__((noinline)) void Inject(Pool& pool, internal::TaskState& task) {
+  pool.RefuseIfInherited();
+  // The task may be what lets another thread destroy the scheduler.
+  pool.BeginVisit();
+  pool.injected().Push(&task);
+  pool.Announce();
+  pool.EndVisit();
+}
+
+}  // namespace
+
+Scheduler::Scheduler(const Options& options)
+    : Scheduler(CreateOrRaise(options)) {}
+
+Scheduler::Scheduler(std::unique_ptr<Pool> pool) noexcept
+    : pool_(pool.release()) {}
+
+std::unique_ptr<Scheduler> Scheduler::TryCreate(const Options& options,
+                                                std::error_code& error) {
+  std::unique_ptr<Pool> pool = Pool::Create(options, error);
+  if (!pool) return nullptr;
+  return std::unique_ptr<Scheduler>(new Scheduler(std::move(pool)));
+}
+
+Scheduler::~Scheduler() {
+  if (pool_->inherited()) return;  // Its threads are the parent's.
+  if (const Worker* worker = Worker::Current();
+      worker && &worker->pool() == pool_) {
+    internal::Die("a Scheduler was destroyed by one of its own tasks");
+  }
+  delete pool_;
+}
+
+std::size_t Scheduler::threads() const noexcept {
+  return pool_->workers().size();
+}
+
+Scheduler::Extras Scheduler::ExtrasFor(const TaskOptions& options) {
+  if (options.name.empty() && options.stack_size == 0) return nullptr;
+  auto extras = std::make_unique<internal::TaskExtras>();
+  extras->name = options.name;
+  extras->stack_size = options.stack_size;
+  return extras;
+}
+
+void Scheduler::Submit(internal::TaskState& task) noexcept {
+  task.forks = internal::os::forks;
+  Worker* worker = Worker::Current();
+  if (worker && &worker->pool() == pool_) [[likely]] {
+    worker->Spawn(task);
+  } else {
+    Inject(*pool_, task);
+  }
+}
+
+void Scheduler::Submit(internal::TaskState& task,
+                       const TaskOptions& options) noexcept {
+  task.migratable = options.migratable && threads() > 1;
+  if (!options.worker) return Submit(task);
+  if (*options.worker >= threads()) {
+    internal::Message()
+        .Text("a task was spawned on worker ")
+        .Number(*options.worker)
+        .Text(" of a Scheduler whose last is ")
+        .Number(threads() - 1)
+        .Die();
+  }
+  pool_->RefuseIfInherited();
+  task.forks = internal::os::forks;
+  pool_->workers()[*options.worker]->Post(task);
+}
+
+NoSuspendScope::NoSuspendScope() noexcept {
+  if (Worker* worker = WorkerOfTask()) worker->ForbidSuspension(1);
+}
+
+NoSuspendScope::~NoSuspendScope() {
+  if (Worker* worker = WorkerOfTask()) worker->ForbidSuspension(-1);
+}
+
+std::optional<std::size_t> this_fiber::WorkerIndex() noexcept {
+  const Worker* worker = WorkerOfTask();
+  return worker ? std::optional(worker->index()) : std::nullopt;
+}
+
+}  // namespace weft

@@ -1,0 +1,177 @@
+// Many tasks on few threads.
+//
+//   weft::Scheduler pool({.threads = 2});
+//   weft::Task<int> task = pool.Spawn([] {
+//     weft::this_fiber::Reschedule();
+//     return 1;
+//   });
+//   task.Join();
+//
+// A task gets its stack when it starts. Until then any worker may take it;
+// afterwards it stays on its thread, unless it is migratable.
+
+#ifndef WEFT_SCHEDULER_H_
+#define WEFT_SCHEDULER_H_
+
+#include <chrono>
+#include <concepts>
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string_view>
+#include <system_error>
+#include <type_traits>
+#include <utility>
+
+#include "weft/arch/attributes.h"
+#include "weft/fiber.h"
+#include "weft/internal/parking.h"
+#include "weft/internal/task_state.h"
+#include "weft/stack.h"
+#include "weft/task.h"        // IWYU pragma: export
+#include "weft/wait_limit.h"  // IWYU pragma: export
+
+namespace weft {
+
+struct SchedulerOptions {
+  static constexpr std::size_t kMostThreads = 4096;
+
+  // Zero means one for each processor.
+  std::size_t threads = 0;
+  std::size_t stack_size = Stack::kDefaultSize;
+  // The most calls of RunBlocking that run at once. At least 1.
+  std::size_t blocking_threads = 64;
+  // Gets, on any thread, the failure of a task that nobody joined. It must not
+  // throw. Without it, the failure is written to standard error.
+  std::function<void(std::string_view task_name, std::exception_ptr)>
+      on_unjoined_failure = nullptr;
+};
+
+struct TaskOptions {
+  std::size_t stack_size = 0;  // Zero means the scheduler's.
+  std::string_view name = {};  // Copied.
+  // Lets the task change threads wherever it waits. Compilers keep the address
+  // of a thread_local, errno included, across calls: such a task must use none
+  // on both sides of a wait.
+  bool migratable = false;
+  // The index of the worker that starts it. No other will.
+  std::optional<std::size_t> worker = std::nullopt;
+};
+
+template <typename Function>
+concept TaskBody = std::invocable<std::decay_t<Function>> ||
+                   internal::TakesStopToken<std::decay_t<Function>>;
+
+namespace internal {
+class Pool;
+WEFT_API Hop BeginReschedule() noexcept;
+WEFT_API WaitStatus Sleep(const WaitLimit& limit) noexcept;
+}  // namespace internal
+
+class WEFT_API Scheduler {
+ public:
+  using Options = SchedulerOptions;
+
+  // Starts the threads. Throws std::system_error.
+  explicit Scheduler(const Options& options = {});
+  // The same, but a failure sets `error` and gives null.
+  static std::unique_ptr<Scheduler> TryCreate(const Options& options,
+                                              std::error_code& error);
+
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+  // Waits for all tasks, including those that they spawn meanwhile.
+  ~Scheduler();
+
+  // Queues `function`, which takes nothing or a std::stop_token. From any
+  // thread or task.
+  template <TaskBody Function>
+  auto Spawn(Function&& function) {
+    auto* task = NewTask(std::forward<Function>(function), nullptr);
+    Submit(*task);
+    return HandleOf(task);
+  }
+
+  template <TaskBody Function>
+  auto Spawn(Function&& function, const TaskOptions& options) {
+    auto* task = NewTask(std::forward<Function>(function), ExtrasFor(options));
+    Submit(*task, options);
+    return HandleOf(task);
+  }
+
+  std::size_t threads() const noexcept;
+
+ private:
+  using Extras = std::unique_ptr<internal::TaskExtras>;
+
+  explicit Scheduler(std::unique_ptr<internal::Pool> pool) noexcept;
+
+  template <typename Function>
+  WEFT_ALWAYS_INLINE static auto* NewTask(Function&& function, Extras extras) {
+    if constexpr (internal::TakesStopToken<std::decay_t<Function>>) {
+      if (!extras) extras = std::make_unique<internal::TaskExtras>();
+      extras->stop = std::stop_source();
+    }
+    auto* task = new internal::TaskClosure<std::decay_t<Function>>(
+        std::in_place, std::forward<Function>(function));
+    task->extras = std::move(extras);
+    return task;
+  }
+
+  template <typename T>
+  static Task<T> HandleOf(internal::TaskResult<T>* task) noexcept {
+    return Task<T>(task);
+  }
+
+  static Extras ExtrasFor(const TaskOptions& options);
+  void Submit(internal::TaskState& task) noexcept;
+  void Submit(internal::TaskState& task, const TaskOptions& options) noexcept;
+
+  // Owned. It must stay valid while the destructor waits for tasks that spawn.
+  internal::Pool* const pool_;
+};
+
+// While one exists, a task that waits or reschedules stops the process. Put one
+// beside a std::mutex lock, under which a wait could deadlock the worker.
+class WEFT_API NoSuspendScope {
+ public:
+  NoSuspendScope() noexcept;
+  NoSuspendScope(const NoSuspendScope&) = delete;
+  NoSuspendScope& operator=(const NoSuspendScope&) = delete;
+  ~NoSuspendScope();
+};
+
+// Outside a task, these act on the thread.
+namespace this_fiber {
+
+// Lets the other tasks of this worker run.
+WEFT_ALWAYS_INLINE void Reschedule() noexcept {
+  internal::Take(internal::BeginReschedule());
+}
+
+// Both give false if `stop` ended the sleep.
+template <typename Rep, typename Period>
+bool SleepFor(std::chrono::duration<Rep, Period> time,
+              std::stop_token stop = {}) noexcept {
+  return internal::Sleep({time, std::move(stop)}) == WaitStatus::kTimedOut;
+}
+
+template <typename Clock, typename Duration>
+bool SleepUntil(std::chrono::time_point<Clock, Duration> time,
+                const std::stop_token& stop = {}) noexcept {
+  do {
+    if (internal::Sleep({time, stop}) != WaitStatus::kTimedOut) return false;
+  } while (!Clock::is_steady && Clock::now() < time);
+  return true;
+}
+
+// Which of its scheduler's workers runs the calling task, if it is one.
+WEFT_API std::optional<std::size_t> WorkerIndex() noexcept;
+
+}  // namespace this_fiber
+}  // namespace weft
+
+#endif  // WEFT_SCHEDULER_H_

@@ -1,0 +1,235 @@
+#include "weft/scheduler.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "runtime/sched/testing.h"
+#include "weft/channel.h"
+#include "weft/stack.h"
+#include "weft/sync.h"
+
+namespace weft::test {
+namespace {
+
+using this_fiber::Reschedule;
+using this_fiber::SleepFor;
+using this_fiber::WorkerIndex;
+
+TEST(Scheduler, RefusesBadOptions) {
+  std::error_code error;
+  for (const Scheduler::Options& options :
+       {Scheduler::Options{.threads = 1 << 20},
+        {.stack_size = 0},
+        {.blocking_threads = 0}}) {
+    EXPECT_FALSE(Scheduler::TryCreate(options, error));
+    EXPECT_EQ(error, std::errc::invalid_argument);
+#ifdef __cpp_exceptions
+    EXPECT_THROW(Scheduler{options}, std::system_error);
+#endif
+  }
+  EXPECT_EQ(Scheduler::TryCreate({.threads = 3}, error)->threads(), 3U);
+  EXPECT_FALSE(error);
+}
+
+TEST(Scheduler, DestructionWaitsForDescendantsAndFreesStacks) {
+  const std::size_t stacks = GetStackPoolStatistics().live_stacks;
+  std::atomic<int> ended = 0;
+  {
+    std::function<void(int)> chain;
+    Scheduler pool({.threads = 3});
+    chain = [&](int left) {
+      SleepFor(kShort);
+      if (left > 0) pool.Spawn([&, left] { chain(left - 1); }, {.name = "c"});
+      ++ended;
+    };
+    for (int i = 0; i < 5; ++i) pool.Spawn([&] { chain(3); });
+  }
+  EXPECT_EQ(ended, 20);
+  EXPECT_EQ(GetStackPoolStatistics().live_stacks, stacks);
+}
+
+TEST(Scheduler, OneMayLiveInsideATaskOfAnother) {
+  OnOneWorker([](Scheduler& outer) {
+    int result = 0;
+    Scheduler({.threads = 2}).Spawn([&] {
+      result = outer.Spawn([] { return 5; }).Join();
+    });
+    EXPECT_EQ(result, 5);
+  });
+}
+
+TEST(Scheduler, TasksTakeTurnsInOrder) {
+  OnOneWorker([](Scheduler& pool) {
+    std::string order;
+    std::vector<Task<>> tasks;
+    for (char letter : {'a', 'b', 'c'}) {
+      tasks.push_back(pool.Spawn([&, letter] {
+        for (int i = 0; i < 3; ++i) order += letter, Reschedule();
+      }));
+    }
+    for (Task<>& task : tasks) task.Join();
+    EXPECT_EQ(order, "abcabcabc");
+  });
+}
+
+TEST(Scheduler, QueuedTasksStartInOrderAndHoldNoStack) {
+  const std::size_t stacks = GetStackPoolStatistics().live_stacks;
+  std::atomic<bool> queued = false;
+  std::vector<int> order;
+  {
+    Scheduler pool({.threads = 1});
+    pool.Spawn([&] { HoldThreadUntil(queued); });
+    for (int i = 0; i < 500; ++i) pool.Spawn([&, i] { order.push_back(i); });
+    EXPECT_LT(GetStackPoolStatistics().live_stacks, stacks + 10);
+    queued = true;
+  }
+  EXPECT_EQ(order.size(), 500U);
+  EXPECT_TRUE(std::ranges::is_sorted(order));
+}
+
+TEST(Scheduler, TreesAreWalkedDepthFirst) {
+  OnOneWorker([](Scheduler& pool) {
+    int parents = 0, most = 0;
+    std::function<void(int)> visit = [&](int depth) {
+      if (depth == 0) return;
+      most = std::max(most, ++parents);
+      WaitGroup children(2);
+      for (int i = 0; i < 2; ++i) {
+        pool.Spawn([&] { visit(depth - 1), children.Done(); });
+      }
+      children.Wait();
+      --parents;
+    };
+    visit(10);
+    EXPECT_LT(most, 512);  // Breadth first, all 1023 wait at once.
+  });
+}
+
+TEST(Scheduler, UnstartedTasksAreStolenFromABusyWorker) {
+  Scheduler pool({.threads = 4});
+  std::atomic<int> arrived = 0;
+  std::atomic<bool> all = false;
+  const auto meet = [&] {
+    if (++arrived == 4) all = true;
+    HoldThreadUntil(all);
+    return *WorkerIndex();
+  };
+  const auto parent = [&] {
+    Task<std::size_t> tasks[] = {pool.Spawn(meet), pool.Spawn(meet),
+                                 pool.Spawn(meet)};
+    std::size_t workers = 1U << meet();
+    for (auto& task : tasks) workers |= 1U << task.Join();
+    return workers;
+  };
+  EXPECT_EQ(pool.Spawn(parent).Join(), 0b1111U);
+}
+
+TEST(Scheduler, OnlyAMigratableTaskLeavesABusyWorker) {
+  for (const bool woken_from_outside : {false, true}) {
+    Scheduler pool({.threads = 2});
+    WaitGroup gate(1);
+    std::atomic<bool> busy = false, moved = false;
+    const auto wait = [&] {
+      gate.Wait();
+      moved = true;
+      return *WorkerIndex();
+    };
+    auto pinned = pool.Spawn(wait, {.worker = 0});
+    auto migrant = pool.Spawn(wait, {.migratable = true, .worker = 0});
+    auto hog = pool.Spawn(
+        [&] {
+          busy = true;
+          if (!woken_from_outside) gate.Done();
+          HoldThreadUntil(moved);
+        },
+        {.worker = 0});
+    HoldThreadUntil(busy);
+    if (woken_from_outside) gate.Done();
+    EXPECT_EQ(migrant.Join(), 1U);
+    EXPECT_EQ(pinned.Join(), 0U);
+    hog.Join();
+  }
+}
+
+TEST(Scheduler, LongLivedTasksAreSpreadAsTheyStart) {
+  Scheduler pool({.threads = 2});
+  WaitGroup gate(1);
+  std::vector<Task<std::size_t>> tasks;
+  for (int i = 0; i < 40; ++i) {
+    WaitGroup started(1);
+    tasks.push_back(pool.Spawn(
+        [&] { return started.Done(), gate.Wait(), *WorkerIndex(); }));
+    started.Wait();
+    SleepFor(kShort);
+  }
+  gate.Done();
+  std::size_t on_second = 0;
+  for (auto& task : tasks) on_second += task.Join();
+  EXPECT_GE(on_second, 10U);
+  EXPECT_LE(on_second, 30U);
+}
+
+// Each kind of task gets to run beside `hog`, which goes on until all have.
+void ExpectNoStarvation(
+    const std::function<void(Scheduler&, const int&)>& hog) {
+  int left = 4;
+  Scheduler pool({.threads = 1});
+  WaitGroup hogging(1), woken(1);
+  pool.Spawn([&] { woken.Wait(), --left; });
+  pool.Spawn([&] { SleepFor(kShort), --left; });
+  Task<> parent = pool.Spawn([&] {
+    Task<> first = pool.Spawn([&] { hogging.Done(), hog(pool, left); });
+    pool.Spawn([&] { --left; });
+    first.Join();
+  });
+  hogging.Wait();
+  woken.Done();
+  pool.Spawn([&] { --left; }).Join();
+  parent.Join();
+  while (pool.Spawn([&] { return left; }).Join() > 0) SleepFor(kShort);
+}
+
+TEST(Fairness, BesideTwoTasksThatWakeEachOther) {
+  ExpectNoStarvation([](Scheduler& pool, const int& left) {
+    Channel<int> channel;
+    Task<> partner = pool.Spawn(
+        [&] {
+          while (channel.Receive()) {
+          }
+        },
+        {.worker = 0});
+    while (left > 0) channel.Send(0);
+    channel.Close();
+    partner.Join();
+  });
+}
+
+TEST(Fairness, BesideLoopsThatRescheduleSleepOrJoin) {
+  ExpectNoStarvation([](Scheduler&, const int& left) {
+    while (left > 0) Reschedule();
+  });
+  ExpectNoStarvation([](Scheduler&, const int& left) {
+    while (left > 0) SleepFor(0 * kShort);
+  });
+  ExpectNoStarvation([](Scheduler& pool, const int& left) {
+    while (left > 0) pool.Spawn([] {}).Join();
+  });
+}
+
+void Respawn(Scheduler& pool, const int& left) {
+  if (left > 0) pool.Spawn([&] { Respawn(pool, left); });
+}
+
+TEST(Fairness, BesideATaskThatKeepsSpawningItself) {
+  ExpectNoStarvation(Respawn);
+}
+
+}  // namespace
+}  // namespace weft::test

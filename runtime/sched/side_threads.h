@@ -1,0 +1,48 @@
+// The threads that serve RunBlocking. They start on demand.
+
+#ifndef WEFT_RUNTIME_SCHED_SIDE_THREADS_H_
+#define WEFT_RUNTIME_SCHED_SIDE_THREADS_H_
+
+#include <condition_variable>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "runtime/sched/os.h"
+#include "weft/internal/parking.h"
+
+namespace weft::internal {
+
+class SideThreads {
+ public:
+  // A call, and the task that is unparked after it.
+  struct Call : Waiter {
+    Call(void (*call)(void*), void* data)
+        : Waiter(nullptr), function(call), argument(data) {}
+    void (*function)(void*);
+    void* argument;
+    int error_number = 0;
+  };
+
+  explicit SideThreads(std::size_t most) : most_(most) {}
+  ~SideThreads();
+
+  // False if there is no thread to make the call.
+  bool Submit(Call& call);
+
+ private:
+  void Serve();
+
+  const std::size_t most_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  WaitList calls_;
+  std::size_t unfinished_ = 0;
+  bool closing_ = false;
+  std::vector<std::unique_ptr<os::Thread>> threads_;
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_RUNTIME_SCHED_SIDE_THREADS_H_

@@ -1,0 +1,224 @@
+#include "weft/sync.h"
+
+#include <gtest/gtest.h>
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <thread>
+
+#include "runtime/sched/testing.h"
+#include "weft/channel.h"
+#include "weft/scheduler.h"
+
+namespace weft::test {
+namespace {
+
+using this_fiber::Reschedule;
+using enum WaitStatus;
+
+TEST(Mutex, ExcludesTasksAndThreadsAcrossWaits) {
+  Mutex mutex;
+  int count = 0;
+  const auto add = [&] {
+    for (int i = 0; i < 100; ++i) {
+      const std::lock_guard lock(mutex);
+      const int before = count;
+      Reschedule();
+      count = before + 1;
+    }
+  };
+  {
+    Scheduler first({.threads = 1}), second({.threads = 2});
+    for (int i = 0; i < 3; ++i) first.Spawn(add), second.Spawn(add);
+    add();
+  }
+  EXPECT_EQ(count, 700);
+}
+
+TEST(Mutex, LockEndsAtItsLimit) {
+  AsThreadAndAsTask([](Scheduler& pool) {
+    Mutex mutex;
+    mutex.lock();
+    EXPECT_FALSE(mutex.try_lock());
+    EXPECT_FALSE(mutex.try_lock_for(kShort));
+    EXPECT_EQ(mutex.Lock(StoppedSoon(pool)), kCancelled);
+    mutex.unlock();
+    EXPECT_TRUE(std::unique_lock(mutex, kLong).owns_lock());
+  });
+}
+
+TEST(Mutex, AWaiterIsNotOvertakenForEver) {
+  OnOneWorker([](Scheduler& pool) {
+    Mutex mutex;
+    bool entered = false;
+    Task<> waiter = pool.Spawn([&] {
+      const std::lock_guard lock(mutex);
+      entered = true;
+    });
+    for (int i = 0; i < 20; ++i) {
+      const std::lock_guard lock(mutex);
+      Reschedule();
+    }
+    EXPECT_TRUE(entered);
+    waiter.Join();
+  });
+}
+
+TEST(ConditionVariable, WakesOneInOrderOrAll) {
+  OnOneWorker([](Scheduler& pool) {
+    Mutex mutex;
+    ConditionVariable changed;
+    std::string woken;
+    for (char letter : {'a', 'b', 'c'}) {
+      pool.Spawn([&, letter] {
+        std::unique_lock lock(mutex);
+        changed.Wait(lock);
+        woken += letter;
+      });
+    }
+    Reschedule();
+    changed.NotifyOne();
+    Reschedule();
+    EXPECT_EQ(woken, "a");
+    changed.NotifyAll();
+    Reschedule();
+    EXPECT_EQ(woken, "abc");
+  });
+}
+
+TEST(ConditionVariable, WaitEndsAtItsLimitWithTheLockHeld) {
+  AsThreadAndAsTask([](Scheduler& pool) {
+    std::mutex mutex;
+    ConditionVariable changed;
+    bool ready = false;
+    const auto is_ready = [&] { return ready; };
+    std::unique_lock lock(mutex);
+    EXPECT_EQ(changed.Wait(lock, kShort, is_ready), kTimedOut);
+    EXPECT_EQ(changed.Wait(lock, {kLong, StoppedSoon(pool)}), kCancelled);
+    EXPECT_TRUE(lock.owns_lock());
+    const std::jthread setter([&] {
+      const std::lock_guard held(mutex);
+      ready = true;
+      changed.NotifyOne();
+    });
+    EXPECT_EQ(changed.Wait(lock, kLong, is_ready), kOk);
+  });
+}
+
+TEST(ConditionVariable, MayBeDestroyedWhileACancelledWaiterLeaves) {
+  OnOneWorker([](Scheduler& pool) {
+    Mutex mutex;
+    auto changed = std::make_unique<ConditionVariable>();
+    auto waiter = pool.Spawn([&, &condition = *changed](std::stop_token stop) {
+      std::unique_lock lock(mutex);
+      return condition.Wait(lock, stop);
+    });
+    Reschedule();
+    waiter.RequestStop();
+    changed->NotifyAll();
+    changed.reset();
+    EXPECT_TRUE(waiter.done());
+    EXPECT_EQ(waiter.Join(), kCancelled);
+  });
+}
+
+TEST(WaitGroup, WaitsForZeroAgainAndAgain) {
+  AsThreadAndAsTask([](Scheduler& pool) {
+    WaitGroup group;
+    group.Wait();
+    for (int round = 0, done = 0; round < 2; ++round, done = 0) {
+      group.Add(3);
+      EXPECT_EQ(group.Wait(kShort), kTimedOut);
+      for (int i = 0; i < 3; ++i) pool.Spawn([&] { ++done, group.Done(); });
+      group.Wait();
+      EXPECT_EQ(done, 3);
+    }
+  });
+}
+
+TEST(Channel, KeepsOrderAtEachCapacity) {
+  AsThreadAndAsTask([](Scheduler& pool) {
+    for (const std::size_t capacity : {0, 1, 3, 100}) {
+      Channel<std::unique_ptr<int>> channel(capacity);
+      Task<> sender = pool.Spawn([&] {
+        for (int i = 0; i < 20; ++i) channel.Send(std::make_unique<int>(i));
+        channel.Close();
+      });
+      int next = 0;
+      while (auto value = channel.Receive()) EXPECT_EQ(**value, next++);
+      EXPECT_EQ(next, 20);
+      sender.Join();
+    }
+  });
+}
+
+TEST(Channel, AFailedSendKeepsItsValue) {
+  AsThreadAndAsTask([](Scheduler& pool) {
+    Channel<std::string> channel(1);
+    EXPECT_EQ(channel.TryReceive().status, kTimedOut);
+    EXPECT_EQ(channel.Receive(kShort).status, kTimedOut);
+    EXPECT_EQ(channel.Receive(StoppedSoon(pool)).status, kCancelled);
+    EXPECT_EQ(channel.TrySend("first"), kOk);
+
+    std::string value = "second";
+    // NOLINTBEGIN(bugprone-use-after-move)
+    EXPECT_EQ(channel.TrySend(std::move(value)), kTimedOut);
+    EXPECT_EQ(channel.Send(std::move(value), kShort), kTimedOut);
+    Task<> closer = pool.Spawn([&] { channel.Close(); });
+    EXPECT_FALSE(channel.Send(std::move(value)));
+    EXPECT_EQ(value, "second");
+    // NOLINTEND(bugprone-use-after-move)
+    closer.Join();
+
+    EXPECT_TRUE(channel.closed());
+    EXPECT_EQ(channel.size(), 1U);
+    EXPECT_EQ(channel.Receive(), "first");
+    EXPECT_EQ(channel.Receive(kLong).status, kClosed);
+  });
+}
+
+TEST(Channel, DestroysWhatItStillHolds) {
+  const auto value = std::make_shared<int>();
+  Channel<std::shared_ptr<int>>(2).Send(value);
+  EXPECT_EQ(value.use_count(), 1);
+}
+
+#ifdef __cpp_exceptions
+TEST(Channel, LosesNothingWhenAMoveThrows) {
+  struct Touchy {
+    Touchy(int number, int& counter) : value(number), moves(counter) {}
+    Touchy(const Touchy& other) : value(other.value), moves(other.moves) {
+      if (++moves % 3 == 0) throw 0;
+    }
+    int value;
+    int& moves;
+  };
+  const auto retry = [](auto step) {
+    for (;;) try {
+        return step();
+      } catch (int) {
+      }
+  };
+  OnOneWorker([&](Scheduler& pool) {
+    for (const std::size_t capacity : {0, 2}) {
+      int moves = 0;
+      Channel<Touchy> channel(capacity);
+      Task<> sender = pool.Spawn([&] {
+        for (int i = 0; i < 20; ++i) {
+          retry([&] { return channel.Send(Touchy(i, moves)); });
+        }
+      });
+      for (int i = 0; i < 20; ++i) {
+        EXPECT_EQ(retry([&] { return channel.Receive()->value; }), i);
+      }
+      sender.Join();
+    }
+  });
+}
+#endif
+
+}  // namespace
+}  // namespace weft::test

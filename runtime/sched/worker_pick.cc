@@ -1,0 +1,205 @@
+// Which task a worker runs next.
+//
+// Ready tasks go round in order. Once in each round comes the turn of the
+// stealable queues: it runs the migrants that were waiting, then starts tasks
+// until too many of them have blocked or it has taken too long.
+
+#include "runtime/sched/worker_pick.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <utility>
+
+#include "runtime/sched/pool.h"
+#include "runtime/sched/worker.h"
+#include "weft/internal/fiber_record.h"
+#include "weft/internal/parking.h"
+
+namespace weft::internal {
+namespace {
+
+using std::chrono::microseconds;
+
+// Each start that blocks holds a stack, so a turn makes few of them.
+constexpr int kBlockedStartsPerTurn = 64;
+constexpr microseconds kTurnTime{1000};
+
+// Chores read the clock, so they are spaced by picks: the longer tasks run, the
+// fewer picks.
+constexpr int kLongestChoreInterval = 128;
+constexpr microseconds kChorePeriod{100};
+constexpr microseconds kPollPeriod{500};
+
+// Going depth first passes older tasks by. The oldest are started this often,
+// and after this many tasks that only left a successor behind.
+constexpr microseconds kAgingPeriod{10'000};
+constexpr unsigned kSpawningEndsPerAging = 16;
+
+// How many more started tasks a worker holds than an idle one before it gives
+// new ones away. A parent and two children that talk stay together.
+constexpr std::ptrdiff_t kTolerableExcess = 2;
+
+}  // namespace
+
+Worker::Worker(Pool& pool, std::size_t index, bool alone)
+    : pool_(pool),
+      index_(index),
+      neighbour_(index),
+      spawned_(!alone),
+      accepted_(!alone),
+      migrants_(!alone) {}
+
+bool Worker::HasQueued() const {
+  return spawned_.size() + accepted_.size() + migrants_.size() +
+             pool_.injected().size() >
+         0;
+}
+
+bool Worker::MayHaveStealable() const {
+  return spawned_.MayHaveTasks() || accepted_.MayHaveTasks() ||
+         migrants_.MayHaveTasks();
+}
+
+TaskRecord* Worker::PickInTurn(Cause cause) {
+  for (;;) {
+    if (turn_state_ != Turn::kOpen) {
+      turn_state_ = Turn::kOpen;
+      turn_migrants_ = migrants_.size();
+      turn_starts_ = kBlockedStartsPerTurn;
+      turn_time_ = {};
+    }
+    if (turn_migrants_ > 0) {
+      --turn_migrants_;
+      if (TaskRecord* task = migrants_.PopOldest()) return task;
+    }
+    if (cause == Cause::kEnd ? turn_time_ < kTurnTime : turn_starts_-- > 0) {
+      while (TaskRecord* task = PopUnstarted(cause)) {
+        if (cause == Cause::kEnd || !GiveAway(*task, cause)) return task;
+      }
+    }
+    PopReady();
+    turn_state_ = Turn::kNone;
+    if (HasQueued()) QueueTurn();
+    if (ready_ != &turn_) return PopReady();
+  }
+}
+
+WEFT_ALWAYS_INLINE TaskRecord* Worker::PopUnstarted(Cause cause) {
+  const bool age = cause == Cause::kEnd && spawned_.has_new_run() &&
+                   ++spawning_ends_ % kSpawningEndsPerAging == 0;
+  TaskRecord* task = age ? spawned_.PopOldest() : spawned_.PopLatestRun();
+  if (!task) task = accepted_.PopOldest();
+  return task ? task : TakeFrom(pool_.injected(), pool_.workers().size());
+}
+
+TaskRecord* Worker::TakeFrom(TaskQueue& source, std::size_t parts) {
+  std::array<TaskRecord*, 128> room;
+  const std::span<TaskRecord*> tasks = source.PopOldest(room, parts);
+  if (tasks.empty()) return nullptr;
+  if (tasks.size() > 1) {
+    (tasks[0]->fiber ? migrants_ : accepted_).Push(tasks.subspan(1));
+    QueueTurn();
+    pool_.Announce();
+  }
+  last_haul_ = tasks.size();
+  return tasks[0];
+}
+
+// A started task stays, so the start is the only chance to spread tasks that
+// live long. One that reschedules is taken to be busy, and shares with nobody.
+bool Worker::GiveAway(TaskRecord& task, Cause cause) {
+  const auto workers = pool_.workers();
+  if (workers.size() == 1 || task.placed || task.migratable) return false;
+  do {
+    if (++neighbour_ == workers.size()) neighbour_ = 0;
+  } while (neighbour_ == index_);
+  Worker& other = *workers[neighbour_];
+  const bool busy = cause == Cause::kReschedule;
+  if (!busy && !other.inbox_.idle()) return false;
+  const std::ptrdiff_t excess =
+      pinned_.get() - other.pinned_.get() -
+      static_cast<std::ptrdiff_t>(other.accepted_.size());
+  if (excess <= (busy ? 0 : kTolerableExcess)) return false;
+  task.placed = true;
+  other.accepted_.Push(&task);
+  other.Rouse();
+  pool_.Announce();
+  return true;
+}
+
+void Worker::MakeMigrantReady(TaskRecord& task) {
+  migrants_.Push(&task);
+  QueueTurn();
+  pool_.Announce();
+}
+
+void Worker::PostMigrant(TaskRecord& task) {
+  pool_.BeginVisit();
+  migrants_.Push(&task);
+  Rouse();
+  pool_.Announce();
+  pool_.EndVisit();
+}
+
+void Worker::EmptyInbox() {
+  for (TaskRecord* task = inbox_.TakeAll(); task;) {
+    MakeReady(*std::exchange(task, task->next));
+  }
+}
+
+void Worker::DoChores() {
+  if (no_suspend_scopes_ > 0) {
+    DieAbout(*current->fiber,
+             "waited, rescheduled or ended inside a NoSuspendScope");
+  }
+  if (inbox_.has_tasks()) EmptyInbox();
+  if (picks_to_chores_ >= 0) return;
+
+  const Clock::time_point now = Clock::now();
+  const Clock::duration elapsed = now - chores_at_;
+  chore_interval_ = elapsed < kChorePeriod
+                        ? std::min(2 * chore_interval_, kLongestChoreInterval)
+                        : std::max(chore_interval_ / 8, 1);
+  turn_time_ += elapsed;
+  if (poller_ && now - polled_at_ > kPollPeriod) {
+    polled_at_ = now;
+    poller_->Poll();
+  }
+  if (spawned_.size() == 0) {
+    aged_at_ = now;
+  } else if (now - aged_at_ > kAgingPeriod) {
+    aged_at_ = now;
+    for (TaskQueue* queue : {&spawned_, &accepted_, &pool_.injected()}) {
+      if (TaskRecord* task = queue->PopOldest()) MakeReady(*task);
+    }
+  }
+  DoChores(now);
+}
+
+void Worker::DoChores(Clock::time_point now) {
+  chores_at_ = now;
+  picks_to_chores_ = chore_interval_ - 1;
+  while (Waiter* waiter = timers_.PopDue(now)) {
+    if (!waiter->Claim(WaitStatus::kTimedOut)) continue;
+    TaskRecord& task = *waiter->task;
+    task.migratable ? MakeMigrantReady(task) : MakeReady(task);
+  }
+  spares_.Trim(now);
+  if (HasQueued()) QueueTurn();
+}
+
+void Worker::ForbidSuspension(int change) {
+  no_suspend_scopes_ += change;
+  picks_to_chores_ = 0;  // The check is a chore, so it costs others nothing.
+}
+
+void Worker::SetPoller(std::unique_ptr<Poller> poller) {
+  poller_ = std::move(poller);
+  inbox_.UseBell(*poller_);
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,45 @@
+// The fast paths of choosing a worker's next task.
+
+#ifndef WEFT_RUNTIME_SCHED_WORKER_PICK_H_
+#define WEFT_RUNTIME_SCHED_WORKER_PICK_H_
+
+#include "runtime/sched/pool.h"
+#include "runtime/sched/worker.h"
+#include "weft/arch/attributes.h"
+#include "weft/internal/task_record.h"
+
+namespace weft::internal {
+
+// Comes before each Pick.
+WEFT_ALWAYS_INLINE void Worker::Tick() {
+  if (--picks_to_chores_ < 0 || inbox_.has_tasks()) [[unlikely]] {
+    DoChores();
+  }
+}
+
+WEFT_ALWAYS_INLINE TaskRecord* Worker::PopReady() {
+  TaskRecord* task = ready_;
+  if (task && !(ready_ = task->next)) ready_end_ = &ready_;
+  return task;
+}
+
+// Null if the worker has nothing of its own.
+WEFT_ALWAYS_INLINE TaskRecord* Worker::Pick(Cause cause) {
+  return ready_ == &turn_ ? PickInTurn(cause) : PopReady();
+}
+
+WEFT_ALWAYS_INLINE void Worker::QueueTurn() {
+  if (turn_state_ != Turn::kNone) return;
+  turn_state_ = Turn::kQueued;
+  MakeReady(turn_);
+}
+
+WEFT_ALWAYS_INLINE void Worker::Spawn(TaskRecord& task) {
+  spawned_.Push(&task);
+  QueueTurn();
+  pool_.Announce();
+}
+
+}  // namespace weft::internal
+
+#endif  // WEFT_RUNTIME_SCHED_WORKER_PICK_H_
