@@ -7,15 +7,17 @@
 
 /* clang-format off */
 
-/* DWARF operations, each with its length in bytes. */
+/* DWARF operations, each with its length in bytes. They neither branch nor
+ * duplicate, which Valgrind would warn about. */
 #define DW_REGISTER(number, offset) 0x70 + number, (offset) & 0x7f /* 2 */
 #define DW_LINK_FRAME(fp) DW_REGISTER(fp, WEFT_FRAME_RECORD), 0x06 /* 3 */
 #define DW_LOAD(offset) 0x09, (offset) & 0xff, 0x22, 0x06 /* 4 */
-#define DW_SKIP_IF_NULL(bytes) 0x12, 0x30, 0x29, 0x28, bytes, 0 /* 6 */
-#define DW_SKIP_UNLESS_NULL(bytes) 0x12, 0x28, bytes, 0 /* 4 */
-#define DW_DROP 0x13 /* 1 */
-#define DW_ADD(byte) 0x08, byte, 0x22 /* 3 */
-#define DW_SUBTRACT(byte) 0x08, byte, 0x1c /* 3 */
+#define DW_ADD(number) 0x23, 0x80 | ((number) & 0x7f), (number) >> 7 /* 3 */
+#define DW_SUBTRACT(small) 0x30 + small, 0x1c /* 2 */
+/* frame + (frame == 0) * (fp + offset) */
+#define DW_FRAME_OR(fp, offset) DW_LINK_FRAME(fp), DW_LINK_FRAME(fp), 0x30, 0x29, DW_REGISTER(fp, offset), 0x1e, 0x22 /* 12 */
+/* A word of the frame. With no frame it reads the Link's null instead. */
+#define DW_SAVED(fp, offset) DW_FRAME_OR(fp, WEFT_FRAME_RECORD - (offset)), DW_LOAD(offset) /* 16 */
 #define DW_CFA_IS(length) 0x0f, length
 #define DW_VALUE_OF(number, length) 0x16, number, length
 
@@ -26,9 +28,9 @@
  * pointer, the base pointer and the return address. */
 .macro CFI_FOLLOW_LINK fp, base, pc
   .cfi_escape DW_CFA_IS(6), DW_LINK_FRAME(\fp), DW_ADD(WEFT_FRAME_SPAN)
-  .cfi_escape DW_VALUE_OF(\fp, 13), DW_LINK_FRAME(\fp), DW_SKIP_IF_NULL(4), DW_LOAD(WEFT_FRAME_FP)
-  .cfi_escape DW_VALUE_OF(\base, 13), DW_LINK_FRAME(\fp), DW_SKIP_IF_NULL(4), DW_LOAD(WEFT_FRAME_BASE)
-  .cfi_escape DW_VALUE_OF(\pc, 17), DW_LINK_FRAME(\fp), DW_SKIP_UNLESS_NULL(3), DW_DROP, DW_REGISTER(\fp, 0), DW_LOAD(WEFT_FRAME_PC), DW_SUBTRACT(WEFT_TRAP_BYTES)
+  .cfi_escape DW_VALUE_OF(\fp, 16), DW_SAVED(\fp, WEFT_FRAME_FP)
+  .cfi_escape DW_VALUE_OF(\base, 16), DW_SAVED(\fp, WEFT_FRAME_BASE)
+  .cfi_escape DW_VALUE_OF(\pc, 18), DW_FRAME_OR(\fp, 0), DW_LOAD(WEFT_FRAME_PC), DW_SUBTRACT(WEFT_TRAP_BYTES)
 .endm
 
 /* clang-format on */
