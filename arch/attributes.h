@@ -36,4 +36,15 @@
 #define WEFT_EXPANDED_STRING(text) WEFT_STRING(text)
 #define WEFT_STRING(text) #text
 
+/* MemorySanitizer misreports whatever uninstrumented code has written, so its
+ * users are stopped at link time unless the library defines this. */
+#ifdef __has_feature
+#if __has_feature(memory_sanitizer)
+#define WEFT_MEMORY_SANITIZER
+extern WEFT_API const char weft_must_be_built_with_memory_sanitizer_too;
+__attribute__((used, retain)) static const char* const weft_link_check =
+    &weft_must_be_built_with_memory_sanitizer_too;
+#endif
+#endif
+
 #endif /* WEFT_ARCH_ATTRIBUTES_H_ */

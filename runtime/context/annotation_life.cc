@@ -1,11 +1,14 @@
 // The start and the end of an annotated context.
 
 #include <cstddef>
+#include <functional>
 #include <new>
+#include <span>
 #include <system_error>
 
 #include "arch/shadow_stack/shadow_stack.h"
 #include "runtime/base/sanitizers.h"
+#include "runtime/base/system_stack.h"
 #include "runtime/base/valgrind.h"
 #include "runtime/context/annotation.h"
 #include "runtime/context/annotation_record.h"
@@ -14,6 +17,10 @@
 #include "weft/internal/stack_record.h"
 #include "weft/internal/switch.h"
 #include "weft/stack.h"
+
+#ifdef WEFT_MEMORY_SANITIZER
+const char weft_must_be_built_with_memory_sanitizer_too = 0;
+#endif
 
 namespace weft::internal {
 namespace {
@@ -29,9 +36,19 @@ bool IsGuarded(const arch::StackExtent& stack) {
   return stack.guard != stack.limit;
 }
 
-// A guard reports a lack of room, where a caller's memory would be overrun.
+bool IsLocalArray(const arch::StackExtent& stack) {
+  const std::span<std::byte> outer = SystemStack();
+  return IsInPooledStack(stack.limit) ||
+         (std::less()(outer.data(), stack.limit) &&
+          std::less()(stack.limit, outer.data() + outer.size()));
+}
+
 bool NeedsSubstitute(const arch::StackExtent& stack) {
-  return !IsGuarded(stack) && stack.top - stack.limit < kLeastRoom;
+  // A guard reports a lack of room, where a caller's memory would be overrun.
+  if (IsGuarded(stack)) return false;
+  if (stack.top - stack.limit < kLeastRoom) return true;
+  // Valgrind takes a switch within one stack for a return from its frames.
+  return valgrind::IsPresent() && !stack.parent && IsLocalArray(stack);
 }
 
 [[noreturn]] void DieOfNoMemory() {

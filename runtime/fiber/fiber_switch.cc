@@ -9,6 +9,8 @@
 #include <system_error>
 #include <utility>
 
+#include "runtime/base/debug_layout.h"
+#include "runtime/fiber/debug_layout.h"
 #include "weft/fiber.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/fiber_hibernation.h"
@@ -52,6 +54,7 @@ WEFT_OPAQUE FiberRecord* AdoptThread() noexcept {
   auto* record = ::new (room) FiberRecord();
   record->kind = FiberKind::kThread;
   Thread().fiber = record;
+  KeepLinked(weft_debug_fibers);
   WatchForOverflow();
   return record;
 }

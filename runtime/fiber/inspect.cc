@@ -84,17 +84,19 @@ FiberInfo Describe(FiberRecord& fiber, const void* caller_frame) {
   return info;
 }
 
-WEFT_OPAQUE void VisitAll(void (*visit)(const FiberInfo&, void*),
+WEFT_OPAQUE void VisitAll(void (*visit)(FiberRecord&, const FiberInfo&, void*),
                           void* argument) {
   const void* here = __builtin_frame_address(0);
   FindFrames();
-  ForEachRecord(
-      [&](FiberRecord& fiber) { visit(Describe(fiber, here), argument); });
+  ForEachRecord([&](FiberRecord& fiber) {
+    visit(fiber, Describe(fiber, here), argument);
+  });
 }
 
 }  // namespace
 
-WEFT_OPAQUE void ForEachFiber(void (*visit)(const FiberInfo&, void*),
+WEFT_OPAQUE void ForEachFiber(void (*visit)(FiberRecord&, const FiberInfo&,
+                                            void*),
                               void* argument) {
   // Puts the caller's registers on its stack, where its own roots cover them.
   __builtin_unwind_init();

@@ -7,6 +7,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <iosfwd>
 #include <span>
 #include <string_view>
 
@@ -37,7 +38,7 @@ struct FiberInfo {
 };
 
 namespace internal {
-WEFT_API void ForEachFiber(void (*visit)(const FiberInfo&, void*),
+WEFT_API void ForEachFiber(void (*visit)(FiberRecord&, const FiberInfo&, void*),
                            void* argument);
 }  // namespace internal
 
@@ -50,11 +51,15 @@ template <std::invocable<const FiberInfo&> Visitor>
 void ForEachFiber(Visitor&& visit) {
   auto call = [&](const FiberInfo& info) { visit(info); };
   internal::ForEachFiber(
-      [](const FiberInfo& info, void* argument) {
+      [](internal::FiberRecord&, const FiberInfo& info, void* argument) {
         (*static_cast<decltype(call)*>(argument))(info);
       },
       &call);
 }
+
+// Writes the name, state and symbolized backtrace of each of those, and of each
+// guest fiber. Other threads must be idle or stopped, as for ForEachFiber.
+WEFT_API void DumpFibers(std::ostream& out);
 
 }  // namespace weft
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/base/no_destructor.h"
+#include "runtime/guest/debugging.h"
 #include "runtime/guest/record.h"
 #include "runtime/stack/os.h"
 #include "weft/guest.h"
@@ -64,6 +65,7 @@ Record* NewRecord() {
     if (!shelf) return nullptr;
     shelf->older = books.shelves;
     books.shelves = shelf;
+    ShowToDebuggers();
   }
   return &books.shelves->records[books.records++ % kShelfSize];
 }

@@ -5,12 +5,17 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "runtime/base/sanitizers.h"
+#include "runtime/base/valgrind.h"
 #include "runtime/guest/record.h"
 #include "weft/arch/arch.h"
 #include "weft/sce_fiber.h"
 
 namespace weft::guest::internal {
 namespace {
+
+namespace asan = ::weft::internal::asan;
+namespace valgrind = ::weft::internal::valgrind;
 
 constexpr std::uint64_t kWatermark = 0xdeadbeefdeadbeef;
 
@@ -34,6 +39,10 @@ void SetContext(Record& record, void* context, std::uint64_t size) {
                        std::memory_order_relaxed);
   record.context_size = static_cast<std::size_t>(size);
   if (!context) return;
+  // It may hold the frames of a fiber that the guest never finalized.
+  if (asan::Unpoison) asan::Unpoison(context, record.context_size);
+  valgrind::Allow(ContextOf(record), ContextOf(record) + size,
+                  valgrind::Contents::kDefined);
   auto* const words = static_cast<std::uint64_t*>(context);
   words[0] = kSignature;
   if (record.watched) {
@@ -42,8 +51,8 @@ void SetContext(Record& record, void* context, std::uint64_t size) {
 }
 
 // The scan ends among the fiber's frames, and the fiber may be running.
-__attribute__((no_sanitize("address", "thread"))) std::uint64_t Margin(
-    const Record& record) {
+WEFT_UNSANITIZED std::uint64_t Margin(const Record& record) {
+  const valgrind::Muted muted;
   const auto* const words =
       reinterpret_cast<const volatile std::uint64_t*>(ContextOf(record));
   if (!words || !record.watched) return ~std::uint64_t{0};

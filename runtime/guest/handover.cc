@@ -43,6 +43,7 @@ std::int32_t ClaimTarget(const GuestThread& thread, Target& target) {
   if (request.context && ContextOf(*record)) return SCE_FIBER_ERROR_INVALID;
   const Resume resume = Claim<IsRunnable>(*record, request.target);
   if (resume == Resume::kRunning) return SCE_FIBER_ERROR_STATE;
+  AnnotateClaim(*record);
   if (request.context && ContextOf(*record)) {  // Another thread was first.
     Publish(*record, resume);
     return SCE_FIBER_ERROR_INVALID;

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "runtime/base/sanitizers.h"
 #include "weft/internal/stack_record.h"
 #include "weft/internal/switch.h"
 #include "weft/sce_fiber.h"
@@ -99,8 +100,14 @@ WEFT_ALWAYS_INLINE Resume Claim(Record& record, const SceFiber* address) {
   return resume;
 }
 
+// Follows a claim, unless a switch to the fiber does so and implies it.
+WEFT_ALWAYS_INLINE void AnnotateClaim(const Record& record) {
+  weft::internal::AnnotateAcquire(&record.frame);
+}
+
 // Ends a claim. The fiber's stack must be out of use.
 WEFT_ALWAYS_INLINE void Publish(Record& record, Resume resume) {
+  weft::internal::AnnotateRelease(&record.frame);
   record.frame.store(FrameOf(resume), std::memory_order_release);
 }
 

@@ -59,6 +59,7 @@ void SetName(Record& record, const char* name) {
 // Claims an idle fiber and forgets its frames.
 bool Abandon(Record& record, const SceFiber* fiber) {
   if (Claim<IsIdle>(record, fiber) == Resume::kRunning) return false;
+  AnnotateClaim(record);
   DropFrames(record);
   return true;
 }

@@ -19,7 +19,8 @@
 
 namespace weft::internal {
 
-// The words from the top of the stack follow, in the same allocation.
+// The words from the top of the stack follow, in the same allocation. The gdb
+// extension reads `size` and them.
 struct alignas(Word) Hibernation {
   Word* words() { return reinterpret_cast<Word*>(this + 1); }
 

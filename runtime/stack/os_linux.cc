@@ -8,6 +8,8 @@
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
+#include <cstdio>
+#include <string_view>
 #include <system_error>
 
 #include "runtime/base/sanitizers.h"
@@ -40,11 +42,32 @@ bool IsUnreadable(const std::byte* page) {
          errno == EFAULT;
 }
 
+bool IsTraced() {
+  std::FILE* status = std::fopen("/proc/self/status", "re");
+  if (!status) return false;
+  constexpr std::string_view kKey = "TracerPid:\t";
+  char line[64] = {};
+  while (std::fgets(line, sizeof line, status) &&
+         !std::string_view(line).starts_with(kKey)) {
+  }
+  std::fclose(status);
+  return std::string_view(line).starts_with(kKey) && line[kKey.size()] != '0';
+}
+
+// gdb's gcore gives up on a mapping at its first marker, so a program started
+// in a debugger does without as long as mappings are plentiful.
+bool SparesDebugger() {
+  constexpr int kMostSpared = 4096;
+  // The first call holds the pool's lock, so no fork can interrupt this.
+  static std::atomic<int> left = IsTraced() ? kMostSpared : 0;
+  return left > 0 && left-- > 0;
+}
+
 // Also fails on locked memory, so success once says nothing of the next time.
 bool Mark(Pages pages) {
   const Method method = guard_method.load(std::memory_order_relaxed);
   // Valgrind knows nothing of markers, and itself faults on them.
-  if (method == kProtection || valgrind::IsPresent() ||
+  if (method == kProtection || valgrind::IsPresent() || SparesDebugger() ||
       !Advise(pages, kGuardInstall)) {
     return false;
   }

@@ -159,7 +159,8 @@ void PrepareThreadForFaults() noexcept {
   stack.ss_flags = 0;
   auto* ours = ::new (memory + guard + stack.ss_size) AlternateStack{
       {FreeAlternateStack, nullptr}, {memory, guard + usable}, stack.ss_sp};
-  if (OpenStack({memory, guard}, {memory + guard, usable}) ||
+  // No guard marker: it would make gcore drop the mappings next to this one.
+  if (Protect({memory, guard}, PROT_NONE) ||
       sigaltstack(&stack, nullptr) != 0 || !AtThreadExit(ours)) {
     FreeAlternateStack(ours);
   }

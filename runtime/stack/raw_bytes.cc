@@ -3,34 +3,37 @@
 #include <cstddef>
 #include <cstdint>
 
-// Accesses are volatile too, or a loop could become a call that is intercepted.
-#define WEFT_UNCHECKED \
-  __attribute__((noinline, no_sanitize("address", "thread")))
+#include "runtime/base/sanitizers.h"
+#include "runtime/base/valgrind.h"
 
 namespace weft::internal {
 namespace {
 
+// Volatile, or a loop could become a call that a sanitizer intercepts.
 using RawWord __attribute__((may_alias)) = volatile Word;
 
 }  // namespace
 
-WEFT_UNCHECKED void CopyWords(const Word* from, std::size_t size,
-                              Word* to) noexcept {
+WEFT_UNSANITIZED void CopyWords(const Word* from, std::size_t size,
+                                Word* to) noexcept {
+  const valgrind::Muted muted;
   const RawWord* source = from;
   RawWord* target = to;
   for (std::size_t i = 0; i < size; ++i) target[i] = source[i];
 }
 
-WEFT_UNCHECKED void Fill(std::byte* begin, const std::byte* end,
-                         std::byte value) noexcept {
+WEFT_UNSANITIZED void Fill(std::byte* begin, const std::byte* end,
+                           std::byte value) noexcept {
+  const valgrind::Muted muted;
   // After the first time, most of it is filled already.
   begin += SkipOver(begin, end, value) - begin;
   for (volatile std::byte* byte = begin; byte != end; ++byte) *byte = value;
 }
 
-WEFT_UNCHECKED const std::byte* SkipOver(const std::byte* begin,
-                                         const std::byte* end,
-                                         std::byte value) noexcept {
+WEFT_UNSANITIZED const std::byte* SkipOver(const std::byte* begin,
+                                           const std::byte* end,
+                                           std::byte value) noexcept {
+  const valgrind::Muted muted;
   const Word values = ~Word{0} / 0xff * static_cast<Word>(value);
   while (begin != end) {
     if (reinterpret_cast<std::uintptr_t>(begin) % sizeof(Word) == 0 &&

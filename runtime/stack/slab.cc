@@ -6,6 +6,7 @@
 #include <new>
 #include <system_error>
 
+#include "runtime/base/debug_layout.h"
 #include "runtime/base/sanitizers.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/size_class.h"
@@ -36,6 +37,25 @@ std::size_t TableBytes(std::size_t slots) {
 
 }  // namespace
 
+// GCC and Clang lay out mixed public and private members in order.
+#pragma GCC diagnostic ignored "-Winvalid-offsetof"
+struct SlabLayout {
+  static constexpr std::size_t kCarved = offsetof(Slab, carved_);
+  static constexpr std::size_t kNext = offsetof(Slab, next_mapped_);
+};
+
+extern "C" WEFT_API constinit const DebugEntry weft_debug_stacks[] = {
+    {"slabs", 0, &first_mapped},
+    {"slab.size", sizeof(Slab)},
+    {"slab.carved", SlabLayout::kCarved},
+    {"slab.next", SlabLayout::kNext},
+    {"stack.size", sizeof(StackRecord)},
+    {"stack.limit", offsetof(StackRecord, limit)},
+    {"stack.top", offsetof(StackRecord, top)},
+    {"stack.tenant", offsetof(StackRecord, tenant)},
+    {"stack.hibernation", offsetof(StackRecord, hibernation)},
+    {}};
+
 std::size_t Slab::SlotBytes(std::size_t size_class) noexcept {
   if (size_class == kBorrowedClass) return 0;
   return os::GuardBytes() +
@@ -56,6 +76,7 @@ Slab* Slab::Create(std::size_t size_class, std::size_t slots,
   std::byte* memory = os::Reserve(bytes, table_bytes, error);
   if (!memory) return nullptr;
   auto* slab = ::new (memory) Slab(size_class, slots, bytes);
+  KeepLinked(weft_debug_stacks);
   // Records point to the heap.
   if (lsan::AddRoots) lsan::AddRoots(slab, TableBytes(slots));
   Slab* next = first_mapped;
@@ -129,6 +150,10 @@ StackRecord* SlabReader::Find(const void* address) const noexcept {
 
 os::Pages PagesOf(const StackRecord& stack) noexcept {
   return {stack.limit, RoundUpToPage(stack.top - stack.limit)};
+}
+
+bool IsInPooledStack(const void* address) noexcept {
+  return SlabReader().Find(address) != nullptr;
 }
 
 void ForEachStack(const Tenant& tenant, void (*visit)(StackRecord&, void*),

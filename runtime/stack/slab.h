@@ -65,6 +65,8 @@ class alignas(64) Slab {
   } books = {};
 
  private:
+  friend struct SlabLayout;
+
   Slab(std::size_t size_class, std::size_t slots, std::size_t bytes) noexcept;
 
   std::byte* SlotStart(std::size_t slot) noexcept;

@@ -38,6 +38,8 @@ class FiberName {
   }
 
  private:
+  friend struct FiberNameLayout;
+
   bool OnHeap() const noexcept { return size_ >= sizeof in_place_; }
 
   std::size_t size_ = 0;

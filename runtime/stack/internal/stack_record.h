@@ -72,6 +72,9 @@ WEFT_API void ForEachStack(const Tenant& tenant,
                            void (*visit)(StackRecord& stack, void* argument),
                            void* argument);
 
+// Whether `address` lies in a stack that Weft allocated.
+bool IsInPooledStack(const void* address) noexcept;
+
 // Installs the overflow handler, unless it is there or has been turned off.
 WEFT_API void WatchForOverflow() noexcept;
 // Gives the calling thread what that handler needs. Call once per thread.
