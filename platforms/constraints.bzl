@@ -23,5 +23,5 @@ NEEDS_NATIVE = [Label("//platforms:not_emulated")]
 # throw, catch and RTTI. Lacking on //platforms:no_exceptions.
 NEEDS_EXCEPTIONS = [Label("//platforms:has_exceptions")]
 
-# Lacking on //platforms:address_sanitizer and //platforms:thread_sanitizer.
+# Lacking on //platforms:address_sanitizer, :memory_sanitizer and :thread_sanitizer.
 NOT_SANITIZED = [Label("//platforms:not_sanitized")]

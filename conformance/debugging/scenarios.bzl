@@ -1,0 +1,36 @@
+"""Builds the scenarios one way, and has one tool judge them."""
+
+load("//platforms:constraints.bzl", "NEEDS_LINUX", "NEEDS_NATIVE")
+load("//tools/build:rules.bzl", "weft_binary")
+load("//tools/build:script_test.bzl", "weft_script_test")
+
+def scenarios_test(name, tool, target_compatible_with, flags = [], library = "//:weft", tags = []):
+    """Runs scenarios_test.py.
+
+    Args:
+      name: the test's name.
+      tool: a list of one: "valgrind", or the value of -fsanitize.
+      target_compatible_with: constraints beside Linux and the build machine.
+      flags: for compiling and linking the program, but not the library.
+      library: the form of Weft to link.
+      tags: as for any test.
+    """
+    program = name + "_program"
+    weft_binary(
+        name = program,
+        testonly = True,
+        srcs = ["main.cc", "planted.cc", "sound.cc"],
+        copts = flags,
+        linkopts = flags,
+        tags = ["manual"],
+        target_compatible_with = NEEDS_LINUX + NEEDS_NATIVE + target_compatible_with,
+        deps = [":scenario", library],
+    )
+    weft_script_test(
+        name = name,
+        src = "scenarios_test.py",
+        size = "medium",
+        args = tool + ["$(rootpath %s)" % program],
+        data = ["memcheck.sh", program],
+        tags = tags,
+    )
