@@ -1,0 +1,88 @@
+#include "conformance/interpreter/guest_memory.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "conformance/script/script.h"
+#include "weft/sce_fiber.h"
+
+namespace weft::conformance {
+namespace {
+
+// Never freed: a library remembers an address after Finalize, and the next
+// script in this process must find its objects unknown.
+std::byte* NewObject() {
+  struct alignas(16) Slot {
+    std::byte bytes[sizeof(SceFiber) + 16];
+  };
+  static auto& slots = *new std::deque<Slot>;
+  return slots.emplace_back().bytes + 8;
+}
+
+std::vector<size_t> LargestContexts(const Script& script) {
+  std::vector<size_t> sizes(script.actors.size(),
+                            SCE_FIBER_CONTEXT_MINIMUM_SIZE);
+  for (const Step& step : script.steps) {
+    const ActorId owner = ContextArgument(step).actor();
+    if ((Initializes(step.verb) || Attaches(step.verb)) && owner != kNoActor) {
+      sizes[owner] = std::max<size_t>(sizes[owner], SizeArgument(step));
+    }
+  }
+  return sizes;
+}
+
+}  // namespace
+
+GuestMemory::GuestMemory(const Script& script) {
+  for (size_t size : LargestContexts(script)) {
+    Owned& owned = actors_.emplace_back();
+    owned.object = NewObject();
+    owned.storage.resize(size + 64);  // Room to align, and to misalign.
+    const auto start = reinterpret_cast<uintptr_t>(owned.storage.data());
+    owned.context = {owned.storage.data() + (16 - start) % 32, size};
+  }
+}
+
+SceFiber* GuestMemory::Object(const Value& address) const {
+  if (address.actor() == kNoActor) return nullptr;
+  return reinterpret_cast<SceFiber*>(actors_[address.actor()].object +
+                                     address.skew);
+}
+
+std::byte* GuestMemory::Context(const Value& address) const {
+  if (address.actor() == kNoActor) return nullptr;
+  return actors_[address.actor()].context.data() + address.skew;
+}
+
+template <typename Predicate>
+Value GuestMemory::Name(Predicate matches, Word otherwise) const {
+  const auto owner = std::find_if(actors_.begin(), actors_.end(), matches);
+  if (owner == actors_.end()) return Value::Of(otherwise);
+  return Value::Of(static_cast<ActorId>(owner - actors_.begin()));
+}
+
+Value GuestMemory::NameObject(const void* address) const {
+  return Name([=](const Owned& owned) { return owned.object == address; },
+              address ? Word::kUnknown : Word::kNull);
+}
+
+Value GuestMemory::NameContext(const void* address) const {
+  return Name(
+      [=](const Owned& owned) { return owned.context.data() == address; },
+      address ? Word::kUnknown : Word::kNull);
+}
+
+Value GuestMemory::NameStack(const void* address) const {
+  return Name(
+      [=](const Owned& owned) {
+        return reinterpret_cast<uintptr_t>(address) -
+                   reinterpret_cast<uintptr_t>(owned.context.data()) <
+               owned.context.size();
+      },
+      Word::kNone);
+}
+
+}  // namespace weft::conformance

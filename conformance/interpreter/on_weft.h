@@ -1,0 +1,25 @@
+// Scripts against the Weft that is linked into this program.
+
+#ifndef WEFT_CONFORMANCE_INTERPRETER_ON_WEFT_H_
+#define WEFT_CONFORMANCE_INTERPRETER_ON_WEFT_H_
+
+#include "conformance/interpreter/library.h"
+#include "conformance/script/script.h"
+#include "conformance/script/trace.h"
+
+namespace weft::conformance {
+
+// Found through the table that a loader registers.
+Library WeftLibrary();
+
+// Runs `script` in this process, where a stop ends only the run. `library` is
+// Weft's, or wraps it.
+void RunOnWeft(const Script& script, Trace& trace,
+               const Library& library = WeftLibrary());
+
+// What scripts can do on the platform that this program is built for.
+Features PlatformFeatures();
+
+}  // namespace weft::conformance
+
+#endif  // WEFT_CONFORMANCE_INTERPRETER_ON_WEFT_H_
