@@ -3,6 +3,7 @@
 #include <expat.h>
 
 #include <cstdlib>
+#include <exception>
 #include <iostream>
 #include <memory>
 #include <string>
@@ -17,18 +18,32 @@ struct Event {
   std::string_view text;  // Valid until the next event.
 };
 
+struct Session {
+  weft::Yielder<Event>& yield;
+  XML_Parser parser;
+  std::exception_ptr stopped_by = nullptr;
+};
+
+// Destroying the generator early makes `yield` throw. That must not pass
+// through expat, which would then take itself to be in a handler and never be
+// freed.
 template <Event::Kind kKind>
-void Report(void* yield, std::string_view text) {
-  (*static_cast<weft::Yielder<Event>*>(yield))(Event{kKind, text});
+void Report(void* to, std::string_view text) {
+  Session& session = *static_cast<Session*>(to);
+  try {
+    if (!session.stopped_by) session.yield(Event{kKind, text});
+  } catch (...) {
+    session.stopped_by = std::current_exception();
+    XML_StopParser(session.parser, XML_FALSE);
+  }
 }
 
-// Destroying the generator early unwinds through expat, which needs its unwind
-// tables, as distributions build it.
 weft::Generator<Event> Parse(std::string_view xml) {
   return weft::Generator<Event>([xml](weft::Yielder<Event>& yield) {
     const std::unique_ptr<XML_ParserStruct, void (*)(XML_Parser)> parser(
         XML_ParserCreate(nullptr), XML_ParserFree);
-    XML_SetUserData(parser.get(), &yield);
+    Session session = {yield, parser.get()};
+    XML_SetUserData(parser.get(), &session);
     XML_SetElementHandler(
         parser.get(),
         [](void* to, const char* name, const char**) {
@@ -41,6 +56,7 @@ weft::Generator<Event> Parse(std::string_view xml) {
                                 });
     if (XML_Parse(parser.get(), xml.data(), static_cast<int>(xml.size()),
                   XML_TRUE) == XML_STATUS_ERROR) {
+      if (session.stopped_by) std::rethrow_exception(session.stopped_by);
       yield({Event::kError, XML_ErrorString(XML_GetErrorCode(parser.get()))});
     }
   });
