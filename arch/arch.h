@@ -76,6 +76,10 @@ inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
 inline void CallOnStack(const StackExtent& stack, void (*function)(void*),
                         void* argument) noexcept;
 
+// Calls `function` with a copy of the caller's registers on the stack, above
+// the function's own frame.
+WEFT_API void CallWithRegistersOnStack(void (*function)(void*), void* argument);
+
 inline FpControl CurrentFpControl() noexcept;
 
 // The registers with which `frame` unwinds, with pc inside its switch.

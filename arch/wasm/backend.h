@@ -22,7 +22,8 @@ inline constexpr FpControl kFlushingFpControl;
 inline FpControl CurrentFpControl() noexcept { return {}; }
 
 inline constexpr std::size_t kBytesBelowFrame = 0;
-inline constexpr std::size_t kPrimedBytes = 64;
+// With room for the unwound locals of Weft's own calls.
+inline constexpr std::size_t kPrimedBytes = 2048;
 
 }  // namespace weft::arch
 

@@ -13,11 +13,13 @@
 
 #include <emscripten/fiber.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <iterator>
 #include <new>
 
 #include "arch/wasm/javascript.h"
@@ -34,7 +36,6 @@ struct Frame {
 };
 
 constexpr std::size_t kStackAlignment = 16;
-static_assert(sizeof(Frame) + kStackAlignment <= kPrimedBytes);
 
 // The switch in progress.
 struct Departure {
@@ -66,7 +67,7 @@ Frame* StoreDeparted() {
   const std::ptrdiff_t size =
       static_cast<std::byte*>(fiber.asyncify_data.stack_ptr) - departure.locals;
   if (sp - static_cast<std::byte*>(fiber.stack_limit) <
-      size + static_cast<std::ptrdiff_t>(kPrimedBytes)) {
+      size + static_cast<std::ptrdiff_t>(sizeof(Frame) + kStackAlignment)) {
     std::fputs(
         "weft: stack overflow: no room for a suspended context's locals\n",
         stderr);
@@ -116,6 +117,9 @@ void* NewFrame(const StackExtent& stack, Entry entry, void* argument,
   // With assertions on, Emscripten writes a cookie at the limit that it is
   // given. The lowest bytes are left to the stack's owner.
   std::byte* limit = AlignDown(stack.limit + kStackAlignment);
+  if (const auto* parent = static_cast<const Frame*>(stack.parent)) {
+    limit = static_cast<std::byte*>(parent->fiber.stack_limit);
+  }
   emscripten_fiber_init(&frame->fiber, Start, frame, limit, place - limit,
                         place, 0);
   return frame;
@@ -130,3 +134,44 @@ ResumePoint PointOf(const void* frame) noexcept {
 }
 
 }  // namespace weft::arch::internal
+
+namespace weft::arch {
+namespace {
+
+// Suspends the caller, copies up to `size` bytes of its unwound locals to
+// `copy`, and returns how many there are.
+std::size_t CopyLocals(void* copy, std::size_t size) {
+  struct Request {
+    void* copy;
+    std::size_t size;
+  } request = {copy, size};
+  const Entry entry = [](void* data, void* from, void* /*argument*/) {
+    auto& [to, room] = *static_cast<Request*>(data);
+    const auto* end = static_cast<std::byte*>(
+        static_cast<internal::Frame*>(from)->fiber.stack_ptr);
+    const std::size_t all = end - static_cast<std::byte*>(from);
+    if (to) std::memcpy(to, from, std::min(all, room));
+    room = all;
+    Leave<Fp::kKept>(from, nullptr);
+  };
+  static thread_local std::byte stack[kPrimedBytes];
+  Switch<Fp::kKept>(
+      Prime({stack, stack, std::end(stack)}, entry, nullptr, {}, nullptr),
+      &request);
+  return request.size;
+}
+
+}  // namespace
+
+// Only an unwinding reveals the locals. The second finds as many as the first,
+// but for the few that this function has computed in between.
+WEFT_OPAQUE void CallWithRegistersOnStack(void (*function)(void*),
+                                          void* argument) {
+  const std::size_t size = CopyLocals(nullptr, 0) + 64;
+  void* const copy = __builtin_alloca(size);
+  CopyLocals(copy, size);
+  function(argument);
+  asm volatile("" : : "r"(copy) : "memory");
+}
+
+}  // namespace weft::arch

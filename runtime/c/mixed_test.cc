@@ -57,8 +57,10 @@ TEST(Mixed, RootsHoldTheRegistersThatTheOutOfLineSwitchSaved) {
   static volatile std::uintptr_t secret = 0x1357'9bdf;
   weft_fiber* fiber = Create([](void*) {
     std::uintptr_t held = ~secret;
+    asm volatile("" : "+r"(held));
     weft_fiber_suspend();
     asm volatile("" : "+r"(held));
+    secret = held;
   });
   weft_fiber_resume(fiber);
   std::ptrdiff_t found = 0;

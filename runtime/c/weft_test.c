@@ -116,11 +116,16 @@ static void TestHibernationAndHighWater(void) {
   CHECK(weft_fiber_create(CountTwice, &count, NULL, &fiber) == WEFT_OK);
   CHECK(weft_fiber_resume(fiber) == WEFT_OK);
   CHECK(weft_fiber_stack_high_water(fiber) > 0);
+#ifdef __EMSCRIPTEN__ /* WebAssembly cannot give memory back. */
+  CHECK(weft_fiber_hibernate(fiber) != WEFT_OK);
+  CHECK(weft_fiber_resume(fiber) == WEFT_OK && count == 2);
+#else
   CHECK(weft_fiber_hibernate(fiber) == WEFT_OK);
   CHECK(weft_fiber_get_state(fiber) == WEFT_FIBER_HIBERNATED);
   CHECK(weft_fiber_resume(fiber) == WEFT_OK && count == 2);
   CHECK(weft_fiber_reset(fiber, CountTwice, &count) == WEFT_OK);
   CHECK(weft_fiber_hibernate(fiber) == WEFT_OK);
+#endif
   CHECK(weft_fiber_destroy(fiber) == WEFT_OK && count == 2);
 }
 

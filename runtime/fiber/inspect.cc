@@ -98,10 +98,11 @@ WEFT_OPAQUE void VisitAll(void (*visit)(FiberRecord&, const FiberInfo&, void*),
 WEFT_OPAQUE void ForEachFiber(void (*visit)(FiberRecord&, const FiberInfo&,
                                             void*),
                               void* argument) {
-  // Puts the caller's registers on its stack, where its own roots cover them.
-  __builtin_unwind_init();
-  VisitAll(visit, argument);
-  asm volatile("");  // A tail call would take them off again.
+  // The caller's own roots then cover its registers.
+  auto visit_all = [&] { VisitAll(visit, argument); };
+  arch::CallWithRegistersOnStack(
+      [](void* call) { (*static_cast<decltype(visit_all)*>(call))(); },
+      &visit_all);
 }
 
 }  // namespace weft::internal

@@ -64,7 +64,8 @@ TEST(HostCall, NestsWithCallsBackIntoTheGuest) {
   EXPECT_EQ(sum, 10U);
 }
 
-#ifdef FE_UPWARD
+// WebAssembly has the names of the rounding modes, but only one mode.
+#if defined(FE_UPWARD) && !defined(__EMSCRIPTEN__)
 TEST(HostCall, SharesFloatingPointControlAsACallDoes) {
   TestFiber fiber([] {
     std::fesetround(FE_UPWARD);

@@ -3,7 +3,7 @@
 load("//platforms:constraints.bzl", "NEEDS_NATIVE", "NOT_SANITIZED")
 load("//tools/build:rules.bzl", "weft_library", "weft_test")
 
-def test_with_each_guard_method(name, deps, target_compatible_with):
+def test_with_each_guard_method(name, deps, target_compatible_with, args = []):
     """Compiles `name`.cc once, and links it three ways.
 
     `name` uses what the system offers, `name`_false_markers Linux's mprotect
@@ -13,6 +13,7 @@ def test_with_each_guard_method(name, deps, target_compatible_with):
       name: the test's name.
       deps: the libraries under test.
       target_compatible_with: what the test needs.
+      args: the arguments of `name`.
     """
     weft_library(
         name = name + "_cases",
@@ -31,7 +32,7 @@ def test_with_each_guard_method(name, deps, target_compatible_with):
         alwayslink = True,
     )
     cases = [name + "_cases", "@googletest//:gtest_main"]
-    weft_test(name = name, deps = cases)
+    weft_test(name = name, args = args, deps = cases)
     for method in ["false_markers", "plain_posix"]:
         weft_test(
             name = name + "_" + method,

@@ -1,6 +1,7 @@
 // WebAssembly, whose linear memory can be neither protected nor given back.
-// Stacks come from the heap, and a page counts as touched unless it is zero.
+// Stacks come from the heap, and a page counts as touched once its paint is.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -14,6 +15,7 @@ namespace weft::internal::os {
 namespace {
 
 constexpr std::size_t kPage = 4096;
+constexpr std::byte kPaint{0xa5};
 
 }  // namespace
 
@@ -27,11 +29,8 @@ std::size_t SpareAddressSpace() noexcept { return 4 << 20; }
 std::byte* Reserve(std::size_t bytes, std::size_t,
                    std::error_code& error) noexcept {
   void* memory = std::aligned_alloc(kPage, bytes);
-  if (!memory) {
-    error = StackError::kMemory;
-    return nullptr;
-  }
-  return static_cast<std::byte*>(std::memset(memory, 0, bytes));
+  if (!memory) error = StackError::kMemory;
+  return static_cast<std::byte*>(memory);
 }
 
 bool Unreserve(Pages reservation) noexcept {
@@ -39,16 +38,20 @@ bool Unreserve(Pages reservation) noexcept {
   return true;
 }
 
-std::error_code OpenStack(Pages, Pages) noexcept { return {}; }
+std::error_code OpenStack(Pages, Pages stack) noexcept {
+  Discard(stack, 0);
+  return {};
+}
 
 bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
-  std::memset(stack.data(), 0, stack.size() - kept_bytes);
+  std::ranges::fill(stack.first(stack.size() - kept_bytes), kPaint);
   return true;
 }
 
 std::size_t TouchedBytes(Pages stack) noexcept {
-  static constexpr std::byte kZeros[kPage] = {};
-  while (!stack.empty() && std::memcmp(stack.data(), kZeros, kPage) == 0) {
+  // A page is all of one value if it equals itself shifted by a byte.
+  while (!stack.empty() && stack[0] == kPaint &&
+         std::memcmp(stack.data(), stack.data() + 1, kPage - 1) == 0) {
     stack = stack.subspan(kPage);
   }
   return stack.size();

@@ -50,7 +50,7 @@ __attribute__((noinline, no_sanitize("address"))) void Descend(
     std::size_t bytes, const Function& innermost) {
   volatile char frame[1000];
   asm volatile("" : : "r"(frame));  // Or Clang keeps only the bytes in use.
-  frame[0] = 0;
+  frame[0] = 1;
   if (bytes > sizeof frame) {
     Descend(bytes - sizeof frame, innermost);
   } else {
