@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""What the back ends' object files say about themselves, and their Mach-O forms."""
+"""The back ends as object files: their notes, other compilers and flags, and Mach-O."""
 
+import itertools
 import re
 import shutil
 import subprocess
@@ -39,7 +40,7 @@ class ObjectsTest(unittest.TestCase):
         (include / "weft/arch").mkdir(parents=True, exist_ok=True)
         for header in [*Path("arch").glob("*.h"), *Path("arch", cpu).glob("*.h")]:
             shutil.copyfile(header, include / "weft/arch" / header.name)
-        output = self.scratch / f"{cpu}_{Path(source).stem}.o"
+        output = self.scratch / f"{cpu}_{Path(source).name}.o"
         run(*compiler, *_COMMON, *flags, "-I.", f"-I{include}", "-c", source, "-o", output)
         return output
 
@@ -96,6 +97,17 @@ class ObjectsTest(unittest.TestCase):
             for flag in ["-fexceptions", "-fno-exceptions", "-g"]:
                 file = self.build(compiler, "x86_64", _USER, "-fno-asynchronous-unwind-tables", flag)
                 self.assertIn("stmxcsr", run("objdump", "--disassemble", file))
+
+    def test_each_compiler_resumes_the_frames_of_the_other(self) -> None:
+        # pair.cc holds one side's switches, and the tests hold the other's.
+        library = ["arch/x86_64/switch.S", "arch/x86_64/cpu.cc"]
+        names = ["harness.cc", "hosted.cc", "pair.cc", "x86_64/probe.cc", "x86_64/probe.S"]
+        library += [f"conformance/abi/{name}" for name in names]
+        for ours, theirs in itertools.permutations(_X86_COMPILERS):
+            objects = [self.build(ours, "x86_64", source) for source in library]
+            objects.append(self.build(theirs, "x86_64", "conformance/abi/registers_test.cc"))
+            run("g++", *objects, "-o", self.scratch / "mixed")
+            run(self.scratch / "mixed")
 
     def test_mach_o_forms_compile_and_link(self) -> None:
         for cpu, name in {"aarch64": "arm64", "x86_64": "x86_64"}.items():
