@@ -63,7 +63,9 @@ class ObjectsTest(unittest.TestCase):
                 file = self.build(compiler, "x86_64", source, "-fcf-protection")
                 code = run("objdump", "--disassemble", "--no-show-raw-insn", file)
                 entries = re.findall(r"^0+(\w+) <weft_arch_(?!stack_bottom)", code, re.M)
-                resumes = re.findall(r"lea +0x0*[1-9a-f]\w*\(%rip\),%\w+ +# (\w+)", code)
+                # A resume address is taken by lea. One that is pushed is a return address.
+                taken = r"lea +0x0*[1-9a-f]\w*\(%rip\),%\w+ +# (\w+) .*\n(?!.*push)"
+                resumes = re.findall(taken, code)
                 self.assertTrue(resumes)
                 for address in entries + resumes:
                     self.assertRegex(code, rf"(?m)^ *{address}:\tendbr64")
@@ -95,7 +97,9 @@ class ObjectsTest(unittest.TestCase):
     def test_the_inline_switch_builds_without_unwind_tables(self) -> None:
         for compiler in _X86_COMPILERS:
             for flag in ["-fexceptions", "-fno-exceptions", "-g"]:
-                file = self.build(compiler, "x86_64", _USER, "-fno-asynchronous-unwind-tables", flag)
+                file = self.build(
+                    compiler, "x86_64", _USER, "-fno-asynchronous-unwind-tables", flag
+                )
                 self.assertIn("stmxcsr", run("objdump", "--disassemble", file))
 
     def test_each_compiler_resumes_the_frames_of_the_other(self) -> None:
@@ -107,7 +111,8 @@ class ObjectsTest(unittest.TestCase):
             objects = [self.build(ours, "x86_64", source) for source in library]
             objects.append(self.build(theirs, "x86_64", "conformance/abi/registers_test.cc"))
             run("g++", *objects, "-o", self.scratch / "mixed")
-            run(self.scratch / "mixed")
+            result = subprocess.run(self.scratch / "mixed", capture_output=True, text=True)
+            self.assertEqual(result.returncode, 0, result.stderr)
 
     def test_mach_o_forms_compile_and_link(self) -> None:
         for cpu, name in {"aarch64": "arm64", "x86_64": "x86_64"}.items():
