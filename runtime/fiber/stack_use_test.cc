@@ -93,7 +93,7 @@ TEST(Hibernate, KeepsAFiberThatStoppedOnAStackAmongItsOwnLocals) {
 TEST(Hibernate, DestructionAndResetStillReleaseWhatTheFiberHolds) {
   const auto token = std::make_shared<int>();
   const auto body = [token] {
-    const std::shared_ptr<int> local = token;
+    const std::shared_ptr<void> local = token;
     while (this_fiber::TrySuspend()) {
     }
   };
