@@ -109,20 +109,6 @@ std::int32_t DelegateFirstRun(Job job, const Request& request) {
   return Delegate(job);
 }
 
-std::int32_t WEFT_SCE_ABI WithRoom(std::int32_t (*function)(void*),
-                                   void* argument) {
-  if (!RunningFiber()) return function(argument);
-  struct Errand {
-    std::int32_t (*function)(void*);
-    void* argument;
-  } errand = {function, argument};
-  ThisGuestThread().errand = &errand;
-  return Delegate([](GuestThread& thread, void* caller) -> Resumption {
-    const auto& errand = *static_cast<Errand*>(thread.errand);
-    return {caller, errand.function(errand.argument)};
-  });
-}
-
 }  // namespace internal
 
 void* ThreadData() noexcept { return internal::HostData(); }

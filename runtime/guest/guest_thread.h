@@ -96,16 +96,19 @@ WEFT_ALWAYS_INLINE std::int32_t Delegate(Job job) {
 }
 
 // Calls `function` where stack is plentiful: on a fiber, through the steward.
-std::int32_t WEFT_SCE_ABI WithRoom(std::int32_t (*function)(void*),
-                                   void* argument);
-
 template <typename Function>
 WEFT_ALWAYS_INLINE std::int32_t WithRoom(Function function) {
-  return WithRoom(
-      [](void* erased) -> std::int32_t {
-        return (*static_cast<Function*>(erased))();
-      },
-      &function);
+  struct Errand {
+    [[gnu::noinline]] static std::int32_t WEFT_SCE_ABI Do(Function& work) {
+      return work();
+    }
+    static Resumption Job(GuestThread& thread, void* caller) {
+      return {caller, Do(*static_cast<Function*>(thread.errand))};
+    }
+  };
+  if (!RunningFiber()) return Errand::Do(function);
+  ThisGuestThread().errand = &function;
+  return Delegate(Errand::Job);
 }
 
 // For a Run where GuestThreadOf is null: hires a steward and gives it `job`.

@@ -112,8 +112,10 @@ StackRecord* EndLoan(Record& fiber) {
   Leave<arch::Fp::kShared>(*PeekThread(), visit.link.frame, nullptr);
 }
 
-WEFT_ALWAYS_INLINE void Pay(Visit& visit, const arch::StackExtent& stack,
-                            void (*function)(void*), void* argument) {
+// Not inline: the registers that it saves would stay on the context while the
+// caller waits for the steward.
+[[gnu::noinline]] void Pay(Visit& visit, const arch::StackExtent& stack,
+                           void (*function)(void*), void* argument) {
   visit.function = function;
   visit.argument = argument;
   const ThreadState& state = *PeekThread();

@@ -19,7 +19,7 @@ constexpr std::uint32_t kOptParamTag = 0xbb40e64d;
 
 constinit std::atomic<bool> size_check_is_on = false;
 
-struct Description {
+struct Initializer {
   SceFiber* fiber;
   const char* name;
   SceFiberEntry entry;
@@ -29,9 +29,11 @@ struct Description {
   const SceFiberOptParam* options;
   std::uint32_t flags;
   std::uint32_t build_version;
+
+  std::int32_t operator()() const;
 };
 
-std::int32_t Check(const Description& wanted) {
+std::int32_t Check(const Initializer& wanted) {
   if (!wanted.name || !wanted.entry) return SCE_FIBER_ERROR_NULL;
   if (const auto error = CheckPointers(wanted.fiber, wanted.context)) {
     return error;
@@ -64,35 +66,34 @@ bool Abandon(Record& record, const SceFiber* fiber) {
   return true;
 }
 
-std::int32_t Initialize(const Description& wanted) {
-  if (const auto error = Check(wanted)) return error;
+std::int32_t Initializer::operator()() const {
+  if (const auto error = Check(*this)) return error;
   const auto lock = LockBooks();
-  Record* record = Glance(wanted.fiber);
+  Record* record = Glance(fiber);
   if (!record) {
-    record = Enter(wanted.fiber);
+    record = Enter(fiber);
     if (!record) return SCE_FIBER_ERROR_AGAIN;
   } else if (StateOf(*record) == Resume::kFinalized) {
     Reinstate(*record);
-  } else if (!Abandon(*record, wanted.fiber)) {
+  } else if (!Abandon(*record, fiber)) {
     return SCE_FIBER_ERROR_STATE;
   }
   record->watched =
-      (wanted.flags & SCE_FIBER_FLAG_CONTEXT_SIZE_CHECK) || size_check_is_on;
-  record->sets_fp_state =
-      (wanted.flags & SCE_FIBER_FLAG_SET_FP_STATE) ||
-      wanted.build_version >= SCE_FIBER_BUILD_VERSION_SET_FP_STATE;
+      (flags & SCE_FIBER_FLAG_CONTEXT_SIZE_CHECK) || size_check_is_on;
+  record->sets_fp_state = (flags & SCE_FIBER_FLAG_SET_FP_STATE) ||
+                          build_version >= SCE_FIBER_BUILD_VERSION_SET_FP_STATE;
   record->overflow_reported = false;
-  record->entry = wanted.entry;
-  record->arg_on_initialize = wanted.arg_on_initialize;
-  SetName(*record, wanted.name);
-  SetContext(*record, wanted.context, wanted.context_size);
+  record->entry = entry;
+  record->arg_on_initialize = arg_on_initialize;
+  SetName(*record, name);
+  SetContext(*record, context, context_size);
   Publish(*record, Resume::kFresh);
   return SCE_OK;
 }
 
 // Calls `use` on the record of `fiber`, with room and under the lock.
 template <typename Use>
-std::int32_t WithRecord(const SceFiber* fiber, Use use) {
+WEFT_ALWAYS_INLINE std::int32_t WithRecord(const SceFiber* fiber, Use use) {
   if (const auto error = CheckPointers(fiber)) return error;
   return WithRoom([=] {
     const auto lock = LockBooks();
@@ -110,19 +111,16 @@ WEFT_SCE_EXPORT _sceFiberInitializeWithInternalOptionImpl(
     std::uint64_t arg_on_initialize, void* context, std::uint64_t context_size,
     const SceFiberOptParam* options, std::uint32_t flags,
     std::uint32_t build_version) {
-  const Description wanted = {
-      fiber,        name,    entry, arg_on_initialize, context,
-      context_size, options, flags, build_version};
-  return WithRoom([&] { return Initialize(wanted); });
+  return WithRoom(Initializer{fiber, name, entry, arg_on_initialize, context,
+                              context_size, options, flags, build_version});
 }
 
 WEFT_SCE_EXPORT _sceFiberInitializeImpl(
     SceFiber* fiber, const char* name, SceFiberEntry entry,
     std::uint64_t arg_on_initialize, void* context, std::uint64_t context_size,
     const SceFiberOptParam* options, std::uint32_t build_version) {
-  return _sceFiberInitializeWithInternalOptionImpl(
-      fiber, name, entry, arg_on_initialize, context, context_size, options, 0,
-      build_version);
+  return WithRoom(Initializer{fiber, name, entry, arg_on_initialize, context,
+                              context_size, options, 0, build_version});
 }
 
 WEFT_SCE_EXPORT sceFiberOptParamInitialize(SceFiberOptParam* options) {

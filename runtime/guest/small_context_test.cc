@@ -17,7 +17,9 @@ constexpr std::uint64_t kSize = SCE_FIBER_CONTEXT_MINIMUM_SIZE;
 // The calls of weft/guest.h have the host's convention, and save ten vectors.
 constexpr std::uint64_t kSizeForHostCalls = 1024;
 #else
-constexpr std::uint64_t kSizeForHostCalls = kSize;
+// They take more where an ABI preserves floating-point registers.
+constexpr std::uint64_t kSizeForHostCalls =
+    arch::kBytesBelowFrame == 0 ? kSize : 1024;
 #endif
 
 // Not locals, so that nearly all of a context is left to Weft.
