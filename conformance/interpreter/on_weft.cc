@@ -20,12 +20,10 @@ void OnFault(const guest::FiberInfo& info) {
 
 }  // namespace
 
-Library WeftLibrary() {
-  return Library([](const std::string& name) {
-    const WeftSceExport* entry = weft_sce_fiber_exports();
-    while (entry->name != nullptr && entry->name != name) ++entry;
-    return entry->address;
-  });
+void* FindWeftExport(const std::string& name) {
+  const WeftSceExport* entry = weft_sce_fiber_exports();
+  while (entry->name != nullptr && entry->name != name) ++entry;
+  return entry->address;
 }
 
 void RunOnWeft(const Script& script, Trace& trace, const Library& library) {

@@ -3,14 +3,17 @@
 #ifndef WEFT_CONFORMANCE_INTERPRETER_ON_WEFT_H_
 #define WEFT_CONFORMANCE_INTERPRETER_ON_WEFT_H_
 
+#include <string>
+
 #include "conformance/interpreter/library.h"
 #include "conformance/script/script.h"
 #include "conformance/script/trace.h"
 
 namespace weft::conformance {
 
-// Found through the table that a loader registers.
-Library WeftLibrary();
+// Looks in the table that a loader registers.
+void* FindWeftExport(const std::string& name);
+inline Library WeftLibrary() { return Library(FindWeftExport); }
 
 // Runs `script` in this process, where a stop ends only the run. `library` is
 // Weft's, or wraps it.

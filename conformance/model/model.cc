@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "conformance/script/script.h"
+#include "conformance/script/trace.h"
 
 namespace weft::conformance {
 namespace {
@@ -237,7 +238,11 @@ Outcome Model::GetInfo(const Step& step) const {
 }
 
 Value Model::Margin(const Book& book) const {
-  if (!book.watched || book.context == kNoActor) return Value::Of(Word::kNone);
+  // A finalized fiber's context is the guest's again, and may be gone.
+  if (!book.watched || book.context == kNoActor ||
+      book.state == State::kFinalized) {
+    return Value::Of(Word::kNone);
+  }
   const ActorState& owner = actors_[book.context];
   if (owner.context[0] != kSignature) return Value::Number(0);
   for (size_t i = 1; i < owner.context.size(); ++i) {
@@ -329,6 +334,13 @@ uint64_t& Model::WordAt(const Step& step) {
   Words& words = step.arguments[Key::kRegion].is(Word::kObject) ? owner.object
                                                                 : owner.context;
   return words[step.arguments[Key::kOffset].number / 8];
+}
+
+void RunOnModel(const Script& script, Trace& trace) {
+  Model model(script);
+  for (const Step& step : script.steps) {
+    if (!trace.Add(model.Apply(step))) return;
+  }
 }
 
 }  // namespace weft::conformance

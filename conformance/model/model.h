@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "conformance/script/script.h"
+#include "conformance/script/trace.h"
 
 namespace weft::conformance {
 
@@ -81,6 +82,9 @@ class Model {
   bool size_check_ = false;
   bool option_tagged_ = false;
 };
+
+// Gives `trace` the model's outcome of each step, up to the first mismatch.
+void RunOnModel(const Script& script, Trace& trace);
 
 }  // namespace weft::conformance
 
