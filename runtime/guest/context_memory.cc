@@ -20,16 +20,16 @@ namespace valgrind = ::weft::internal::valgrind;
 constexpr std::uint64_t kWatermark = 0xdeadbeefdeadbeef;
 
 // A portable back end keeps more on a stack than the least context holds.
-constexpr std::uint64_t kLeastSize = std::max<std::uint64_t>(
-    SCE_FIBER_CONTEXT_MINIMUM_SIZE, arch::kPrimedBytes + sizeof kSignature);
+constexpr std::uint64_t kLeastForBackend = arch::kPrimedBytes + sizeof kSignature;
 
 }  // namespace
 
 std::int32_t CheckContextSize(const void* context, std::uint64_t size) {
-  if (size != 0 && size < kLeastSize) return SCE_FIBER_ERROR_RANGE;
+  if (size != 0 && size < SCE_FIBER_CONTEXT_MINIMUM_SIZE) return SCE_FIBER_ERROR_RANGE;
   if (size % SCE_FIBER_CONTEXT_ALIGNMENT != 0 || !context != (size == 0)) {
     return SCE_FIBER_ERROR_INVALID;
   }
+  if (size != 0 && size < kLeastForBackend) return SCE_FIBER_ERROR_RANGE;
   const std::uintptr_t room = ~reinterpret_cast<std::uintptr_t>(context);
   return size > room ? SCE_FIBER_ERROR_RANGE : SCE_OK;
 }
