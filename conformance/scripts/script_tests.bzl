@@ -22,12 +22,12 @@ _shared_program_test = rule(
     test = True,
 )
 
-def script_tests(name, target_compatible_with):
+def script_tests(name, needs):
     """The test NAME/X for each script NAME/X.weft, and the suite NAME of them.
 
     Args:
       name: the folder.
-      target_compatible_with: what its scripts need.
+      needs: the constraints of tests, or of whole folders, by name.
     """
     tests = {script.removesuffix(".weft"): script for script in native.glob([name + "/*.weft"])}
     for test, script in tests.items():
@@ -37,6 +37,6 @@ def script_tests(name, target_compatible_with):
             args = ["$(rootpath %s)" % script],
             data = [script],
             program = ":run_script",
-            target_compatible_with = target_compatible_with,
+            target_compatible_with = needs.get(test, needs.get(name, [])),
         )
     native.test_suite(name = name, tests = tests.keys())
