@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
 #include <span>
 
 #include "weft/sce_fiber.h"
@@ -57,6 +58,17 @@ __attribute__((noinline)) void AmongRedzones(Function innermost,
     AmongRedzones(innermost, depth - 1);
   }
   Escape(local);
+}
+
+// Suspends with the only pointers to two blocks: one in a register or on the
+// real stack, the other on the fake stack.
+template <typename Suspend>
+void Hold(Suspend suspend) {
+  const auto plain = std::make_unique<int>();
+  Escape(plain.get());
+  auto addressed = std::make_unique<int>();
+  Escape(&addressed);
+  suspend();
 }
 
 // A guest fiber whose entry calls `body` over and over.

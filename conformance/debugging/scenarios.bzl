@@ -19,7 +19,8 @@ def scenarios_test(name, tool, target_compatible_with, flags = [], library = "//
     weft_binary(
         name = program,
         testonly = True,
-        srcs = ["main.cc", "planted.cc", "sound.cc"],
+        # link_error_test.sh shows that the scheduler refuses this combination.
+        srcs = ["main.cc", "planted.cc", "sound.cc"] + ([] if "-fsanitize=thread" in flags else ["scheduled.cc"]),
         copts = flags,
         linkopts = flags,
         tags = ["manual"],

@@ -31,6 +31,8 @@ PLANTED = {
     },
 }
 
+SKIPPED = {("thread", "EndsAThreadOnAGuest"): "ThreadSanitizer refuses pthread_exit on a fiber"}
+
 
 def main(tool: str, program: str) -> None:
     runner = ["conformance/debugging/memcheck.sh"] if tool == "valgrind" else []
@@ -41,6 +43,9 @@ def main(tool: str, program: str) -> None:
     names = subprocess.check_output([program], text=True).split()
     failed = sorted(PLANTED.keys() - names)
     for name in names:
+        if reason := SKIPPED.get((tool, name)):
+            print(name, "skipped:", reason)
+            continue
         report = PLANTED.get(name, {}).get(tool)
         if name in PLANTED and not report:
             continue

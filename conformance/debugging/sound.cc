@@ -1,6 +1,9 @@
 // Correct programs, about which no tool may say anything.
 
+#include <pthread.h>
+
 #include <algorithm>
+#include <csetjmp>
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
@@ -150,17 +153,6 @@ SCENARIO(HibernatesAndMeasures) {
   REQUIRE(fiber.StackHighWater() > 0);
 }
 
-// Suspends with the only pointers to two blocks: one in a register or on the
-// real stack, the other on the fake stack.
-template <typename Suspend>
-void Hold(Suspend suspend) {
-  const auto plain = std::make_unique<int>();
-  Escape(plain.get());
-  auto addressed = std::make_unique<int>();
-  Escape(&addressed);
-  suspend();
-}
-
 void HoldInFiber() { Hold(this_fiber::Suspend); }
 
 // The leak check at exit then runs on a fiber, with all of these parked.
@@ -226,6 +218,49 @@ SCENARIO(ContendsForAGuest) {
     guest.Finalize();
   }
   REQUIRE(steps == 400);
+}
+
+void EndThread(void* value) { pthread_exit(value); }
+
+// Runs `body`, which ends the thread, as a guest fiber on a new one.
+void RunToTheThreadsEnd(void (*body)()) {
+  Guest guest(body, guest_memory);
+  pthread_t thread;
+  const auto run = [](void* erased) -> void* {
+    AmongRedzones([=] { static_cast<Guest*>(erased)->Run(); });
+    std::abort();
+  };
+  REQUIRE(pthread_create(&thread, nullptr, run, &guest) == 0);
+  pthread_join(thread, nullptr);
+  guest.Finalize();
+}
+
+SCENARIO(EndsAThreadOnAGuest) {
+  RunToTheThreadsEnd([] { EndThread(nullptr); });
+}
+
+SCENARIO(EndsAThreadAfterAGuestExits) {
+  RunToTheThreadsEnd([] { guest::ExitFiberAndCall(EndThread, nullptr); });
+}
+
+SCENARIO(CallsAndJumpsAfterAGuestExits) {
+  static std::jmp_buf past_run;
+  static int calls;
+  const auto body = [] {
+    guest::ExitFiberAndCall(
+        [](void*) {
+          UseStack();
+          if (++calls % 2 == 0) std::longjmp(past_run, 1);
+        },
+        nullptr);
+  };
+  while (calls < 6) {
+    if (setjmp(past_run) == 0) {
+      AmongRedzones([=] { Guest(body, guest_memory).Run(); });
+      REQUIRE(calls % 2 == 1);
+    }
+    UseStack();
+  }
 }
 
 }  // namespace

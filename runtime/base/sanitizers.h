@@ -20,11 +20,16 @@
 
 // For code that runs while a sanitizer and the CPU disagree on the stack, or
 // that reads the frames of others. It may call only functions like itself and
-// those that are always inlined.
+// those that are always inlined. WEFT_INVISIBLE also keeps the function out of
+// ThreadSanitizer's call stacks, for one that starts and ends on different
+// ones.
 #ifdef __clang__
+#define WEFT_INVISIBLE \
+  WEFT_UNSANITIZED __attribute__((disable_sanitizer_instrumentation))
 #define WEFT_UNSANITIZED \
   __attribute__((noinline, no_sanitize("address", "memory", "thread")))
 #else
+#define WEFT_INVISIBLE WEFT_UNSANITIZED
 #define WEFT_UNSANITIZED \
   __attribute__((noinline, no_sanitize("address", "thread")))
 #endif

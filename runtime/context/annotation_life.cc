@@ -29,9 +29,6 @@ namespace {
 // frames that its redzones have enlarged.
 constexpr std::ptrdiff_t kLeastRoom = 12 << 10;
 
-// What the first frames take before memcheck sees the stack pointer move.
-constexpr std::size_t kFirstBytes = arch::kPrimedBytes + 512;
-
 bool IsGuarded(const arch::StackExtent& stack) {
   return stack.guard != stack.limit;
 }

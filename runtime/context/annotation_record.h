@@ -14,8 +14,11 @@
 
 namespace weft::internal {
 
+// What the first frames take before memcheck sees the stack pointer move.
+inline constexpr std::size_t kFirstBytes = arch::kPrimedBytes + 512;
+
 // A primed context has one on the heap. A thread's own stack has one only while
-// it is suspended, on that stack.
+// it is suspended.
 struct Annotation {
   // Empty where no tool knows the bounds of a thread's stack.
   arch::StackExtent stack = {};
@@ -39,8 +42,9 @@ struct Annotation {
 // Records that `annotation` is suspended at `frame`, where a switch finds it.
 void Park(Annotation& annotation, void* frame) noexcept;
 
-// The entry of every annotated context. Its argument is the Annotation.
-void StartAnnotated(void* data, void* from, void* argument) noexcept;
+// The entry of every annotated context. Its argument is the Annotation. It is
+// not noexcept, so that pthread_exit may pass.
+void StartAnnotated(void* data, void* from, void* argument);
 
 }  // namespace weft::internal
 

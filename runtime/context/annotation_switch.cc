@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <new>
 
 #include "runtime/base/sanitizers.h"
 #include "runtime/base/valgrind.h"
@@ -19,6 +20,8 @@ namespace {
 struct ThreadAnnotation {
   // Null on the thread's own stack.
   Annotation* running;
+  // For that stack, while it is suspended.
+  Annotation own;
   // The switch under way.
   Annotation* departed;
   void** old_sp;
@@ -66,29 +69,10 @@ WEFT_UNSANITIZED void AskForBounds(ThreadAnnotation& thread) {
   }
 }
 
-// Gives the running context's annotation, which is `spare` if it has none. The
-// caller's registers must be on its stack.
-WEFT_UNSANITIZED Annotation& PrepareToSuspend(Annotation& spare) {
-  const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
-  ThreadAnnotation& thread = ThisThread();
-  Annotation& self = thread.running ? *thread.running : spare;
-  if (!thread.running) {
-    if (!Holds(thread.bottom, thread.size, here)) AskForBounds(thread);
-    auto* limit = static_cast<std::byte*>(const_cast<void*>(thread.bottom));
-    self.stack = {limit, limit, limit + thread.size};
-    if (tsan::CurrentFiber) self.tsan_fiber = tsan::CurrentFiber();
-  }
-  // Otherwise the program has moved to a stack that no tool was told about.
-  if (Holds(self.stack.limit, SizeOf(self.stack), here)) {
-    self.roots.Cover(here, self.stack.top, true);
-  }
-  return self;
-}
-
 // Inline, because ThreadSanitizer pairs each return with a call on one fiber.
-WEFT_ALWAYS_INLINE void Depart(Annotation& self, void** old_sp, void* new_sp) {
+WEFT_ALWAYS_INLINE void Depart(Annotation& self, void** old_sp,
+                               Annotation& target) {
   ThreadAnnotation& thread = ThisThread();
-  Annotation& target = *AnnotationBelow(new_sp);
   target.frame = nullptr;
   thread.departed = &self;
   thread.old_sp = old_sp;
@@ -104,7 +88,7 @@ WEFT_ALWAYS_INLINE void Depart(Annotation& self, void** old_sp, void* new_sp) {
   if (tsan::SwitchToFiber) {
     if (!target.tsan_fiber) target.tsan_fiber = tsan::CreateFiber(0);
     if (self.entry) tsan::Release(&self);  // For whoever retires it.
-    tsan::SwitchToFiber(target.tsan_fiber, 0);
+    if (&target != &self) tsan::SwitchToFiber(target.tsan_fiber, 0);
   }
 }
 
@@ -126,6 +110,62 @@ WEFT_UNSANITIZED void Arrive(Annotation& self, void* from) {
   }
 }
 
+// pthread_exit takes a thread back to its own stack without a switch.
+struct ThreadEnd {
+  WEFT_INVISIBLE ~ThreadEnd() {
+    ThreadAnnotation& thread = ThisThread();
+    Annotation* const left = thread.running;
+    const auto* frame = static_cast<std::byte*>(thread.own.frame);
+    if (!left || !frame ||
+        Holds(left->stack.limit, SizeOf(left->stack),
+              __builtin_frame_address(0))) {
+      return;
+    }
+    if (asan::Unpoison) asan::Unpoison(frame, thread.own.stack.top - frame);
+    Depart(*left, nullptr, thread.own);
+    Arrive(thread.own, nullptr);
+    thread.own.roots.Clear();
+  }
+};
+
+// Gives the running context's annotation, which may be `spare`. The caller's
+// registers must be on its stack.
+WEFT_UNSANITIZED Annotation& PrepareToSuspend(Annotation& spare) {
+  const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
+  ThreadAnnotation& thread = ThisThread();
+  // `own` is taken if this is another thread's stack, or one of the user's.
+  Annotation& unprimed = thread.own.frame ? spare : thread.own;
+  Annotation& self = thread.running ? *thread.running : unprimed;
+  if (!thread.running) {
+    [[maybe_unused]] static thread_local const ThreadEnd end;
+    if (!Holds(thread.bottom, thread.size, here)) AskForBounds(thread);
+    auto* limit = static_cast<std::byte*>(const_cast<void*>(thread.bottom));
+    self.stack = {limit, limit, limit + thread.size};
+    if (tsan::CurrentFiber) self.tsan_fiber = tsan::CurrentFiber();
+  }
+  // Otherwise the program has moved to a stack that no tool was told about.
+  if (Holds(self.stack.limit, SizeOf(self.stack), here)) {
+    self.roots.Cover(here, self.stack.top, true);
+  }
+  return self;
+}
+
+struct Interlude {
+  void (*function)(void*);
+  void* argument;
+  void* frame;
+  void* data;
+};
+
+WEFT_INVISIBLE void StartInterlude(void* /*data*/, void* from, void* argument) {
+  const Interlude& interlude = *static_cast<Interlude*>(argument);
+  Annotation& self = *AnnotationBelow(interlude.frame);
+  Arrive(self, from);
+  interlude.function(interlude.argument);
+  Depart(self, nullptr, self);  // The switch at the frame expects to arrive.
+  arch::Leave<arch::Fp::kKept>(interlude.frame, interlude.data);
+}
+
 }  // namespace
 
 WEFT_UNSANITIZED void Park(Annotation& annotation, void* frame) noexcept {
@@ -136,11 +176,25 @@ WEFT_UNSANITIZED void Park(Annotation& annotation, void* frame) noexcept {
   AnnotationBelow(frame) = &annotation;
 }
 
-WEFT_UNSANITIZED void StartAnnotated(void* data, void* from,
-                                     void* argument) noexcept {
+WEFT_UNSANITIZED void StartAnnotated(void* data, void* from, void* argument) {
   Annotation& self = *static_cast<Annotation*>(argument);
   Arrive(self, from);
   self.entry(data, from, self.argument);
+}
+
+void* PrimeInterlude(arch::StackExtent stack, void* frame,
+                     void (*function)(void*), void* argument,
+                     void* data) noexcept {
+  if (!SwitchesAreAnnotated()) return nullptr;
+  valgrind::Allow(stack.top - sizeof(Interlude) - kFirstBytes, stack.top,
+                  valgrind::Contents::kUndefined);
+  stack.top -= sizeof(Interlude);
+  auto* interlude =
+      ::new (stack.top) Interlude{function, argument, frame, data};
+  void* primed = arch::Prime(stack, StartInterlude, interlude,
+                             arch::kDefaultFpControl, nullptr);
+  AnnotationBelow(primed) = AnnotationBelow(frame);
+  return primed;
 }
 
 WEFT_UNSANITIZED arch::Transfer AnnotatedSwitch(void** old_sp, void* new_sp,
@@ -149,7 +203,7 @@ WEFT_UNSANITIZED arch::Transfer AnnotatedSwitch(void** old_sp, void* new_sp,
   __builtin_unwind_init();
   Annotation spare = {};
   Annotation& self = PrepareToSuspend(spare);
-  Depart(self, old_sp, new_sp);
+  Depart(self, old_sp, *AnnotationBelow(new_sp));
   const arch::Transfer transfer =
       fp == arch::Fp::kShared ? arch::Switch<arch::Fp::kShared>(new_sp, data)
                               : arch::Switch<arch::Fp::kKept>(new_sp, data);
@@ -164,7 +218,7 @@ WEFT_UNSANITIZED void AnnotatedLeave(void* new_sp, void* data,
   self.body_roots.Clear();
   const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
   if (asan::Unpoison) asan::Unpoison(here, self.stack.top - here);
-  Depart(self, nullptr, new_sp);
+  Depart(self, nullptr, *AnnotationBelow(new_sp));
   if (fp == arch::Fp::kShared) arch::Leave<arch::Fp::kShared>(new_sp, data);
   arch::Leave<arch::Fp::kKept>(new_sp, data);
 }

@@ -107,12 +107,10 @@ struct Exit {
   void* argument = nullptr;
   // For the time that `function` takes, in which it may call Run again.
   void* run_frame = nullptr;
-  Annotation* annotation = nullptr;
 };
 
 Resumption FinishExit(GuestThread& thread, void* /*caller*/) {
   const Exit exit = *static_cast<const Exit*>(thread.errand);
-  weft::internal::Retire(exit.annotation);
   NoteGrowthBelow(exit.run_frame);
   return {exit.run_frame, exit.status};
 }
@@ -133,12 +131,16 @@ Resumption ExitJob(GuestThread& thread, void* /*caller*/) {
   Depart(thread, Resume::kExited, nullptr);
   Deliver(exit.value, thread.run_out);
   if (!exit.function) return {thread.run_frame, exit.status};
-  const auto primed =
-      Prime(*PeekThread(), ThreadStackBelow(thread.run_frame), CallAfterExit,
-            &exit, arch::kDefaultFpControl, nullptr);
+  const arch::StackExtent stack = ThreadStackBelow(thread.run_frame);
+  if (void* const frame = weft::internal::PrimeInterlude(
+          stack, thread.run_frame, exit.function, exit.argument,
+          reinterpret_cast<void*>(std::intptr_t{exit.status}))) {
+    return {frame};
+  }
   exit.run_frame = thread.run_frame;
-  exit.annotation = primed.annotation;
-  return {primed.frame};
+  return {Prime(*PeekThread(), stack, CallAfterExit, &exit,
+                arch::kDefaultFpControl, nullptr)
+              .frame};
 }
 
 std::int32_t RequestExit(Exit exit) {

@@ -14,6 +14,10 @@
 #include "weft/internal/spin_lock.h"
 #include "weft/scheduler.h"
 
+#ifdef WEFT_THREAD_SANITIZER
+const char weft_scheduler_must_be_built_with_thread_sanitizer_too = 0;
+#endif
+
 namespace weft::internal {
 namespace {
 

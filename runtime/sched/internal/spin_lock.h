@@ -7,6 +7,23 @@
 
 #include "weft/arch/attributes.h"
 
+#ifdef __SANITIZE_THREAD__
+#define WEFT_THREAD_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define WEFT_THREAD_SANITIZER
+#endif
+#endif
+
+#ifdef WEFT_THREAD_SANITIZER
+// It must see the scheduler's atomics, or it reports races that are none. So
+// its users are stopped at link time unless the library defines this.
+extern "C" WEFT_API const char
+    weft_scheduler_must_be_built_with_thread_sanitizer_too;
+__attribute__((used, retain)) static const char* const kWeftLinkCheck =
+    &weft_scheduler_must_be_built_with_thread_sanitizer_too;
+#endif
+
 namespace weft::internal {
 
 // Waits for another thread to take a short step. As `round` grows it gives up
