@@ -1,8 +1,6 @@
 #include "weft/internal/fiber_life.h"
 
 #include <exception>
-#include <memory>
-#include <new>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -30,34 +28,16 @@ std::string_view NameOn(const StackRecord& stack) noexcept {
   return FiberOn(const_cast<StackRecord&>(stack)).name.view();
 }
 
-WEFT_ALWAYS_INLINE FiberRecord* Lodge(StackRecord& stack, FiberKind kind,
-                                      bool owns_stack, std::string_view name,
-                                      std::error_code& error) {
-  auto* fiber = ::new (stack.annex) FiberRecord;
-  fiber->frame = nullptr;
-  fiber->resumer.frame = nullptr;
-  fiber->annotation = nullptr;
-  fiber->kind = kind;
-  fiber->progress = Progress::kDone;
-  fiber->can_unwind = false;
-  fiber->owns_stack = owns_stack;
-  stack.tenant = &kFiberTenant;
-  if (!name.empty() && !fiber->name.Set(name)) [[unlikely]] {
-    DeleteFiber(fiber);
-    error = std::make_error_code(std::errc::not_enough_memory);
-    return nullptr;
-  }
-  return fiber;
-}
-
 }  // namespace
 
 constinit const Tenant kFiberTenant = {RefuseEviction, NameOn};
 
-FiberRecord* NewFiber(FiberKind kind, const FiberOptions& options,
-                      std::error_code& error) noexcept {
-  StackRecord* stack = AcquireStack(options.stack_size, error);
-  return stack ? Lodge(*stack, kind, true, options.name, error) : nullptr;
+FiberRecord* NameFiber(FiberRecord& fiber, std::string_view name,
+                       std::error_code& error) noexcept {
+  if (fiber.name.Set(name)) return &fiber;
+  DeleteFiber(&fiber);
+  error = std::make_error_code(std::errc::not_enough_memory);
+  return nullptr;
 }
 
 FiberRecord* NewFiberOn(StackRecord& stack, FiberKind kind,
@@ -68,8 +48,7 @@ FiberRecord* NewFiberOn(StackRecord& stack, FiberKind kind,
   return Lodge(stack, kind, false, name, error);
 }
 
-// Kept apart, so that deleting a finished fiber saves no registers.
-__attribute__((noinline)) void EndFiber(FiberRecord& fiber) noexcept {
+void EndFiber(FiberRecord& fiber) noexcept {
   if (StateOf(fiber) == FiberState::kRunning) {
     DieAbout(fiber, "was destroyed or reset while it is running");
   }
@@ -93,16 +72,6 @@ void AbandonFiber(FiberRecord& fiber) noexcept {
     DestroyLocals(*inner);
     if (inner == &fiber) break;
   }
-}
-
-void DeleteFiber(FiberRecord* fiber) noexcept {
-  if (fiber->progress != Progress::kDone) EndFiber(*fiber);
-  Retire(fiber->annotation);
-  StackRecord& stack = StackOf(*fiber);
-  const bool owns_stack = fiber->owns_stack;
-  stack.tenant = nullptr;
-  std::destroy_at(fiber);
-  if (owns_stack) ReleaseStack(&stack);
 }
 
 void KeepException(FiberRecord& fiber) noexcept {

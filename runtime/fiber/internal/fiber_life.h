@@ -28,10 +28,33 @@ struct FiberOptions {
 
 namespace internal {
 
+// Gives the fiber, or deletes it, sets `error` and gives null.
+WEFT_API FiberRecord* NameFiber(FiberRecord& fiber, std::string_view name,
+                                std::error_code& error) noexcept;
+
+WEFT_ALWAYS_INLINE FiberRecord* Lodge(StackRecord& stack, FiberKind kind,
+                                      bool owns_stack, std::string_view name,
+                                      std::error_code& error) noexcept {
+  auto* fiber = ::new (stack.annex) FiberRecord;
+  fiber->frame = nullptr;
+  fiber->resumer.frame = nullptr;
+  fiber->annotation = nullptr;
+  fiber->kind = kind;
+  fiber->progress = Progress::kDone;
+  fiber->can_unwind = false;
+  fiber->owns_stack = owns_stack;
+  stack.tenant = &kFiberTenant;
+  return name.empty() ? fiber : NameFiber(*fiber, name, error);
+}
+
 // Each gives a fiber that is done, ready for SetBody, or sets `error` and gives
 // null. The second lodges it on a stack that stays the caller's.
-WEFT_API FiberRecord* NewFiber(FiberKind kind, const FiberOptions& options,
-                               std::error_code& error) noexcept;
+WEFT_ALWAYS_INLINE FiberRecord* NewFiber(FiberKind kind,
+                                         const FiberOptions& options,
+                                         std::error_code& error) noexcept {
+  StackRecord* stack = AcquireStack(options.stack_size, error);
+  return stack ? Lodge(*stack, kind, true, options.name, error) : nullptr;
+}
 WEFT_API FiberRecord* NewFiberOn(StackRecord& stack, FiberKind kind,
                                  std::string_view name,
                                  std::error_code& error) noexcept;
@@ -41,7 +64,20 @@ WEFT_API void EndFiber(FiberRecord& fiber) noexcept;
 // The same for one that is awake, without running its code or destroying its
 // body.
 WEFT_API void AbandonFiber(FiberRecord& fiber) noexcept;
-WEFT_API void DeleteFiber(FiberRecord* fiber) noexcept;
+
+inline void DeleteFiber(FiberRecord* fiber) noexcept {
+  if (fiber->progress != Progress::kDone) [[unlikely]] {
+    EndFiber(*fiber);
+  }
+  Retire(fiber->annotation);
+  StackRecord& stack = StackOf(*fiber);
+  const bool owns_stack = fiber->owns_stack;
+  stack.tenant = nullptr;
+  std::destroy_at(fiber);
+  if (owns_stack) [[likely]] {
+    ReleaseStack(&stack);
+  }
+}
 
 WEFT_API void DestroyLocals(FiberRecord& fiber) noexcept;
 
