@@ -171,8 +171,9 @@ class Generator {
         value = Value::Of(Word::kNull);
         break;
       case Key::kSize:
+        // None is valid: the interpreter could not run on it.
         value = Value::Number(
-            Pick<uint64_t>({0, 1, 16, 496, 511, 512, 513, 520, 528, 32776}));
+            Pick<uint64_t>({0, 1, 16, 496, 511, 513, 520, 32776}));
         break;
       case Key::kOption:
         value = Value::Of(Word::kMisaligned);

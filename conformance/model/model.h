@@ -24,7 +24,6 @@ class Model {
 
   // The fiber that `thread` is inside, or `thread` itself.
   ActorId Holder(ActorId thread) const { return actors_[thread].holder; }
-  uint64_t ContextSize(ActorId fiber) const { return actors_[fiber].book.size; }
 
  private:
   enum class State { kUnknown, kFresh, kSuspended, kRunning, kFinalized };

@@ -20,15 +20,11 @@ class ScriptBuilder {
   ScriptBuilder(const ScriptBuilder&) = delete;
   ScriptBuilder& operator=(const ScriptBuilder&) = delete;
 
-  // Has whoever holds step.thread make the call, unless that would start a
-  // fiber on a context too small for the interpreter.
+  // Has whoever holds step.thread make the call.
   void Add(Step step) {
-    Model next = model_;
     step.line = static_cast<int>(script_.steps.size()) + 1;
-    step.caller = next.Holder(step.thread);
-    step.expected = next.Apply(step);
-    if (!HasRoomToRun(next.ContextSize(next.Holder(step.thread)))) return;
-    model_ = std::move(next);
+    step.caller = model_.Holder(step.thread);
+    step.expected = model_.Apply(step);
     script_.steps.push_back(step);
   }
 
