@@ -130,6 +130,8 @@ TEST(Io, ReadinessRacesTimeoutsOnManyWorkers) {
                    WaitReadable(pair.ends[end],
                                 std::chrono::microseconds(1 + i * 37 % 200))) {
           ASSERT_EQ(error, std::errc::timed_out);
+          // A wait that is late from the start does not suspend.
+          this_fiber::Reschedule();
         }
         ASSERT_EQ(pair.Drain(end), 1U);
         if (end == 1) pair.Put(end);
