@@ -160,7 +160,10 @@ bool Shows(const std::string& section, std::string_view first,
   return section.find(then, section.find(first)) != std::string::npos;
 }
 
+constexpr char kNoSymbols[] = "the symbolizer finds no code under QEMU";
+
 TEST(DumpFibers, ShowsWhereEachFiberIsParked) {
+  if (WEFT_TEST_EMULATED) GTEST_SKIP() << kNoSymbols;
   Fiber parked(LoadLevel, {.name = "parked"});
   parked.Resume();
   Fiber sleeper(LoadLevel, {.name = "sleeper"});
@@ -185,6 +188,7 @@ TEST(DumpFibers, ShowsWhereEachFiberIsParked) {
 }
 
 TEST(DumpFibers, GivesARunningFiberOnlyItsOwnFrames) {
+  if (WEFT_TEST_EMULATED) GTEST_SKIP() << kNoSymbols;
   Fiber(RunInner, {.name = "outer"}).Resume();
   const std::string inner = Section(R"(fiber "inner" running)");
   EXPECT_TRUE(Shows(inner, "DumpFromHere") && !Shows(inner, "RunInner"))
