@@ -17,7 +17,7 @@
 #define SITE extern "C" __attribute__((noinline))
 #define AFTER_CALL asm volatile("")
 
-const void* context_frame;
+const void* volatile context_frame;
 
 SITE void AwaitTexture(int id) {
   [[maybe_unused]] volatile int wanted = id;
