@@ -99,8 +99,12 @@ WEFT_ALWAYS_INLINE std::int32_t Delegate(Job job) {
 template <typename Function>
 WEFT_ALWAYS_INLINE std::int32_t WithRoom(Function function) {
   struct Errand {
-    [[gnu::noinline]] static std::int32_t WEFT_SCE_ABI Do(Function& work) {
+    // Apart from Do: MinGW's GCC cannot put cleanups in a System V function.
+    [[gnu::noinline]] static std::int32_t Work(Function& work) {
       return work();
+    }
+    [[gnu::noinline]] static std::int32_t WEFT_SCE_ABI Do(Function& work) {
+      return Work(work);
     }
     static Resumption Job(GuestThread& thread, void* caller) {
       return {caller, Do(*static_cast<Function*>(thread.errand))};
