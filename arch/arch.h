@@ -82,6 +82,9 @@ WEFT_API void CallWithRegistersOnStack(void (*function)(void*), void* argument);
 
 inline FpControl CurrentFpControl() noexcept;
 
+// Puts kDefaultFpControl in force, as starting a context under it would.
+inline void ResetFpControl() noexcept;
+
 // The registers with which `frame` unwinds, with pc inside its switch.
 inline ResumePoint Inspect(const void* frame) noexcept;
 

@@ -71,6 +71,10 @@ inline FpControl CurrentFpControl() noexcept {
   return fp;
 }
 
+inline void ResetFpControl() noexcept {
+  if (CurrentFpControl().fpcr != 0) asm volatile("msr fpcr, xzr");
+}
+
 inline ResumePoint Inspect(const void* frame) noexcept {
   const auto* saved = static_cast<const internal::Frame*>(frame);
   return {.pc = reinterpret_cast<std::uintptr_t>(saved->pc) - WEFT_TRAP_BYTES,

@@ -84,6 +84,14 @@ inline FpControl CurrentFpControl() noexcept {
   return {fpscr & WEFT_FPSCR_CONTROL};
 }
 
+inline void ResetFpControl() noexcept {
+  std::uint32_t fpscr;
+  asm volatile("vmrs %0, fpscr" : "=r"(fpscr));
+  if (const std::uint32_t control = fpscr & WEFT_FPSCR_CONTROL) {
+    asm volatile("vmsr fpscr, %0" : : "r"(fpscr ^ control));
+  }
+}
+
 inline ResumePoint Inspect(const void* frame) noexcept {
   const auto* saved = static_cast<const internal::Frame*>(frame);
   const auto pc = reinterpret_cast<std::uintptr_t>(saved->pc);

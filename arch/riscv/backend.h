@@ -78,6 +78,12 @@ inline FpControl CurrentFpControl() noexcept {
   return fp;
 }
 
+inline void ResetFpControl() noexcept {
+#if WEFT_HAS_FRM
+  if (CurrentFpControl().frm != 0) asm volatile("fsrmi 0");
+#endif
+}
+
 inline ResumePoint Inspect(const void* frame) noexcept {
   const auto& record = static_cast<const internal::Record*>(frame)[-1];
   return {.pc = reinterpret_cast<std::uintptr_t>(record.pc) - WEFT_TRAP_BYTES,

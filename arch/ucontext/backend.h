@@ -26,6 +26,8 @@ inline FpControl CurrentFpControl() noexcept {
   return fp;
 }
 
+inline void ResetFpControl() noexcept { std::fesetenv(FE_DFL_ENV); }
+
 // The area that an ABI has a caller reserve for its callee, and what
 // makecontext puts on a new stack.
 inline constexpr std::size_t kBytesBelowFrame = 384;

@@ -21,6 +21,8 @@ inline constexpr FpControl kFlushingFpControl;
 
 inline FpControl CurrentFpControl() noexcept { return {}; }
 
+inline void ResetFpControl() noexcept {}
+
 inline constexpr std::size_t kBytesBelowFrame = 0;
 // With room for the unwound locals of Weft's own calls.
 inline constexpr std::size_t kPrimedBytes = 2048;

@@ -26,6 +26,19 @@ inline FpControl CurrentFpControl() noexcept {
   return fp;
 }
 
+WEFT_ALWAYS_INLINE void ResetFpControl() noexcept {
+  if (!weft_arch_load_fp_blindly) {
+    const FpControl fp = CurrentFpControl();
+    if ((fp.mxcsr & WEFT_MXCSR_CONTROL) == kDefaultFpControl.mxcsr &&
+        fp.x87 == kDefaultFpControl.x87) {
+      return;
+    }
+  }
+  asm volatile("ldmxcsr %0\nfldcw %1"
+               :
+               : "m"(kDefaultFpControl.mxcsr), "m"(kDefaultFpControl.x87));
+}
+
 // Inline, because a call that never returns would leave the return predictor
 // one entry out of step for the context that is resumed.
 template <Fp kFp>
