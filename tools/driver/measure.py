@@ -99,10 +99,8 @@ def _build_programs(config: str, programs: set[Program]) -> None:
 def command(side: Side, variant: Variant, seconds: float) -> tuple[str, ...]:
     """What to run for a side. Equal commands need to run only once."""
     start: list[Path | str]
-    if side.go:
-        start = [_built(_go_program(side.go))]
-    elif side.script:
-        start = [_BENCHMARKS / side.script]
+    if side.go or side.script:
+        start = [_built(_go_program(side.go)) if side.go else _BENCHMARKS / side.script]
         start += [_built(_program(side, variant).path)] if side.target else []
     else:
         start = [_built(_program(side, variant).launcher)]
