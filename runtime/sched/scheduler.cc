@@ -93,6 +93,7 @@ void Scheduler::Submit(internal::TaskState& task) noexcept {
 void Scheduler::Submit(internal::TaskState& task,
                        const TaskOptions& options) noexcept {
   task.migratable = options.migratable && threads() > 1;
+  task.ordinary = !task.migratable && !task.NeedsOwnFiber();
   if (!options.worker) return Submit(task);
   if (*options.worker >= threads()) {
     internal::Message()

@@ -8,6 +8,7 @@
 #include <functional>
 #include <string>
 #include <system_error>
+#include <thread>
 #include <vector>
 
 #include "runtime/sched/testing.h"
@@ -76,6 +77,21 @@ TEST(Scheduler, TasksTakeTurnsInOrder) {
     }
     for (Task<>& task : tasks) task.Join();
     EXPECT_EQ(order, "abcabcabc");
+  });
+}
+
+TEST(Scheduler, SlowSiblingsStartInOrder) {
+  OnOneWorker([](Scheduler& pool) {
+    std::string order;
+    Task<> last;
+    for (char letter : {'a', 'b', 'c', 'd'}) {
+      last = pool.Spawn([&, letter] {
+        order += letter;
+        std::this_thread::sleep_for(6 * kShort);
+      });
+    }
+    last.Join();
+    EXPECT_EQ(order, "abcd");
   });
 }
 

@@ -58,6 +58,7 @@ class alignas(kCacheLine) TaskQueue {
     if (size == 0) return nullptr;
     if (run_ > 0) {
       std::size_t low = size - std::min(std::exchange(run_, 0), size);
+      passed_over_ |= low > 0;
       for (std::size_t high = size - 1; low < high; ++low, --high) {
         std::swap(At(low), At(high));
       }
@@ -65,6 +66,9 @@ class alignas(kCacheLine) TaskQueue {
     ShrinkTo(size - 1);
     return At(size - 1);
   }
+
+  // Whether PopLatestRun has gone past older tasks since the last call.
+  bool CheckPassedOver() { return std::exchange(passed_over_, false); }
 
   TaskRecord* PopOldest() {
     TaskRecord* task = nullptr;
@@ -117,6 +121,7 @@ class alignas(kCacheLine) TaskQueue {
 
   SpinLock lock_;
   const bool shared_;
+  bool passed_over_ = false;
   std::atomic<unsigned> pops_ = 0;
   std::atomic<std::size_t> size_ = 0;
   std::size_t first_ = 0;

@@ -116,6 +116,16 @@ TEST(Task, StartsWithFreshState) {
           .Join();
       EXPECT_EQ(std::fegetround(), FE_TONEAREST);
     }
+    // One straight after another, which may reuse the running fiber.
+    Task<> last;
+    for (int i = 0; i < 4; ++i) {
+      last = pool.Spawn([&] {
+        EXPECT_EQ(std::fegetround(), FE_TONEAREST);
+        EXPECT_EQ((*local)++, 0);
+        std::fesetround(FE_UPWARD);
+      });
+    }
+    last.Join();
   });
 }
 

@@ -72,10 +72,10 @@ class Worker : public WorkerBase {
   // Written by the worker alone.
   class Count {
    public:
-    std::ptrdiff_t get() const {
+    WEFT_ALWAYS_INLINE std::ptrdiff_t get() const {
       return value_.load(std::memory_order_relaxed);
     }
-    void Add(std::ptrdiff_t change) {
+    WEFT_ALWAYS_INLINE void Add(std::ptrdiff_t change) {
       value_.store(get() + change, std::memory_order_relaxed);
     }
 
@@ -89,6 +89,7 @@ class Worker : public WorkerBase {
   // worker_pick.h and .cc
   inline void Tick();
   inline TaskRecord* Pick(Cause cause);
+  inline TaskRecord* PickAfterEnd();
   inline TaskRecord* PopReady();
   inline void QueueTurn();
   TaskRecord* PickInTurn(Cause cause);
@@ -97,6 +98,8 @@ class Worker : public WorkerBase {
   bool GiveAway(TaskRecord& task, Cause cause);
   void DoChores();
   void DoChores(Clock::time_point now);
+  void FireTimers(Clock::time_point now);
+  void PrefetchReady();
   void EmptyInbox();
   bool HasQueued() const;
 
@@ -108,7 +111,9 @@ class Worker : public WorkerBase {
                         TaskRecord* next);
   inline bool Start(TaskState& task);
   FiberRecord* NewFiberFor(TaskState& task);
-  [[noreturn]] static inline void End(FiberRecord& fiber);
+  [[noreturn]] static inline void RunTasks(FiberRecord& fiber);
+  [[noreturn]] inline void LeaveFor(TaskRecord* next, FiberRecord& fiber,
+                                    bool migrant, bool reusable);
   void RunFromLoop(TaskRecord& task);
 
   // worker_idle.cc
@@ -125,11 +130,14 @@ class Worker : public WorkerBase {
   enum class Turn { kNone, kQueued, kOpen } turn_state_ = Turn::kNone;
   std::size_t turn_migrants_ = 0;  // How many more the open turn may run.
   int turn_starts_ = 0;
-  Clock::duration turn_time_{};
+  Clock::duration turn_time_{};  // What is left of it.
 
   int picks_to_chores_ = 0;
   int chore_interval_ = 1;
   int no_suspend_scopes_ = 0;
+  // The next start takes the oldest task of that queue.
+  bool spawned_is_aged_ = false;
+  bool accepted_is_aged_ = false;
   unsigned spawning_ends_ = 0;
   std::size_t neighbour_ = 0;
   std::size_t last_haul_ = 0;  // The size of the last theft.

@@ -10,6 +10,7 @@
 #include <array>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <utility>
@@ -17,6 +18,7 @@
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"
 #include "weft/internal/fiber_record.h"
+#include "weft/internal/fiber_switch.h"
 #include "weft/internal/parking.h"
 
 namespace weft::internal {
@@ -33,6 +35,10 @@ constexpr microseconds kTurnTime{1000};
 constexpr int kLongestChoreInterval = 128;
 constexpr microseconds kChorePeriod{100};
 constexpr microseconds kPollPeriod{500};
+
+constexpr int kBatch = 32;
+constexpr std::ptrdiff_t kCrowd = 2048;
+constexpr std::size_t kPrefetchedLines = 10;  // Around a task's saved frame.
 
 // Going depth first passes older tasks by. The oldest are started this often,
 // and after this many tasks that only left a successor behind.
@@ -70,13 +76,13 @@ TaskRecord* Worker::PickInTurn(Cause cause) {
       turn_state_ = Turn::kOpen;
       turn_migrants_ = migrants_.size();
       turn_starts_ = kBlockedStartsPerTurn;
-      turn_time_ = {};
+      turn_time_ = kTurnTime;
     }
     if (turn_migrants_ > 0) {
       --turn_migrants_;
       if (TaskRecord* task = migrants_.PopOldest()) return task;
     }
-    if (cause == Cause::kEnd ? turn_time_ < kTurnTime : turn_starts_-- > 0) {
+    if (cause == Cause::kEnd ? turn_time_.count() > 0 : turn_starts_-- > 0) {
       while (TaskRecord* task = PopUnstarted(cause)) {
         if (cause == Cause::kEnd || !GiveAway(*task, cause)) return task;
       }
@@ -89,11 +95,18 @@ TaskRecord* Worker::PickInTurn(Cause cause) {
 }
 
 WEFT_ALWAYS_INLINE TaskRecord* Worker::PopUnstarted(Cause cause) {
-  const bool age = cause == Cause::kEnd && spawned_.has_new_run() &&
-                   ++spawning_ends_ % kSpawningEndsPerAging == 0;
-  TaskRecord* task = age ? spawned_.PopOldest() : spawned_.PopLatestRun();
-  if (!task) task = accepted_.PopOldest();
-  return task ? task : TakeFrom(pool_.injected(), pool_.workers().size());
+  const auto pop_accepted = [this] {
+    TaskRecord* task = accepted_.PopOldest();
+    return task ? task : TakeFrom(pool_.injected(), pool_.workers().size());
+  };
+  if (std::exchange(accepted_is_aged_, false)) {
+    if (TaskRecord* task = pop_accepted()) return task;
+  }
+  const bool aged = std::exchange(spawned_is_aged_, false) ||
+                    (cause == Cause::kEnd && spawned_.has_new_run() &&
+                     ++spawning_ends_ % kSpawningEndsPerAging == 0);
+  TaskRecord* task = aged ? spawned_.PopOldest() : spawned_.PopLatestRun();
+  return task ? task : pop_accepted();
 }
 
 TaskRecord* Worker::TakeFrom(TaskQueue& source, std::size_t parts) {
@@ -164,7 +177,7 @@ void Worker::DoChores() {
   chore_interval_ = elapsed < kChorePeriod
                         ? std::min(2 * chore_interval_, kLongestChoreInterval)
                         : std::max(chore_interval_ / 8, 1);
-  turn_time_ += elapsed;
+  turn_time_ -= elapsed;
   if (poller_ && now - polled_at_ > kPollPeriod) {
     polled_at_ = now;
     poller_->Poll();
@@ -173,9 +186,8 @@ void Worker::DoChores() {
     aged_at_ = now;
   } else if (now - aged_at_ > kAgingPeriod) {
     aged_at_ = now;
-    for (TaskQueue* queue : {&spawned_, &accepted_, &pool_.injected()}) {
-      if (TaskRecord* task = queue->PopOldest()) MakeReady(*task);
-    }
+    spawned_is_aged_ = spawned_.CheckPassedOver();
+    accepted_is_aged_ = true;
   }
   DoChores(now);
 }
@@ -183,13 +195,45 @@ void Worker::DoChores() {
 void Worker::DoChores(Clock::time_point now) {
   chores_at_ = now;
   picks_to_chores_ = chore_interval_ - 1;
-  while (Waiter* waiter = timers_.PopDue(now)) {
+  if (timers_.next() <= now) FireTimers(now);
+  if (pinned_.get() > kCrowd) PrefetchReady();
+  spares_.Trim(now);
+  if (HasQueued()) QueueTurn();
+}
+
+// In small batches, so that the misses on the waiters' stacks overlap.
+void Worker::FireTimers(Clock::time_point now) {
+  std::array<Waiter*, kBatch> due;
+  int count = 0;
+  while (count < kBatch && (due[count] = timers_.PopDue(now))) {
+    __builtin_prefetch(due[count++], 1);
+  }
+  if (count == kBatch) picks_to_chores_ = std::min(picks_to_chores_, count - 1);
+  for (Waiter* waiter : std::span(due.data(), count)) {
     if (!waiter->Claim(WaitStatus::kTimedOut)) continue;
     TaskRecord& task = *waiter->task;
     task.migratable ? MakeMigrantReady(task) : MakeReady(task);
   }
-  spares_.Trim(now);
-  if (HasQueued()) QueueTurn();
+}
+
+// In a crowd, a task's memory has left the caches and the TLB before it runs
+// again. Fetching that of several at once overlaps the misses.
+void Worker::PrefetchReady() {
+  std::array<const FiberRecord*, kBatch> fibers;
+  int count = 0;
+  for (TaskRecord* task = ready_; task && count < kBatch; task = task->next) {
+    if (!task->fiber) break;
+    __builtin_prefetch(fibers[count++] = task->fiber, 1);
+    __builtin_prefetch(&task->fiber->waiting_for, 1);
+  }
+  if (count == kBatch) picks_to_chores_ = std::min(picks_to_chores_, count - 1);
+  for (const FiberRecord* fiber : std::span(fibers.data(), count)) {
+    const auto frame = reinterpret_cast<std::uintptr_t>(PeekFrame(*fiber));
+    for (std::size_t line = 0; line < kPrefetchedLines; ++line) {
+      __builtin_prefetch(
+          reinterpret_cast<void*>(frame + (line - 1) * kCacheLine), 1);
+    }
+  }
 }
 
 void Worker::ForbidSuspension(int change) {

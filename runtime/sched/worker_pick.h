@@ -28,6 +28,15 @@ WEFT_ALWAYS_INLINE TaskRecord* Worker::Pick(Cause cause) {
   return ready_ == &turn_ ? PickInTurn(cause) : PopReady();
 }
 
+// Pick(Cause::kEnd), with a short cut for a row of siblings.
+WEFT_ALWAYS_INLINE TaskRecord* Worker::PickAfterEnd() {
+  if (turn_state_ == Turn::kOpen && turn_migrants_ == 0 &&
+      turn_time_.count() > 0 && !spawned_.has_new_run()) {
+    if (TaskRecord* task = spawned_.PopLatestRun()) return task;
+  }
+  return Pick(Cause::kEnd);
+}
+
 WEFT_ALWAYS_INLINE void Worker::QueueTurn() {
   if (turn_state_ != Turn::kNone) return;
   turn_state_ = Turn::kQueued;

@@ -30,16 +30,11 @@ WEFT_ALWAYS_INLINE bool Publish(TaskState& task) {
   return true;
 }
 
-bool NeedsOwnFiber(const TaskState& task) {
-  return task.extras && (task.extras->stack_size || !task.extras->name.empty());
-}
-
 }  // namespace
 
 struct Worker::Body {
   [[noreturn]] WEFT_ALWAYS_INLINE void operator()(FiberRecord& fiber, void*) {
-    static_cast<TaskState*>(fiber.task)->Run();
-    End(fiber);
+    RunTasks(fiber);
   }
 };
 
@@ -60,7 +55,7 @@ FiberRecord* Worker::NewFiberFor(TaskState& task) {
 }
 
 WEFT_ALWAYS_INLINE bool Worker::Start(TaskState& task) {
-  FiberRecord* fiber = NeedsOwnFiber(task) ? nullptr : spares_.Take();
+  FiberRecord* fiber = task.NeedsOwnFiber() ? nullptr : spares_.Take();
   if (!fiber && !(fiber = NewFiberFor(task))) [[unlikely]] {
     return false;
   }
@@ -127,32 +122,50 @@ WEFT_ALWAYS_INLINE Hop Worker::Reschedule() {
   return Suspend(Pick(Cause::kReschedule), "its turn");
 }
 
-WEFT_ALWAYS_INLINE void Worker::End(FiberRecord& fiber) {
-  auto& task = *static_cast<TaskState*>(fiber.task);
-  if (fiber.locals) DestroyLocals(fiber);
-  if (!Current()) {
-    DieAbout(fiber, "called fork(), and must end the child with exec or _exit");
-  }
-  const bool migratable = task.migratable;
-  const bool reusable = !NeedsOwnFiber(task);
-  // Stands in for the record, whose destructor may still suspend the task.
+// Runs the fiber's task, and then others for as long as an ordinary task
+// follows an ordinary one. The fiber cannot have changed threads then, so
+// nothing that the compiler keeps around the loop is stale.
+WEFT_ALWAYS_INLINE void Worker::RunTasks(FiberRecord& fiber) {
+  // Stands in for a record whose destructor may still suspend the task.
   TaskRecord ending = {.next = nullptr, .fiber = &fiber};
-  Worker& worker = *Current();
-  worker.current = &ending;
-  if (!Publish(task)) {
-    task.Dispose();
+  for (auto* task = static_cast<TaskState*>(fiber.task);;) {
+    task->Run();
     if (fiber.locals) DestroyLocals(fiber);
-  }
+    Worker* const worker = Current();
+    if (!worker) {
+      DieAbout(fiber,
+               "called fork(), and must end the child with exec or _exit");
+    }
+    const bool ordinary = task->ordinary;
+    const bool migrant = !ordinary && task->migratable;
+    const bool reusable = ordinary || !task->NeedsOwnFiber();
+    worker->current = &ending;
+    if (!Publish(*task)) {
+      task->Dispose();
+      if (fiber.locals) DestroyLocals(fiber);
+    }
 
-  (migratable ? worker.roaming_ : worker.pinned_).Add(-1);
-  worker.Tick();
+    worker->Tick();
+    TaskRecord* next = worker->PickAfterEnd();
+    if (!ordinary || !next || next->fiber || !next->ordinary) {
+      worker->LeaveFor(next, fiber, migrant, reusable);
+    }
+    arch::ResetFpControl();
+    next->fiber = &fiber;
+    worker->current = next;
+    fiber.task = task = static_cast<TaskState*>(next);
+  }
+}
+
+WEFT_ALWAYS_INLINE void Worker::LeaveFor(TaskRecord* next, FiberRecord& fiber,
+                                         bool migrant, bool reusable) {
+  (migrant ? roaming_ : pinned_).Add(-1);
   ThreadState& thread = *PeekThread();
-  void* frame = worker.HandOver(thread, fiber, worker.Pick(Cause::kEnd));
+  void* frame = HandOver(thread, fiber, next);
   fiber.progress = Progress::kDone;
   // Migrants could carry stacks one way for ever.
-  reusable && (!migratable || !worker.spares_.plenty())
-      ? worker.spares_.Keep(fiber)
-      : worker.spares_.DeleteLater(fiber);
+  reusable && !(migrant && spares_.plenty()) ? spares_.Keep(fiber)
+                                             : spares_.DeleteLater(fiber);
   Leave<arch::Fp::kKept>(thread, frame, nullptr);
 }
 

@@ -20,11 +20,12 @@ struct TaskRecord {
   TaskRecord* next;              // In a worker's ready list or inbox.
   FiberRecord* fiber = nullptr;  // Null until the task starts.
   bool migratable = false;
-  bool placed = false;  // It has been given to a worker, to start there.
+  bool ordinary = true;  // Pinned, unnamed, and with the usual stack size.
+  bool placed = false;   // It has been given to a worker, to start there.
 };
 
-inline constexpr std::size_t kRecordStep = 32;
-inline constexpr std::size_t kRecordClasses = 9;
+inline constexpr std::size_t kRecordStep = 16;
+inline constexpr std::size_t kRecordClasses = 17;
 
 // Freed records of up to 256 bytes, by size in steps.
 class RecordCache {

@@ -72,6 +72,10 @@ class WEFT_API TaskState : public TaskRecord, public CachedAllocation {
 
   bool done() const noexcept { return (phase.Peek() & TaskPhase::kDone) != 0; }
 
+  bool NeedsOwnFiber() const noexcept {
+    return extras && (extras->stack_size != 0 || !extras->name.empty());
+  }
+
   WEFT_ALWAYS_INLINE WaitStatus Wait(const WaitLimit* limit) noexcept {
     if (done()) return WaitStatus::kOk;
     Waiter waiter(limit);
