@@ -49,15 +49,15 @@ TEST(FiberLocal, ValuesEndWithTheFiberLatestFirst) {
 
 TEST(FiberLocal, ANewVariableNeverSeesAnOldOnesValue) {
   auto token = std::make_shared<int>();
-  auto old = std::make_unique<FiberLocal<std::shared_ptr<int>>>();
+  auto local = std::make_unique<FiberLocal<std::shared_ptr<int>>>();
   Fiber fiber([&] {
-    **old = token;
+    **local = token;
     this_fiber::Suspend();
-    const FiberLocal<std::shared_ptr<int>> fresh;
-    EXPECT_EQ(*fresh, nullptr);
+    EXPECT_EQ(**local, nullptr);
   });
   fiber.Resume();
-  old.reset();
+  local = std::make_unique<FiberLocal<std::shared_ptr<int>>>();
+  **local;  // Takes the old one's index before the fiber looks.
   fiber.Resume();
   EXPECT_EQ(token.use_count(), 1);
 }
