@@ -6,7 +6,6 @@
 
 #include <array>
 #include <atomic>
-#include <cfenv>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -16,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "conformance/interpreter/float_state.h"
 #include "conformance/interpreter/guest.h"
 #include "conformance/interpreter/library.h"
 #include "conformance/interpreter/race.h"
@@ -83,8 +83,6 @@ Interpreter::Interpreter(const Script& script, const Library& library,
       guest_(script, library, kEntries) {}
 
 void Interpreter::Run() {
-  std::fenv_t float_state;
-  std::fegetenv(&float_state);
   std::vector<std::thread> workers;
   for (size_t id = kMainThread + 1; id < script_.actors.size(); ++id) {
     if (!script_.actors[id].is_thread) continue;
@@ -93,7 +91,7 @@ void Interpreter::Run() {
   ServeThread(kMainThread);
   for (std::thread& worker : workers) worker.join();
   guest_.FinalizeAll();
-  std::fesetenv(&float_state);
+  SetRounding(Word::kNearest);
 }
 
 void Interpreter::ServeThread(ActorId self) {
