@@ -1,5 +1,6 @@
 // Guest fibers are System V code, but the system still consults the TEB.
 
+#include <unwind.h>
 #include <windows.h>
 
 #include <csetjmp>
@@ -101,19 +102,35 @@ TEST(GuestTeb, ACallAfterExitGrowsItToo) {
       [] { guest::ExitFiberAndCall([](void*) { Grow(); }, nullptr); });
 }
 
-// On Windows longjmp unwinds, and so must find its way past Run.
+std::jmp_buf past_run;
+void* above_run;  // A return address.
+bool is_reachable;
+
+void WalkAndJump(void* /*argument*/) {
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* /*argument*/) {
+        is_reachable |=
+            reinterpret_cast<void*>(_Unwind_GetIP(frame)) == above_run;
+        return is_reachable ? _URC_END_OF_STACK : _URC_NO_REASON;
+      },
+      nullptr);
+  std::longjmp(past_run, 1);
+}
+
+__attribute__((noinline)) void RunAndExit() {
+  above_run = __builtin_return_address(0);
+  Start([] { guest::ExitFiberAndCall(WalkAndJump, nullptr); }, true);
+  FAIL() << "Run returned";
+}
+
+// On Windows longjmp unwinds, and so must find its way past Run. Wine's gets
+// there even when it loses the way, hence the walk.
 TEST(GuestSeh, ACallAfterExitMayLongjmp) {
-  static std::jmp_buf past_run;
+  // A thread's first Run keeps a frame, to which GCC gives no unwind data.
+  Start([] {}, true);
   const void* const base = Bounds::Current().base;
-  if (setjmp(past_run) == 0) {
-    Start(
-        [] {
-          guest::ExitFiberAndCall([](void*) { std::longjmp(past_run, 1); },
-                                  nullptr);
-        },
-        true);
-    FAIL() << "Run returned";
-  }
+  if (setjmp(past_run) == 0) RunAndExit();
+  EXPECT_TRUE(is_reachable);
   EXPECT_EQ(Bounds::Current().base, base);
   ThrowDeep();
 }

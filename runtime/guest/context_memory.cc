@@ -20,12 +20,14 @@ namespace valgrind = ::weft::internal::valgrind;
 constexpr std::uint64_t kWatermark = 0xdeadbeefdeadbeef;
 
 // A portable back end keeps more on a stack than the least context holds.
-constexpr std::uint64_t kLeastForBackend = arch::kPrimedBytes + sizeof kSignature;
+constexpr std::uint64_t kLeastForBackend =
+    arch::kPrimedBytes + sizeof kSignature;
 
 }  // namespace
 
 std::int32_t CheckContextSize(const void* context, std::uint64_t size) {
-  if (size != 0 && size < SCE_FIBER_CONTEXT_MINIMUM_SIZE) return SCE_FIBER_ERROR_RANGE;
+  if (size != 0 && size < SCE_FIBER_CONTEXT_MINIMUM_SIZE)
+    return SCE_FIBER_ERROR_RANGE;
   if (size % SCE_FIBER_CONTEXT_ALIGNMENT != 0 || !context != (size == 0)) {
     return SCE_FIBER_ERROR_INVALID;
   }
