@@ -125,7 +125,16 @@ class Channel {
     internal::Waiter* peer = nullptr;
   };
 
-  enum class Attempt { kDone, kClosed, kEnlisted };
+  enum class Attempt { kDone, kClosed, kRefused, kEnlisted };
+
+  // A mere try stays out of the list, so that it never has to suspend.
+  static Attempt Enlist(internal::Waiter& waiter, internal::WaitList& list) {
+    if (waiter.limit && waiter.limit->deadline() == WaitLimit::kAtOnce) {
+      return Attempt::kRefused;
+    }
+    list.PushBack(waiter);
+    return Attempt::kEnlisted;
+  }
 
   WEFT_ALWAYS_INLINE WaitStatus Put(T& value, const WaitLimit* limit) {
     return Complete(value, limit, "room in a channel", senders_);
@@ -144,6 +153,7 @@ class Channel {
       const Attempt attempt = Try(party);
       if (attempt == Attempt::kDone) return WaitStatus::kOk;
       if (attempt == Attempt::kClosed) return WaitStatus::kClosed;
+      if (limit && attempt == Attempt::kRefused) return limit->Check();
       const WaitStatus status = Park(party, what, list, lock_);
       if (!kMoveMayThrow || party.served || status != WaitStatus::kOk) {
         return status;
@@ -161,8 +171,7 @@ class Channel {
     } else if (!buffer_.full()) {
       buffer_.Push(std::move(sender.slot));
     } else {
-      senders_.PushBack(sender);
-      return Attempt::kEnlisted;
+      return Enlist(sender, senders_);
     }
     return Attempt::kDone;
   }
@@ -183,9 +192,7 @@ class Channel {
       }
       sender.served = !buffered || !kMoveMayThrow;
     } else if (!buffered) {
-      if (closed_) return Attempt::kClosed;
-      receivers_.PushBack(receiver);
-      return Attempt::kEnlisted;
+      return closed_ ? Attempt::kClosed : Enlist(receiver, receivers_);
     }
     return Attempt::kDone;
   }
