@@ -93,9 +93,11 @@ class LinuxTest(Installation):
             notes = run("readelf", "--notes", user, cwd=self.scratch)
             self.assertEqual(re.findall("x86 feature: (.*)", notes), [expected])
 
-    def test_shared_library_exports_only_what_headers_name(self) -> None:
+    def test_shared_library_exports_only_the_interface(self) -> None:
         headers = "".join(path.read_text() for path in self.prefix.glob("include/**/*.h"))
-        declared = set(re.findall(r"\w+", headers))
+        # The extension finds the fibers of a stripped library through exported tables.
+        extension = (self.prefix / "share/weft/gdb/weft.py").read_text()
+        declared = set(re.findall(r"\w+", headers + extension))
         options = ["--dynamic", "--defined-only", "--demangle", "--format=just-symbols"]
         (library,) = self.prefix.glob("lib/libweft.so.*")
         exports = run("nm", *options, library, cwd=self.prefix).splitlines()
