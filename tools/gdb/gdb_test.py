@@ -18,7 +18,10 @@ EXPECTED = {
         r'guest fiber "render" suspended\n',
     ],
     "weft backtrace loader": [r"AwaitTexture.* LoadLevel.*StartFiber", r"\A(?!.*(Crash|\?\?))"],
-    "weft backtrace sleeper": [r"AwaitTexture.* LoadLevel.*StartFiber", r"\A(?!.*LoadLevel.*LoadLevel)"],
+    "weft backtrace sleeper": [
+        r"AwaitTexture.* LoadLevel.*StartFiber",
+        r"\A(?!.*LoadLevel.*LoadLevel)",
+    ],
     "weft backtrace render": [r"AwaitFlip.* RenderMain"],
     "weft backtrace outer": [r"RunInner.* main ", r"\A(?!.*Crash)"],
     "weft backtrace inner": [r" Crash.* RunInner.* main "],
@@ -38,7 +41,17 @@ def check(arguments: list[str], first: list[str]) -> None:
         commands += [r"echo @@\n", command]
     options = [word for command in commands for word in ("-ex", command)]
     output = subprocess.run(
-        ["gdb", "-batch", "-nx", "-iex", "set debuginfod enabled off", "-x", EXTENSION, *options, *arguments],
+        [
+            "gdb",
+            "-batch",
+            "-nx",
+            "-iex",
+            "set debuginfod enabled off",
+            "-x",
+            EXTENSION,
+            *options,
+            *arguments,
+        ],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

@@ -213,7 +213,9 @@ class Detour(gdb.unwinder.Unwinder):
         newest = gdb.newest_frame()
         layout = FRAME_LAYOUTS.get(newest.architecture().name())
         if not layout:
-            raise gdb.GdbError(f"Parked fibers cannot be unwound on {newest.architecture().name()}.")
+            raise gdb.GdbError(
+                f"Parked fibers cannot be unwound on {newest.architecture().name()}."
+            )
         self.names = ["pc", "sp", *layout.registers]
         self.newest = self.registers(newest)
         frame = fiber.frame + (fiber.shift if fiber.frame in fiber.moved else 0)
@@ -232,7 +234,7 @@ class Detour(gdb.unwinder.Unwinder):
         if own == self.newest:
             return self.parked
         shifted = {n: v + self.fiber.shift for n, v in own.items() if v is not None and v in moved}
-        return own | shifted if shifted else None
+        return {**own, **shifted} if shifted else None
 
     def __call__(self, pending: Any) -> Any:
         caller = self.caller_of(pending)
@@ -241,7 +243,9 @@ class Detour(gdb.unwinder.Unwinder):
         # gdb wants each caller above its callee, and no two frames alike.
         sp = 8 if caller is self.parked else caller["sp"] or 8
         word = gdb.lookup_type("void").pointer()
-        info = pending.create_unwind_info(FrameId(gdb.Value(sp).cast(word), pending.read_register("pc")))
+        info = pending.create_unwind_info(
+            FrameId(gdb.Value(sp).cast(word), pending.read_register("pc"))
+        )
         for name, value in caller.items():
             if value is not None:
                 info.add_saved_register(name, gdb.Value(value).cast(word))
