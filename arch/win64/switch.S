@@ -170,19 +170,14 @@ ENTRY weft_arch_switches_end
 /* Reached by a jump. rdi: new_sp, rsi: data */
   .p2align 4
 ENTRY weft_arch_leave
-  BRANCH_IF_BLIND 1f
   subq $WEFT_FRAME_TEB, %rsp
-  SWITCH_FP %rdi
-  jmp weft_arch_leave_sharing_fp
-  LOAD_X87 %rdi
-1:
-  ldmxcsr WEFT_FRAME_MXCSR(%rdi)
-  fldcw WEFT_FRAME_X87(%rdi)
+  SWITCH_FP %rdi, 0
 ENTRY weft_arch_leave_sharing_fp
   movq %rsi, %rax
   xorl %edx, %edx
   movq %rdi, %rsp
   jmpq *WEFT_FRAME_PC(%rdi)
+  LOAD_X87 %rdi
 
 /* rcx: argument, rdx: function, r8: the StackFields of the new stack. The old
  * ones are kept where a frame has them, above an unused part. */

@@ -114,6 +114,8 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
       "  ldmxcsr %c[mxcsr](%%rsi)\n"
       "  jmp 2b\n"
       "5:\n"
+      // The thread's sticky flags would trap once the target unmasks them.
+      "  fnclex\n"
       "  fldcw %c[x87](%%rsi)\n"
       "  jmp 1b\n"
       ".endif\n"

@@ -105,21 +105,15 @@ ENTRY weft_arch_leave
   .cfi_startproc
   .cfi_undefined %rip
   endbr64
-  BRANCH_IF_BLIND LOCAL(leave_loading)
   leaq -WEFT_FRAME_SPAN(%rsp), %rsp
-  SWITCH_FP %rdi
-  jmp LOCAL(leave)
-  LOAD_X87 %rdi
-LOCAL(leave_loading):
-  ldmxcsr WEFT_FRAME_MXCSR(%rdi)
-  fldcw WEFT_FRAME_X87(%rdi)
+  SWITCH_FP %rdi, 0
 INNER_ENTRY weft_arch_leave_sharing_fp
-LOCAL(leave):
   endbr64
   movq %rsi, %rax
   xorl %edx, %edx
   movq %rdi, %rsp
   jmpq *WEFT_FRAME_PC(%rdi)
+  LOAD_X87 %rdi
 END weft_arch_leave
 
 /* Turns a switch's arrival at a primed frame into the arguments of its entry. */

@@ -39,6 +39,27 @@ ABI_TEST(RoundingStaysWithItsContext) {
   });
 }
 
+#ifdef __GLIBC__
+// On x87, unmasking an exception whose flag another context raised is a trap.
+ABI_TEST(AnotherContextsFlagDoesNotTrapOneThatUnmasksIt) {
+  ForEachMixture([](Forms forms) {
+    if (forms.main == Form::kInlineSharingFp) return;
+    static volatile long double zero = 0;
+    static volatile long double result;
+    std::feclearexcept(FE_ALL_EXCEPT);
+    Pair pair(forms, [](Pair& self) {
+      if (std::fetestexcept(FE_DIVBYZERO) == 0) feenableexcept(FE_DIVBYZERO);
+      self.ToMain();
+      result = zero + 1;
+    });
+    pair.ToPeer();
+    result = 1 / zero;
+    pair.ToPeer();
+    ABI_CHECK(result == 1);
+  });
+}
+#endif
+
 ABI_TEST(LiveFloatingPointValuesSurvive) {
   using Vector = int __attribute__((vector_size(16)));
   CheckLiveValues<double>();

@@ -40,9 +40,12 @@ GuestMemory::GuestMemory(const Script& script) {
   for (size_t size : LargestContexts(script)) {
     Owned& owned = actors_.emplace_back();
     owned.object = NewObject();
-    owned.storage.resize(size + 64);  // Room to align, and to misalign.
-    const auto start = reinterpret_cast<uintptr_t>(owned.storage.data());
-    owned.context = {owned.storage.data() + (16 - start) % 32, size};
+    // A script that wrongly expects a refusal starts the interpreter on a small
+    // context, so it needs room below. The rest is to align, and to misalign.
+    owned.storage.resize(kMinRunningContextSize + size + 64);
+    std::byte* lowest = owned.storage.data() + kMinRunningContextSize;
+    const auto start = reinterpret_cast<uintptr_t>(lowest);
+    owned.context = {lowest + (16 - start) % 32, size};
   }
 }
 

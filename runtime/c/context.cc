@@ -108,7 +108,7 @@ weft_status weft_context_create(weft_stack* stack,
   if (!internal::FitsOnStack(record, sizeof(Body), alignof(Body))) {
     return WEFT_ERROR_SIZE;
   }
-  internal::Evict(record);
+  internal::VacateStack(&record, sizeof(Body), alignof(Body));
   const auto below = internal::BelowObject(record, sizeof(Body), alignof(Body));
   *context = internal::LodgeContext(record, below, internal::StartContext,
                                     ::new (below.top) Body{function, argument},

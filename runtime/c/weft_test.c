@@ -141,6 +141,23 @@ static void TestFiberOnCallersStack(void) {
   CHECK(weft_stack_destroy(options.stack) == WEFT_OK);
 }
 
+static void Suspend(void* unused) {
+  (void)unused;
+  weft_fiber_suspend();
+}
+
+static void SuspendOn(void* stack) { weft_call_on_stack(stack, Suspend, NULL); }
+
+static void TestStackOfAnAbandonedCallCanBeFreed(void) {
+  weft_stack* stack;
+  weft_fiber* fiber;
+  CHECK(weft_stack_create(kSize, &stack) == WEFT_OK);
+  CHECK(weft_fiber_create(SuspendOn, stack, NULL, &fiber) == WEFT_OK);
+  CHECK(weft_fiber_resume(fiber) == WEFT_OK);
+  CHECK(weft_fiber_destroy(fiber) == WEFT_OK);
+  CHECK(weft_stack_destroy(stack) == WEFT_OK);
+}
+
 static void TestEveryStatusHasItsOwnText(void) {
   for (weft_status a = WEFT_OK; a <= WEFT_ERROR_UNSUPPORTED; ++a) {
     for (weft_status b = -1; b < a; ++b) {
@@ -155,6 +172,7 @@ int main(void) {
   TestFibers();
   TestHibernationAndHighWater();
   TestFiberOnCallersStack();
+  TestStackOfAnAbandonedCallCanBeFreed();
   TestEveryStatusHasItsOwnText();
   return 0;
 }

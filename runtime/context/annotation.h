@@ -25,7 +25,8 @@ arch::Transfer AnnotatedSwitch(void** old_sp, void* new_sp, void* data,
 [[noreturn]] void AnnotatedLeave(void* new_sp, void* data,
                                  arch::Fp fp) noexcept;
 void AnnotatedCallOnStack(const arch::StackExtent& stack,
-                          void (*function)(void*), void* argument) noexcept;
+                          void (*function)(void*), void* argument,
+                          Annotation*& annotation) noexcept;
 void AnnotatedRetire(Annotation* annotation) noexcept;
 
 }  // namespace weft::internal

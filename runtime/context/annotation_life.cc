@@ -136,7 +136,8 @@ void AnnotatedRetire(Annotation* annotation) noexcept {
 
 // As a context of its own, since the function may switch.
 void AnnotatedCallOnStack(const arch::StackExtent& stack,
-                          void (*function)(void*), void* argument) noexcept {
+                          void (*function)(void*), void* argument,
+                          Annotation*& annotation) noexcept {
   struct Call {
     arch::Link link;
     void (*function)(void*);
@@ -150,6 +151,7 @@ void AnnotatedCallOnStack(const arch::StackExtent& stack,
   };
   const Primed primed = AnnotatedPrime(
       stack, entry, &call, arch::CurrentFpControl(), &call.link, nullptr);
+  annotation = primed.annotation;
   AnnotatedSwitch(nullptr, primed.frame, nullptr, arch::Fp::kShared);
   AnnotatedRetire(primed.annotation);
 }

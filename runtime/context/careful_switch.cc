@@ -64,9 +64,9 @@ void RetireCarefully(Annotation* annotation) noexcept {
 }
 
 void CallOnExtent(const arch::StackExtent& stack, void (*function)(void*),
-                  void* argument) noexcept {
+                  void* argument, Annotation*& annotation) noexcept {
   if (IsAnnotated(Thread())) {
-    AnnotatedCallOnStack(stack, function, argument);
+    AnnotatedCallOnStack(stack, function, argument, annotation);
   } else {
     arch::CallOnStack(stack, function, argument);
   }

@@ -21,19 +21,16 @@ std::string_view NoName(const StackRecord&) noexcept { return {}; }
 void EvictContext(StackRecord& stack) noexcept {
   const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
   if (std::less()(here, stack.top) && !std::less()(here, stack.limit)) {
-    Die("a Stack was destroyed or reused by the Context that runs on it");
+    Die("a Stack was destroyed or reused by the code that runs on it");
   }
   auto& lodger = *std::launder(reinterpret_cast<ContextLodger*>(stack.annex));
   if (lodger.body) lodger.destroy(lodger.body);
   Retire(lodger.annotation);
 }
 
-void EvictCall(StackRecord&) noexcept {
-  Die("a Stack was destroyed or reused during a CallOnStack on it");
-}
-
 constexpr Tenant kContext = {EvictContext, NoName};
-constexpr Tenant kCall = {EvictCall, NoName};
+// Evicted only if the call was suspended and then abandoned.
+constexpr Tenant kCall = {EvictContext, NoName};
 
 }  // namespace
 
@@ -48,6 +45,8 @@ StackRecord& VacateStack(StackRecord* stack, std::size_t body_size,
         .Number(stack->top - stack->limit)
         .Die();
   }
+  if (stack->tenant == &kCall)
+    Die("a Stack was reused during a CallOnStack on it");
   WatchForOverflow();
   Evict(*stack);
   return *stack;
@@ -67,7 +66,8 @@ void* LodgeContext(StackRecord& stack, const arch::StackExtent& below,
 void CallOnVacantStack(StackRecord* stack, void (*function)(void*),
                        void* argument) noexcept {
   VacateStack(stack, 0, 1).tenant = &kCall;
-  CallOnExtent(stack->extent(), function, argument);
+  auto* lodger = ::new (stack->annex) ContextLodger{};
+  CallOnExtent(stack->extent(), function, argument, lodger->annotation);
   stack->tenant = nullptr;
 }
 

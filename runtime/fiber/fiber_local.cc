@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/base/no_destructor.h"
+#include "runtime/stack/os.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 
@@ -21,6 +22,10 @@ namespace {
 // live variables.
 class Keys {
  public:
+  Keys() {
+    os::AroundFork([] { Get().mutex_.lock(); }, [] { Get().mutex_.unlock(); });
+  }
+
   static Keys& Get() {
     static absl::NoDestructor<Keys> keys;
     return *keys;
@@ -58,22 +63,29 @@ void Empty(LocalSlot& slot) {
   if (old.key != 0) old.destroy(old.value);
 }
 
-WEFT_OPAQUE void DestroyLocalsAtThreadExit(FiberRecord& thread) {
-  struct Destroyer {
-    ~Destroyer() { DestroyLocals(*record); }
+// A hook runs after the thread's thread_local destructors, which may use
+// values. The main thread's values end with their variables instead.
+void DestroyLocalsAtThreadExit(FiberRecord& thread) {
+  struct Hook : os::ThreadExitHook {
     FiberRecord* record;
   };
-  static thread_local const Destroyer destroyer = {&thread};
+  const auto run = [](os::ThreadExitHook* self) noexcept {
+    const std::unique_ptr<Hook> owned(static_cast<Hook*>(self));
+    DestroyLocals(*owned->record);
+  };
+  auto* hook = new Hook{{run, nullptr}, &thread};
+  if (!os::AtThreadExit(hook)) delete hook;
 }
 
 void Grow(FiberRecord& fiber, std::uint32_t index) {
   const std::uint32_t count =
       std::bit_ceil(std::max<std::uint32_t>(index + 1, 4));
+  if (fiber.kind == FiberKind::kThread && !fiber.locals)
+    DestroyLocalsAtThreadExit(fiber);
   auto* slots = new LocalSlot[count]();
   std::copy_n(fiber.locals, fiber.local_count, slots);
   delete[] std::exchange(fiber.locals, slots);
   fiber.local_count = count;
-  if (fiber.kind == FiberKind::kThread) DestroyLocalsAtThreadExit(fiber);
 }
 
 }  // namespace

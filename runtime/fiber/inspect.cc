@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <span>
 
 #include "weft/arch/arch.h"
@@ -37,12 +36,10 @@ void FindFrames() {
   });
 }
 
-// The whole words of `stack` from `lowest` up, or all if that is elsewhere.
+// The whole words of `stack` from `lowest` up, or all if more may be in use.
 std::span<const std::byte> WordsFrom(const std::byte* lowest,
                                      const StackRecord& stack) {
-  if (std::less()(lowest, stack.limit) || std::less()(stack.top, lowest)) {
-    lowest = stack.limit;
-  }
+  if (MayBeInUseBelow(stack, lowest)) lowest = stack.limit;
   const auto misalignment = [](const std::byte* address) {
     return reinterpret_cast<std::uintptr_t>(address) % sizeof(void*);
   };

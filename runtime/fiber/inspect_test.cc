@@ -127,5 +127,23 @@ TEST_F(Roots, AreTheWholeStackOfAFiberThatStoppedOnAnother) {
   fiber.Resume();
 }
 
+// Last, since any stack near this one's array is then scanned whole.
+TEST_F(Roots, ReachBelowALocalArrayThatServesAsAStack) {
+  Fiber fiber(
+      [] {
+        std::byte memory[64 << 10];
+        Stack inside(memory, sizeof memory);
+        void (*volatile deeper)(Stack&) = [](Stack& stack) {
+          HoldAcross(
+              [&] { CallOnStack(stack, [] { this_fiber::Suspend(); }); });
+        };
+        deeper(inside);
+      },
+      {.name = "around"});
+  fiber.Resume();
+  EXPECT_TRUE(RootsHoldAll("around"));
+  fiber.Resume();
+}
+
 }  // namespace
 }  // namespace weft

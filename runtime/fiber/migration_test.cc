@@ -75,8 +75,12 @@ TEST(Migration, AThreadsLocalsEndWithIt) {
     Counted() { ++alive; }
     ~Counted() { --alive; }
   };
-  const FiberLocal<Counted> local;
-  std::thread([&] {
+  static const FiberLocal<Counted> local;
+  struct UsesItLate {
+    ~UsesItLate() { *local; }
+  };
+  std::thread([] {
+    static thread_local const UsesItLate late;
     *local;
     EXPECT_EQ(alive, 1);
   }).join();

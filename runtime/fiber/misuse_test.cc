@@ -62,7 +62,7 @@ TEST(MisuseDeathTest, TakingAStackThatIsInUse) {
                          return std::move(from.context);
                        })
                    .Switch(),
-               "by the Context that runs on it");
+               "by the code that runs on it");
   const Fiber fiber(stack, [] {}, "lodger");
   EXPECT_DEATH(stack = {}, "\"lodger\" still lives on a Stack");
 }

@@ -10,9 +10,11 @@
 
 #include "absl/base/no_destructor.h"
 #include "runtime/guest/debugging.h"
+#include "runtime/guest/guest_thread.h"
 #include "runtime/guest/record.h"
 #include "runtime/stack/os.h"
 #include "weft/guest.h"
+#include "weft/internal/outcome.h"
 
 namespace weft::guest {
 namespace internal {
@@ -144,18 +146,29 @@ FiberInfo Describe(const Record& record) {
   return info;
 }
 
+namespace {
+
+std::vector<FiberInfo> DescribeAll() {
+  const auto lock = LockBooks();
+  std::vector<FiberInfo> fibers;
+  fibers.reserve(books.records - books.finalized);
+  ForEachRecord([&](const Record& record) {
+    if (StateOf(record) != Resume::kFinalized)
+      fibers.push_back(Describe(record));
+  });
+  return fibers;
+}
+
+}  // namespace
 }  // namespace internal
 
 std::vector<FiberInfo> ListFibers() {
-  const auto lock = internal::LockBooks();
-  std::vector<FiberInfo> fibers;
-  fibers.reserve(internal::books.records - internal::books.finalized);
-  internal::ForEachRecord([&](const internal::Record& record) {
-    if (StateOf(record) != internal::Resume::kFinalized) {
-      fibers.push_back(Describe(record));
-    }
+  weft::internal::Outcome<std::vector<FiberInfo>> outcome;
+  internal::WithRoom([&outcome] {
+    outcome.Capture(internal::DescribeAll);
+    return 0;
   });
-  return fibers;
+  return outcome.Take();
 }
 
 }  // namespace weft::guest

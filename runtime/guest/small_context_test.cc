@@ -2,6 +2,8 @@
 // linker could have a symbol to bind. So no test may come before the one here.
 
 #include <cstdint>
+#include <new>
+#include <vector>
 
 #include "gtest/gtest.h"
 #include "runtime/guest/testing.h"
@@ -31,6 +33,7 @@ std::uint64_t word;
 std::byte* peer_context;
 int failed_line;
 int rounds;
+std::vector<FiberInfo> lists[4];
 
 // GoogleTest would not fit.
 #define REQUIRE(condition) failed_line = (condition) ? failed_line : __LINE__
@@ -74,6 +77,8 @@ void WEFT_SCE_ABI CallEverything(std::uint64_t size, std::uint64_t) {
 
   if (size < kSizeForHostCalls) return;
   REQUIRE(TryCallOnHostStack(HostFunction, nullptr) == SCE_OK);
+  // Built in place and left there, since freeing it is the caller's own call.
+  REQUIRE(!(::new (&lists[rounds]) std::vector(ListFibers()))->empty());
   RunningStack();
   SetThreadData(ThreadData());
   if (++rounds % 2 == 0) ExitFiber(1);

@@ -69,6 +69,12 @@ void PutBack(StackRecord& stack) {
 
 }  // namespace
 
+bool MayBeInUseBelow(const StackRecord& stack,
+                     const std::byte* lowest) noexcept {
+  return std::less()(lowest, stack.limit) || std::less()(stack.top, lowest) ||
+         borrowed_tops.MayHaveOneIn(lowest, stack.top);
+}
+
 std::error_code HibernateStack(StackRecord& stack,
                                const std::byte* lowest) noexcept {
   if (stack.size_class == kBorrowedClass) return StackError::kNotPooled;
@@ -79,8 +85,7 @@ std::error_code HibernateStack(StackRecord& stack,
                                                 os::TouchedBytes(pages) / page);
   stack.touched_at = 0;
 
-  if (std::less()(lowest, stack.limit) || std::less()(stack.top, lowest) ||
-      borrowed_tops.MayHaveOneIn(lowest, stack.top)) {
+  if (MayBeInUseBelow(stack, lowest)) {
     // Searched, since a live page may be swapped out. Zeros come back as such.
     lowest = SkipOver(stack.limit, stack.top, std::byte{0});
   }

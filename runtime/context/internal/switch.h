@@ -49,9 +49,11 @@ void* PrimeInterlude(arch::StackExtent stack, void* frame,
                      void (*function)(void*), void* argument,
                      void* data) noexcept;
 
-// As arch::CallOnStack.
+// As arch::CallOnStack. May set `annotation`, to Retire if the call is
+// abandoned.
 WEFT_API void CallOnExtent(const arch::StackExtent& stack,
-                           void (*function)(void*), void* argument) noexcept;
+                           void (*function)(void*), void* argument,
+                           Annotation*& annotation) noexcept;
 
 // From the stack's top to `body_end` lies what the context owns besides frames.
 WEFT_ALWAYS_INLINE Primed Prime(const ThreadState& thread,

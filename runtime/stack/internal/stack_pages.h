@@ -13,6 +13,11 @@
 
 namespace weft::internal {
 
+// Whether a context whose frame is at `lowest` may still use lower bytes of
+// `stack`: it stopped on another stack, which may be a local array in this one.
+WEFT_API bool MayBeInUseBelow(const StackRecord& stack,
+                              const std::byte* lowest) noexcept;
+
 // Copies the bytes from `lowest` to the top to the heap, and replaces the
 // stack's pages with a guard. Where `lowest` may lie on another stack, it
 // copies all that has been written. After a failure the stack is as it was.
