@@ -9,7 +9,7 @@ import re
 import subprocess
 import sys
 
-OVERFLOW = {"address": r"stack-buffer-overflow.*'local'"}
+OVERFLOW = {"address": r"stack-buffer-overflow.*'local\b"}
 LEAK = {
     "address": r"Direct leak of 1234 byte.*: 1234 byte\(s\) leaked in 1 ",
     "leak": r"Direct leak of 1234 byte.*: 1234 byte\(s\) leaked in 1 ",
