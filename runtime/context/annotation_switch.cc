@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <new>
 
+#include "arch/shadow_stack/shadow_stack.h"
 #include "runtime/base/sanitizers.h"
 #include "runtime/base/valgrind.h"
 #include "runtime/context/annotation.h"
@@ -185,7 +186,8 @@ WEFT_UNSANITIZED void StartAnnotated(void* data, void* from, void* argument) {
 void* PrimeInterlude(arch::StackExtent stack, void* frame,
                      void (*function)(void*), void* argument,
                      void* data) noexcept {
-  if (!SwitchesAreAnnotated()) return nullptr;
+  // With shadow stacks each primed frame needs one of its own.
+  if (!SwitchesAreAnnotated() || arch::ShadowStacksAreOn()) return nullptr;
   valgrind::Allow(stack.top - sizeof(Interlude) - kFirstBytes, stack.top,
                   valgrind::Contents::kUndefined);
   stack.top -= sizeof(Interlude);

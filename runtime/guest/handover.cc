@@ -107,10 +107,12 @@ struct Exit {
   void* argument = nullptr;
   // For the time that `function` takes, in which it may call Run again.
   void* run_frame = nullptr;
+  Annotation* annotation = nullptr;
 };
 
 Resumption FinishExit(GuestThread& thread, void* /*caller*/) {
   const Exit exit = *static_cast<const Exit*>(thread.errand);
+  weft::internal::Retire(exit.annotation);
   NoteGrowthBelow(exit.run_frame);
   return {exit.run_frame, exit.status};
 }
@@ -138,9 +140,10 @@ Resumption ExitJob(GuestThread& thread, void* /*caller*/) {
     return {frame};
   }
   exit.run_frame = thread.run_frame;
-  return {Prime(*PeekThread(), stack, CallAfterExit, &exit,
-                arch::kDefaultFpControl, nullptr)
-              .frame};
+  const auto primed = Prime(*PeekThread(), stack, CallAfterExit, &exit,
+                            arch::kDefaultFpControl, nullptr);
+  exit.annotation = primed.annotation;
+  return {primed.frame};
 }
 
 std::int32_t RequestExit(Exit exit) {

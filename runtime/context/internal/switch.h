@@ -42,9 +42,9 @@ SwitchCarefullyForStatus(void** old_sp, void* new_sp, void* data) noexcept;
                                           arch::Fp fp) noexcept;
 WEFT_API void RetireCarefully(Annotation* annotation) noexcept;
 
-// Null without a tool. Otherwise a frame that calls `function` on `stack`, the
-// free part below `frame`, and then resumes that with `data`. The tools take it
-// for the context at `frame`, so it may longjmp there or end the thread.
+// Null without a sanitizer or Valgrind. Otherwise a frame that calls `function`
+// on `stack`, the free part below `frame`, and then resumes that with `data`.
+// The tools take it for that context, so it may longjmp or end the thread.
 void* PrimeInterlude(arch::StackExtent stack, void* frame,
                      void (*function)(void*), void* argument,
                      void* data) noexcept;
