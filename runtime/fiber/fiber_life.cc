@@ -5,6 +5,7 @@
 #include <string_view>
 #include <system_error>
 
+#include "runtime/base/current_exception.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
@@ -75,7 +76,7 @@ void AbandonFiber(FiberRecord& fiber) noexcept {
 }
 
 void KeepException(FiberRecord& fiber) noexcept {
-  fiber.exception = std::current_exception();
+  fiber.exception = CurrentException();
   if (!fiber.exception) {
     DieAbout(fiber,
              "was left by pthread_exit, pthread_cancel or a foreign "
