@@ -121,6 +121,16 @@ void Ring(benchmark::State& state) {
   }
 }
 
+// Only the outward switch has a function on top.
+void OnTop(benchmark::State& state) {
+  Stack stack(kStackSize);
+  Context peer = Kept::Make<Echo<Kept, 0>>(stack);
+  while (state.KeepRunningBatch(2)) {
+    peer =
+        std::move(peer).SwitchOnTop([](Transfer from) { return from; }).context;
+  }
+}
+
 // What any switch that keeps floating-point control must do at the least.
 void ReadFpControl(benchmark::State& state) {
   while (state.KeepRunningBatch(kBatch)) {
@@ -142,6 +152,7 @@ BENCHMARK(Deep<Kept, 8>)->Name("Deep8<Kept>");
 BENCHMARK(Deep<Boost, 8>)->Name("Deep8<Boost>");
 BENCHMARK(Ring<Kept>)->Arg(1000)->Arg(100'000)->Arg(1'000'000);
 BENCHMARK(Ring<Boost>)->Arg(1000)->Arg(100'000)->Arg(1'000'000);
+BENCHMARK(OnTop);
 BENCHMARK(ReadFpControl);
 
 }  // namespace

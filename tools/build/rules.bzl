@@ -19,6 +19,12 @@ def weft_library(name, copts = [], language = "c++", **kwargs):
       language: "c" for a target whose sources are C.
       **kwargs: as for cc_library.
     """
+    deps = kwargs.get("deps", [])
+    is_layer = native.package_name().split("/")[0] in ["arch", "runtime"]
+
+    # The top-level targets are public, so visibility cannot refuse this.
+    if is_layer and type(deps) == "list" and [dep for dep in deps if dep.startswith("//:")]:
+        fail("%s must depend on the layers below it, not on a top-level target" % name)
     cc_library(
         name = name,
         copts = _flags(language) + ["-fvisibility=hidden"] + copts,
