@@ -42,7 +42,8 @@ void HoldAcross(Wait wait) {
 }
 
 // Like a collector, it reads the redzones between locals too.
-__attribute__((no_sanitize("address"))) bool RootsHoldAll(std::string_view name) {
+__attribute__((no_sanitize("address"))) bool RootsHoldAll(
+    std::string_view name) {
   const auto roots = InfoOf(name).roots;
   unsigned found = 0;
   for (std::size_t at = 0; at < roots.size(); at += sizeof(std::uintptr_t)) {

@@ -14,6 +14,7 @@ from driver import workspace
 from driver.workspace import BAZEL, CACHE, QUIET, ROOT
 
 _PROGRAM = "clang-tidy-19"
+_OPTIONS = ["--quiet", f"--config-file={ROOT}/.clang-tidy", "--exclude-header-filter=external/"]
 _CONFIG = "--config=clang-libstdcxx"
 _PASSED = CACHE / "tidy"
 _INCLUDE = re.compile(r'^\s*#\s*include "([^"]+)"', re.MULTILINE)
@@ -78,7 +79,7 @@ def _check(unit: _Unit, execution_root: Path, version: str) -> bool:
     if stamp.exists():
         return True
     result = subprocess.run(
-        [_PROGRAM, "--quiet", f"--config-file={ROOT}/.clang-tidy", unit.source, "--", *unit.flags],
+        [_PROGRAM, *_OPTIONS, unit.source, "--", *unit.flags],
         cwd=execution_root,
         capture_output=True,
         text=True,
