@@ -1,6 +1,7 @@
 // Misuse, fork, and what an idle scheduler costs the process.
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,6 +11,8 @@
 #include <ctime>
 #include <memory>
 #include <stop_token>
+#include <system_error>
+#include <vector>
 
 #include "runtime/sched/testing.h"
 #include "weft/channel.h"
@@ -59,6 +62,23 @@ TEST(MisuseDeathTest, NoSuspendScopeReportsAWait) {
                  Reschedule();
                }),
                "inside a NoSuspendScope");
+}
+
+TEST(ExhaustionDeathTest, TasksBeyondTheAddressSpaceFailAndOthersRun) {
+  const auto crowd = [](Scheduler& pool) {
+    const rlimit limit = {rlim_t{2} << 30, rlim_t{2} << 30};
+    setrlimit(RLIMIT_AS, &limit);
+    WaitGroup gate(1);
+    std::vector<Task<>> tasks(50);
+    for (Task<>& task : tasks) {
+      task = pool.Spawn([&] { gate.Wait(); }, {.stack_size = 64 << 20});
+    }
+    tasks.back().Wait();
+    gate.Done();
+    tasks.front().Join();
+    _exit(tasks.back().start_error() == std::errc::not_enough_memory ? 7 : 1);
+  };
+  EXPECT_EXIT(InTask(crowd), testing::ExitedWithCode(7), "");
 }
 
 // Keeps a scheduler's locks and stacks busy.
