@@ -5,8 +5,9 @@
 //   channel.Close();
 //   while (std::optional<int> value = channel.Receive()) Use(*value);
 //
-// Values arrive in order, and waiters are served in order. T's move constructor
-// and the destructor of a moved-from T must neither wait nor use the channel.
+// Values arrive in order, and so are waiters served unless moving a T may
+// throw. T's move constructor and the destructor of a moved-from T must neither
+// wait nor use the channel.
 
 #ifndef WEFT_CHANNEL_H_
 #define WEFT_CHANNEL_H_

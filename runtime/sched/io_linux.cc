@@ -236,7 +236,12 @@ std::error_code Await(int descriptor, bool writing, const WaitLimit& limit) {
   if (!worker->poller() && fcntl(descriptor, F_GETFD) < 0) return LastError();
   std::error_code error;
   Epoll* epoll = Epoll::Of(*worker, error);
-  return epoll ? epoll->Await(descriptor, writing, limit) : error;
+  if (!epoll) return error;
+  error = epoll->Await(descriptor, writing, limit);
+  // A busy worker looks at its timers more often than at its descriptors.
+  return error == std::errc::timed_out
+             ? BlockThread(descriptor, writing, WaitLimit::kAtOnce)
+             : error;
 }
 
 }  // namespace

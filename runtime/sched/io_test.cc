@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdio>
 #include <system_error>
+#include <thread>
 #include <vector>
 
 #include "runtime/sched/testing.h"
@@ -42,6 +43,24 @@ struct Pair {
 
   int ends[2];
 };
+
+TEST(Io, ADescriptorThatIsReadyByItsDeadlineDoesNotTimeOut) {
+  OnOneWorker([](Scheduler& pool) {
+    // More than one look at the descriptors finds.
+    const std::vector<Pair> pairs(300);
+    const auto deadline = std::chrono::steady_clock::now() + 50 * kShort;
+    std::vector<Task<std::error_code>> waits;
+    for (const Pair& pair : pairs) {
+      waits.push_back(
+          pool.Spawn([&] { return WaitReadable(pair.ends[0], deadline); }));
+    }
+    for (int turn = 0; turn < 20; ++turn) Reschedule();
+    for (const Pair& pair : pairs) pair.Put(1);
+    const bool in_time = std::chrono::steady_clock::now() < deadline;
+    std::this_thread::sleep_until(deadline);
+    for (auto& wait : waits) EXPECT_TRUE(!wait.Join() || !in_time);
+  });
+}
 
 TEST(Io, EndsAtReadinessOrAtTheLimit) {
   AsThreadAndAsTask([](Scheduler& pool) {

@@ -58,7 +58,9 @@ void ParkUntil(Clock::time_point deadline, Waiter& waiter, const char* what) {
   if (!waiter.task) return ParkThread(waiter, deadline);
   if (deadline == kNever) return Take(BeginPark(waiter, what));
 
-  Timers& timers = static_cast<Worker*>(waiter.worker)->timers();
+  auto& worker = static_cast<Worker&>(*waiter.worker);
+  worker.BecomeWatchful();
+  Timers& timers = worker.timers();
   const Timers::Id timer = timers.Add(deadline, waiter);
   Take(BeginPark(waiter, what));
   if (waiter.status() != WaitStatus::kTimedOut) timers.Cancel(timer, waiter);

@@ -247,5 +247,43 @@ TEST(Fairness, BesideATaskThatKeepsSpawningItself) {
   ExpectNoStarvation(Respawn);
 }
 
+TEST(Fairness, OutsideTasksKeepPaceWithOneThatKeepsSpawningItself) {
+  constexpr int kTasks = 200;
+  std::atomic<bool> queued = false;
+  int started = 0;
+  int respawns = 0;
+  std::function<void()> respawn;
+  {
+    Scheduler pool({.threads = 1});
+    respawn = [&] {
+      HoldThreadUntil(queued);
+      if (started < kTasks && ++respawns < 100 * kTasks) pool.Spawn(respawn);
+    };
+    pool.Spawn(respawn);
+    for (int i = 0; i < kTasks; ++i) pool.Spawn([&] { ++started; });
+    queued = true;
+  }
+  EXPECT_LT(respawns, 20 * kTasks);
+}
+
+TEST(Fairness, ATimerIsLateByFewTurnsAfterManyQuickOnes) {
+  OnOneWorker([](Scheduler& pool) {
+    for (int quick = 1000; quick < 1100; quick += 25) {
+      bool woke = false;
+      auto spin = pool.Spawn([&] {
+        for (int i = 0; i < quick; ++i) this_fiber::Reschedule();
+        pool.Spawn([&] { woke = this_fiber::SleepFor(kShort / 2); });
+        int slow_turns = 0;
+        for (; !woke; ++slow_turns) {
+          this_fiber::Reschedule();
+          std::this_thread::sleep_for(kShort);
+        }
+        return slow_turns;
+      });
+      EXPECT_LT(spin.Join(), 16);
+    }
+  });
+}
+
 }  // namespace
 }  // namespace weft::test

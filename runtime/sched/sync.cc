@@ -36,6 +36,8 @@ WaitStatus Mutex::Contend(const WaitLimit* limit) noexcept {
       losses > 0 ? waiters_.PushFront(waiter) : waiters_.PushBack(waiter);
     }
     const WaitStatus status = Park(waiter, "a mutex", waiters_, lock_);
+    // The waiter that the last unlock woke may still be behind a busy task.
+    if (status == WaitStatus::kTimedOut && try_lock()) return WaitStatus::kOk;
     if (status != WaitStatus::kOk || waiter.inherits) return status;
   }
 }

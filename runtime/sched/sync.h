@@ -22,7 +22,8 @@
 namespace weft {
 
 // Meets TimedLockable, and may be held across any wait. Not recursive. A
-// newcomer may overtake a waiter, but only a few times.
+// newcomer may overtake a waiter, until that has been woken in vain a few
+// times.
 class WEFT_API Mutex {
  public:
   constexpr Mutex() = default;

@@ -19,6 +19,36 @@ namespace {
 using this_fiber::Reschedule;
 using enum WaitStatus;
 
+TEST(Mutex, ATimedWaiterTakesItIfItIsFreeAtTheDeadline) {
+  Mutex mutex;
+  std::atomic<bool> queued = false;
+  std::atomic<bool> finished = false;
+  std::atomic<bool> released = false;
+  Scheduler pool({.threads = 1});
+  pool.Spawn([&] {
+    mutex.lock();
+    pool.Spawn([&] { const std::lock_guard lock(mutex); });
+    this_fiber::Reschedule();
+    queued = true;
+    std::this_thread::sleep_for(5 * kShort);
+    mutex.unlock();  // Wakes the task, which cannot run.
+    released = true;
+    HoldThreadUntil(finished);
+  });
+  HoldThreadUntil(queued);
+  const auto deadline = std::chrono::steady_clock::now() + 50 * kShort;
+  bool free_in_time = false;
+  std::thread witness([&] {
+    HoldThreadUntil(released);
+    free_in_time = std::chrono::steady_clock::now() < deadline;
+  });
+  const bool locked = mutex.try_lock_until(deadline);
+  witness.join();
+  EXPECT_TRUE(locked || !free_in_time);
+  if (locked) mutex.unlock();
+  finished = true;
+}
+
 TEST(Mutex, ExcludesTasksAndThreadsAcrossWaits) {
   Mutex mutex;
   int count = 0;

@@ -61,6 +61,8 @@ class Worker : public WorkerBase {
   inline Hop Reschedule();
   void ForbidSuspension(int change);
 
+  // Brings the next look at the clock closer, for a task that sets a timer.
+  void BecomeWatchful();
   Timers& timers() { return timers_; }
   Poller* poller() const { return poller_.get(); }
   void SetPoller(std::unique_ptr<Poller> poller);

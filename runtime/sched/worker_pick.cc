@@ -33,6 +33,8 @@ constexpr microseconds kTurnTime{1000};
 // Chores read the clock, so they are spaced by picks: the longer tasks run, the
 // fewer picks.
 constexpr int kLongestChoreInterval = 128;
+// Quick tasks may turn slow, and a timer is then late by this many of them.
+constexpr int kLongestWatchfulInterval = 8;
 constexpr microseconds kChorePeriod{100};
 constexpr microseconds kPollPeriod{500};
 
@@ -102,9 +104,11 @@ WEFT_ALWAYS_INLINE TaskRecord* Worker::PopUnstarted(Cause cause) {
   if (std::exchange(accepted_is_aged_, false)) {
     if (TaskRecord* task = pop_accepted()) return task;
   }
-  const bool aged = std::exchange(spawned_is_aged_, false) ||
-                    (cause == Cause::kEnd && spawned_.has_new_run() &&
-                     ++spawning_ends_ % kSpawningEndsPerAging == 0);
+  bool aged = std::exchange(spawned_is_aged_, false);
+  if (!aged && cause == Cause::kEnd && spawned_.has_new_run() &&
+      ++spawning_ends_ % kSpawningEndsPerAging == 0) {
+    aged = accepted_is_aged_ = true;
+  }
   TaskRecord* task = aged ? spawned_.PopOldest() : spawned_.PopLatestRun();
   return task ? task : pop_accepted();
 }
@@ -195,6 +199,7 @@ void Worker::DoChores() {
 void Worker::DoChores(Clock::time_point now) {
   chores_at_ = now;
   picks_to_chores_ = chore_interval_ - 1;
+  if (poller_ || timers_.next() != kNever) BecomeWatchful();
   if (timers_.next() <= now) FireTimers(now);
   if (pinned_.get() > kCrowd) PrefetchReady();
   spares_.Trim(now);
@@ -236,6 +241,10 @@ void Worker::PrefetchReady() {
   }
 }
 
+void Worker::BecomeWatchful() {
+  picks_to_chores_ = std::min(picks_to_chores_, kLongestWatchfulInterval - 1);
+}
+
 void Worker::ForbidSuspension(int change) {
   no_suspend_scopes_ += change;
   picks_to_chores_ = 0;  // The check is a chore, so it costs others nothing.
@@ -244,6 +253,7 @@ void Worker::ForbidSuspension(int change) {
 void Worker::SetPoller(std::unique_ptr<Poller> poller) {
   poller_ = std::move(poller);
   inbox_.UseBell(*poller_);
+  BecomeWatchful();
 }
 
 }  // namespace weft::internal
