@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "weft/blocking.h"
 #include "weft/channel.h"
 #include "weft/sync.h"
 
@@ -204,6 +205,30 @@ void ManyProducers(benchmark::State& state) {
   });
 }
 
+void TakeTurns(benchmark::State& state) {
+  Weft runtime(state);
+  Time(state, runtime, 2 * kSteps, [&] {
+    weft::Mutex mutex;
+    weft::ConditionVariable changed;
+    int turn = 0;
+    Fan(runtime, 2, [&](int side) {
+      std::unique_lock lock(mutex);
+      for (int i = 0; i < kSteps; ++i) {
+        changed.Wait(lock, [&] { return turn == side; });
+        turn = 1 - side;
+        changed.NotifyOne();
+      }
+    });
+  });
+}
+
+void Blocking(benchmark::State& state) {
+  Weft runtime(state);
+  Time(state, runtime, 1000, [] {
+    for (int i = 0; i < 1000; ++i) weft::RunBlocking([] {});
+  });
+}
+
 // All have started before the clock does, and each sleeps five times.
 void Sleepers(benchmark::State& state) {
   Weft runtime(state);
@@ -256,6 +281,8 @@ BENCHMARK(Skynet)->Apply(kOneAndTwo);
 BENCHMARK(Compute)->Apply(kOneAndTwo);
 BENCHMARK(ContendedMutex)->Apply(kOneAndTwo);
 BENCHMARK(ManyProducers)->Apply(kOneAndTwo);
+BENCHMARK(TakeTurns)->Apply(kOneAndTwo);
+BENCHMARK(Blocking)->Apply(kOneAndTwo);
 BENCHMARK(Sleepers)->Arg(1)->Arg(2)->UseManualTime()->Iterations(1);
 BENCHMARK(FirstWaiters)->Apply(kOneAndTwo)->Iterations(1);
 
