@@ -89,7 +89,8 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
       "  movzwl %c[x87](%%rsp), %%edx\n"
       "  cmpw %c[x87](%%rsi), %%dx\n"
       "  jne 5f\n"
-      "1:\n"
+      // Not 1: in Intel syntax, Clang takes "1b" for a binary number.
+      "6:\n"
       "  stmxcsr %c[mxcsr](%%rsp)\n"
       "  testl %%ecx, %%ecx\n"
       "  jnz 3f\n"
@@ -117,7 +118,7 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
       // The thread's sticky flags would trap once the target unmasks them.
       "  fnclex\n"
       "  fldcw %c[x87](%%rsi)\n"
-      "  jmp 1b\n"
+      "  jmp 6b\n"
       ".endif\n"
       WEFT_CFI_SHOW
       "ud2\n"

@@ -90,6 +90,9 @@ TEST(MisuseDeathTest, DestroyingAFiberThatSuspendedUnderNoexcept) {
 }
 
 TEST(MisuseDeathTest, CancellingTheThreadInsideAFiber) {
+#ifdef _LIBCPP_VERSION
+  GTEST_SKIP() << "glibc cancels with GCC's unwinder, which crashes LLVM's";
+#endif
   auto cancel = [] {
     std::thread([] {
       Fiber(

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <mutex>
 #include <new>
+#include <system_error>
 #include <vector>
 
 #include "absl/base/no_destructor.h"
@@ -15,6 +16,7 @@
 #include "runtime/stack/os.h"
 #include "weft/guest.h"
 #include "weft/internal/outcome.h"
+#include "weft/internal/raise.h"
 
 namespace weft::guest {
 namespace internal {
@@ -159,16 +161,23 @@ std::vector<FiberInfo> DescribeAll() {
   return fibers;
 }
 
+[[noreturn, gnu::noinline]] void RaiseNoMemory() {
+  weft::internal::Raise(std::make_error_code(std::errc::not_enough_memory),
+                        "weft::guest::ListFibers");
+}
+
 }  // namespace
 }  // namespace internal
 
 std::vector<FiberInfo> ListFibers() {
-  weft::internal::Outcome<std::vector<FiberInfo>> outcome;
-  internal::WithRoom([&outcome] {
-    outcome.Capture(internal::DescribeAll);
-    return 0;
+  std::vector<FiberInfo> fibers;
+  const bool failed = internal::WithRoom([&fibers] {
+    weft::internal::Outcome<void> outcome;
+    outcome.Capture([&fibers] { fibers = internal::DescribeAll(); });
+    return outcome.exception() ? 1 : 0;
   });
-  return outcome.Take();
+  if (failed) internal::RaiseNoMemory();
+  return fibers;
 }
 
 }  // namespace weft::guest

@@ -79,7 +79,7 @@ struct FiberInfo {
 };
 
 // Every fiber that is initialized and not finalized. Other threads may change a
-// state as soon as it is read.
+// state as soon as it is read. Throws std::system_error if memory is out.
 WEFT_API std::vector<FiberInfo> ListFibers();
 
 // Runs as the fiber at fault, on a host stack. It may leave with ExitFiber. If

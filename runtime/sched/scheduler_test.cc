@@ -269,7 +269,7 @@ TEST(Fairness, OutsideTasksKeepPaceWithOneThatKeepsSpawningItself) {
 TEST(Fairness, ATimerIsLateByFewTurnsAfterManyQuickOnes) {
   OnOneWorker([](Scheduler& pool) {
     for (int quick = 1000; quick < 1100; quick += 25) {
-      bool woke = false;
+      std::atomic<bool> woke = false;
       auto spin = pool.Spawn([&] {
         for (int i = 0; i < quick; ++i) this_fiber::Reschedule();
         pool.Spawn([&] { woke = this_fiber::SleepFor(kShort / 2); });

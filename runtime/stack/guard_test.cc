@@ -91,7 +91,9 @@ TEST(StackPool, StacksFreedOnAnotherThreadComeBack) {
     std::vector<Stack> stacks = MakeStacks(50);
     std::thread([&] { stacks.clear(); }).join();
   }
-  EXPECT_EQ(GetStackPoolStatistics().idle_stacks, 50u);
+  // The order of freeing decides how far the last slab is carved.
+  EXPECT_GE(GetStackPoolStatistics().idle_stacks, 50u);
+  EXPECT_LE(GetStackPoolStatistics().idle_stacks, 64u);
   ExpectNothingLeftAfterATrim();
 }
 
