@@ -36,9 +36,14 @@ TEST(Plugins, ShareTheFiberAcrossThreadsAndCanBeUnloaded) {
         EXPECT_EQ(first.Visit(seen_by_first), 2);
       },
       {.name = "traveller"});
-  for (int round = 0; round < 2; ++round) {
+  const auto resume = [&] {
     fiber.Resume();
-    std::thread([&] { fiber.Resume(); }).join();
+    EXPECT_FALSE(this_fiber::Exists());
+  };
+  resume();
+  for (int round = 0; round < 3; ++round) {
+    std::thread(resume).join();
+    resume();
   }
   EXPECT_TRUE(fiber.done());
   EXPECT_EQ(seen_by_first, "traveller");
