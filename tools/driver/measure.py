@@ -94,7 +94,7 @@ def _build_programs(config: str, programs: set[Program]) -> None:
         workspace.output(BAZEL, "run", *QUIET, *flags, script, program.target)
         # Under an emulator, Bazel's script hands its arguments to a shell that ignores them.
         text = program.launcher.read_text()
-        program.launcher.write_text(text.replace(" ' \"$@\"", ' "$@"\' - "$@"'))
+        program.launcher.write_text(text.replace(' \' "$@"', ' "$@"\' - "$@"'))
         program.path.unlink(missing_ok=True)
         program.path.symlink_to(workspace.build(flags, [program.target])[0].resolve())
 
