@@ -93,7 +93,7 @@ WEFT_API FaultHandler SetOverflowHandler(FaultHandler handler) noexcept;
 
 // Called at each switch, on the switching thread but on neither side's stack,
 // before another thread can resume `from`. Null stands for the thread. It is
-// not on a fiber and cannot run one, and must not throw.
+// not on a fiber and cannot run one, is not a task, and must not throw.
 using SwitchObserver = void (*)(SceFiber* from, SceFiber* to);
 
 // Returns the previous observer, which another thread may still be calling.

@@ -7,11 +7,13 @@
 #include <system_error>
 #include <utility>
 
+#include "runtime/guest/departure_hook.h"
 #include "runtime/guest/host_stack.h"
 #include "runtime/guest/record.h"
 #include "runtime/stack/os.h"
 #include "weft/arch/arch.h"
 #include "weft/guest.h"
+#include "weft/internal/fatal.h"
 #include "weft/internal/stack_record.h"
 #include "weft/internal/switch.h"
 #include "weft/internal/thread_state.h"
@@ -45,7 +47,7 @@ WEFT_OPAQUE Locals& FreshLocals() {
   for (;;) {
     state.guest = nullptr;
     const Resumption next = thread.job(thread, caller);
-    state.guest = &thread;
+    state.guest = static_cast<DepartureHook*>(&thread);
     caller =
         SwitchAndPublish(
             state, &thread.steward_frame, next.frame,
@@ -69,8 +71,16 @@ void EndThread(os::ThreadExitHook* hook) noexcept {
   if (thread->spare_host_stack) ReleaseStack(thread->spare_host_stack);
 }
 
-// Null if memory is out.
-GuestThread* NewGuestThread() {
+bool SwitchIfOnFiber(void** save, void* to) {
+  if (!RunningFiber()) return false;
+  const auto run = std::exchange<PendingRun>(ThisGuestThread(), {});
+  SwitchAndPublish(*PeekThread(), save, to, nullptr);
+  static_cast<PendingRun&>(RequireGuestThread()) = run;
+  return true;
+}
+
+// Gives the calling thread its GuestThread. Null if memory is out.
+GuestThread* HireSteward() {
   std::unique_ptr<GuestThread> thread(new (std::nothrow) GuestThread());
   if (!thread) return nullptr;
   std::error_code error;
@@ -82,6 +92,16 @@ GuestThread* NewGuestThread() {
     ReleaseStack(thread->steward_stack);
     return nullptr;
   }
+  ThreadState& state = weft::internal::Thread();
+  const auto primed = Prime(state, thread->steward_stack->extent(), Steward,
+                            thread.get(), arch::kDefaultFpControl, nullptr);
+  thread->steward_frame = primed.frame;
+  thread->steward_annotation = primed.annotation;
+  thread->switch_if_on_fiber = SwitchIfOnFiber;
+  Locals& locals = FreshLocals();
+  thread->host_data = &locals.host_data;
+  locals.has_steward = true;
+  state.guest = static_cast<DepartureHook*>(thread.get());
   return thread.release();
 }
 
@@ -92,20 +112,21 @@ void*& HostData() {
 
 }  // namespace
 
+GuestThread& RequireGuestThread() {
+  if (!GuestThreadOf(PeekThread()) && !HireSteward()) {
+    weft::internal::Die(
+        "a task moved with its guest fiber to a thread that has no memory "
+        "for running one");
+  }
+  return ThisGuestThread();
+}
+
 std::int32_t DelegateFirstRun(Job job, const Request& request) {
-  Locals& locals = FreshLocals();
-  if (locals.has_steward) return SCE_FIBER_ERROR_PERMISSION;  // An observer.
-  GuestThread* const thread = NewGuestThread();
+  // Only an observer finds the steward hired but at work.
+  if (FreshLocals().has_steward) return SCE_FIBER_ERROR_PERMISSION;
+  GuestThread* const thread = HireSteward();
   if (!thread) return SCE_FIBER_ERROR_AGAIN;
-  ThreadState& state = weft::internal::Thread();
-  const auto primed = Prime(state, thread->steward_stack->extent(), Steward,
-                            thread, arch::kDefaultFpControl, nullptr);
-  thread->steward_frame = primed.frame;
-  thread->steward_annotation = primed.annotation;
-  thread->host_data = &locals.host_data;
   thread->request = request;
-  locals.has_steward = true;
-  state.guest = thread;
   return Delegate(job);
 }
 

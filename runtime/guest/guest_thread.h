@@ -10,6 +10,7 @@
 
 #include <cstdint>
 
+#include "runtime/guest/departure_hook.h"
 #include "runtime/guest/record.h"
 #include "runtime/stack/os.h"
 #include "weft/arch/arch.h"
@@ -46,14 +47,20 @@ struct GuestThread;
 // Work for the steward. Whoever asked for it is suspended at `caller`.
 using Job = Resumption (*)(GuestThread& thread, void* caller);
 
-// Aligned, so that two threads never write to one cache line.
-struct alignas(64) GuestThread : weft::internal::os::ThreadExitHook {
-  Record* running;
-  // The pending Run.
+// A call of Run that has not returned.
+struct PendingRun {
+  Record* running;  // Null if there is no such call.
   void* run_frame;
   std::uint64_t* run_out;
   void* run_frame_pointer;
+  // What a running context-less fiber has of the thread's stack.
+  arch::StackExtent below_run;
+};
 
+// Aligned, so that two threads never write to one cache line.
+struct alignas(64) GuestThread : DepartureHook,
+                                 PendingRun,
+                                 weft::internal::os::ThreadExitHook {
   // The steward's job, and the arguments of the two kinds there are.
   Job job;
   Request request;
@@ -64,21 +71,25 @@ struct alignas(64) GuestThread : weft::internal::os::ThreadExitHook {
   StackRecord* steward_stack;
 
   StackRecord* spare_host_stack;
-  // What a running context-less fiber has of the thread's stack.
-  arch::StackExtent below_run;
   void** host_data;
 };
 
 // Null before the thread's first Run, and while its steward is at work. Like
 // all that is per thread, it must be read again after a switch.
 WEFT_ALWAYS_INLINE GuestThread* GuestThreadOf(const ThreadState* state) {
-  return state ? static_cast<GuestThread*>(state->guest) : nullptr;
+  return static_cast<GuestThread*>(
+      state ? static_cast<DepartureHook*>(state->guest) : nullptr);
 }
 
 // For a caller that Weft started or resumed, which always has one.
 WEFT_ALWAYS_INLINE GuestThread& ThisGuestThread() {
-  return *static_cast<GuestThread*>(weft::internal::PeekThread()->guest);
+  return *static_cast<GuestThread*>(
+      static_cast<DepartureHook*>(weft::internal::PeekThread()->guest));
 }
+
+// For a caller that a scheduler may have moved to a thread which has none yet.
+// Stops the process if memory is out.
+GuestThread& RequireGuestThread();
 
 // Null off a fiber.
 WEFT_ALWAYS_INLINE Record* RunningFiber() {
@@ -89,7 +100,7 @@ WEFT_ALWAYS_INLINE Record* RunningFiber() {
 // Returns the status with which the caller is resumed.
 WEFT_ALWAYS_INLINE std::int32_t Delegate(Job job) {
   ThreadState& state = *weft::internal::PeekThread();
-  auto& thread = *static_cast<GuestThread*>(state.guest);
+  GuestThread& thread = *GuestThreadOf(&state);
   thread.job = job;
   return TailSwitchForStatus(state, &state.discarded_frame,
                              thread.steward_frame, nullptr);

@@ -65,7 +65,10 @@ SceFiber* AddressOf(const Record* record) {
 void Depart(GuestThread& thread, Resume resume, Record* next) {
   Record* const self = std::exchange(thread.running, next);
   if (const SwitchObserver observer = switch_observer) {
+    // The steward is the thread's, so no scheduler may take it for a task.
+    void* const worker = std::exchange(PeekThread()->worker, nullptr);
     observer(AddressOf(self), AddressOf(next));
+    PeekThread()->worker = worker;
   }
   if (!self) return;
   if (!ContextOf(*self)) NoteGrowthBelow(thread.run_frame);
@@ -121,7 +124,7 @@ Resumption FinishExit(GuestThread& thread, void* /*caller*/) {
 void CallAfterExit(void* /*data*/, void* /*from*/, void* argument) {
   Exit exit = *static_cast<const Exit*>(argument);
   exit.function(exit.argument);
-  ThisGuestThread().errand = &exit;
+  RequireGuestThread().errand = &exit;
   Delegate(FinishExit);
   __builtin_trap();
 }

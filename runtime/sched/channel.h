@@ -5,21 +5,22 @@
 //   channel.Close();
 //   while (std::optional<int> value = channel.Receive()) Use(*value);
 //
-// Values arrive in order, and so are waiters served unless moving a T may
-// throw. T's move constructor and the destructor of a moved-from T must neither
-// wait nor use the channel.
+// Values arrive in order, and waiters are served in order. T's move constructor
+// and the destructor of a moved-from T must neither wait nor use the channel.
+// If moving a value from its sender throws, that Send throws; if moving it from
+// the buffer does, Receive throws and the value stays.
 
 #ifndef WEFT_CHANNEL_H_
 #define WEFT_CHANNEL_H_
 
 #include <cstddef>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <type_traits>
 #include <utility>
 
 #include "weft/arch/attributes.h"
+#include "weft/internal/outcome.h"
 #include "weft/internal/parking.h"
 #include "weft/internal/ring.h"
 #include "weft/internal/spin_lock.h"
@@ -57,8 +58,9 @@ class Channel {
   [[nodiscard]] WaitStatus Send(const T& value, const WaitLimit& limit) {
     return Send(T(value), limit);
   }
+  // The Try forms never suspend, and give kTimedOut in place of waiting.
   [[nodiscard]] WaitStatus TrySend(T&& value) {
-    return Send(std::move(value), WaitLimit::kAtOnce);
+    return CompleteAtOnce<Sender>(value);
   }
   [[nodiscard]] WaitStatus TrySend(const T& value) { return TrySend(T(value)); }
 
@@ -73,7 +75,11 @@ class Channel {
     received.status = Get(received.value, &limit);
     return received;
   }
-  [[nodiscard]] Received<T> TryReceive() { return Receive(WaitLimit::kAtOnce); }
+  [[nodiscard]] Received<T> TryReceive() {
+    Received<T> received = {};
+    received.status = CompleteAtOnce<Receiver>(received.value);
+    return received;
+  }
 
   // Fails every send, waiting or to come. Closing again does nothing.
   void Close() noexcept {
@@ -100,30 +106,69 @@ class Channel {
   static constexpr bool kMoveMayThrow =
       !std::is_nothrow_move_constructible_v<T>;
 
-  // A waiter that is woken but not served tries again. That happens only where
-  // a move may throw, so that each exception goes to one caller and no value is
-  // lost.
-  template <typename Slot>
-  struct Party : internal::Waiter {
-    WEFT_ALWAYS_INLINE Party(Slot& place, const WaitLimit* ends_at) noexcept
-        : Waiter(ends_at), slot(place) {}
-    Slot& slot;
-    bool served = false;
-  };
-  using Sender = Party<T>;
-  using Receiver = Party<std::optional<T>>;
+  struct Sender : internal::Waiter {
+    WEFT_ALWAYS_INLINE Sender(T& offer, const WaitLimit* ends_at) noexcept
+        : Waiter(ends_at), value(offer) {}
 
-  // Holds the lock, and afterwards wakes the peer that was claimed under it.
+    // Moves the value to `take`, on any thread. False if that threw.
+    template <typename Take>
+    WEFT_ALWAYS_INLINE bool Give(Take take) noexcept {
+      if constexpr (kMoveMayThrow) {
+        outcome.Capture([&] { take(std::move(value)); });
+        return !outcome.exception();
+      } else {
+        take(std::move(value));
+        return true;
+      }
+    }
+
+    // For the sender itself, once it has been served.
+    WaitStatus Finish() {
+      if constexpr (kMoveMayThrow) outcome.Take();
+      return WaitStatus::kOk;
+    }
+
+    struct Nothing {};
+    T& value;
+    std::conditional_t<kMoveMayThrow, internal::Outcome<void>, Nothing> outcome;
+  };
+
+  struct Receiver : internal::Waiter {
+    WEFT_ALWAYS_INLINE Receiver(std::optional<T>& place,
+                                const WaitLimit* ends_at) noexcept
+        : Waiter(ends_at), slot(place) {}
+
+    bool TakeFrom(Sender& sender) noexcept {
+      return sender.Give([this](T&& value) { slot.emplace(std::move(value)); });
+    }
+
+    // It has no value only if it reached its limit during a move that threw.
+    WaitStatus Finish() const noexcept {
+      return kMoveMayThrow && !slot ? limit->Check() : WaitStatus::kOk;
+    }
+
+    std::optional<T>& slot;
+  };
+
+  // Holds the lock, and afterwards wakes the peers that were claimed under it.
   struct Visit {
     explicit Visit(internal::SpinLock& held) noexcept : lock(held) {
       lock.lock();
     }
     WEFT_ALWAYS_INLINE ~Visit() {
       lock.unlock();
-      if (peer) Unpark(*peer);
+      if constexpr (kMoveMayThrow) {
+        UnparkAll(peers);
+      } else if (peers) {
+        Unpark(*peers);
+      }
+    }
+    void WakeLater(internal::Waiter& peer) noexcept {
+      if constexpr (kMoveMayThrow) peer.next = peers;
+      peers = &peer;
     }
     internal::SpinLock& lock;
-    internal::Waiter* peer = nullptr;
+    internal::Waiter* peers = nullptr;  // At most one, unless a move threw.
   };
 
   enum class Attempt { kDone, kClosed, kRefused, kEnlisted };
@@ -138,39 +183,52 @@ class Channel {
   }
 
   WEFT_ALWAYS_INLINE WaitStatus Put(T& value, const WaitLimit* limit) {
-    return Complete(value, limit, "room in a channel", senders_);
+    Sender sender(value, limit);
+    return Complete(sender, limit, "room in a channel", senders_);
   }
   WEFT_ALWAYS_INLINE WaitStatus Get(std::optional<T>& value,
                                     const WaitLimit* limit) {
-    return Complete(value, limit, "a value from a channel", receivers_);
+    Receiver receiver(value, limit);
+    return Complete(receiver, limit, "a value from a channel", receivers_);
   }
 
-  template <typename Slot>
-  WEFT_ALWAYS_INLINE WaitStatus Complete(Slot& slot, const WaitLimit* limit,
+  // `limit` is the party's, passed apart so that the compiler sees a null one.
+  template <typename Party>
+  WEFT_ALWAYS_INLINE WaitStatus Complete(Party& party, const WaitLimit* limit,
                                          const char* what,
                                          internal::WaitList& list) {
-    for (;;) {
-      Party<Slot> party(slot, limit);
-      const Attempt attempt = Try(party);
-      if (attempt == Attempt::kDone) return WaitStatus::kOk;
-      if (attempt == Attempt::kClosed) return WaitStatus::kClosed;
-      if (limit && attempt == Attempt::kRefused) return limit->Check();
-      const WaitStatus status = Park(party, what, list, lock_);
-      if (!kMoveMayThrow || party.served || status != WaitStatus::kOk) {
-        return status;
-      }
+    const Attempt attempt = Try(party);
+    if (attempt == Attempt::kDone) return party.Finish();
+    if (attempt == Attempt::kClosed) return WaitStatus::kClosed;
+    if (limit && attempt == Attempt::kRefused) {
+      internal::GiveWay();
+      return limit->Check();
     }
+    const WaitStatus status = Park(party, what, list, lock_);
+    return kMoveMayThrow && status == WaitStatus::kOk ? party.Finish() : status;
+  }
+
+  template <typename Party, typename Slot>
+  WaitStatus CompleteAtOnce(Slot& slot) {
+    const WaitLimit at_once = WaitLimit::kAtOnce;
+    Party party(slot, &at_once);
+    const Attempt attempt = Try(party);
+    if (attempt == Attempt::kDone) return party.Finish();
+    return attempt == Attempt::kClosed ? WaitStatus::kClosed
+                                       : WaitStatus::kTimedOut;
   }
 
   Attempt Try(Sender& sender) {
     Visit visit(lock_);
     if (closed_) return Attempt::kClosed;
-    if ((visit.peer = receivers_.ClaimOne()) != nullptr) {
-      auto& receiver = static_cast<Receiver&>(*visit.peer);
-      receiver.slot.emplace(std::move(sender.slot));
-      receiver.served = true;
+    if (auto* receiver = static_cast<Receiver*>(receivers_.ClaimOne())) {
+      if (!receiver->TakeFrom(sender) && receiver->Unclaim()) {
+        receivers_.PushFront(*receiver);
+      } else {
+        visit.WakeLater(*receiver);
+      }
     } else if (!buffer_.full()) {
-      buffer_.Push(std::move(sender.slot));
+      buffer_.Push(std::move(sender.value));
     } else {
       return Enlist(sender, senders_);
     }
@@ -184,18 +242,15 @@ class Channel {
       receiver.slot.emplace(std::move(buffer_.front()));
       buffer_.Pop();
     }
-    if ((visit.peer = senders_.ClaimOne()) != nullptr) {
-      auto& sender = static_cast<Sender&>(*visit.peer);
-      if (!buffered) {
-        receiver.slot.emplace(std::move(sender.slot));
-      } else if (!kMoveMayThrow) {
-        buffer_.Push(std::move(sender.slot));
+    const auto refill = [this](T&& value) { buffer_.Push(std::move(value)); };
+    while (auto* sender = static_cast<Sender*>(senders_.ClaimOne())) {
+      visit.WakeLater(*sender);
+      if (buffered ? sender->Give(refill) : receiver.TakeFrom(*sender)) {
+        return Attempt::kDone;
       }
-      sender.served = !buffered || !kMoveMayThrow;
-    } else if (!buffered) {
-      return closed_ ? Attempt::kClosed : Enlist(receiver, receivers_);
     }
-    return Attempt::kDone;
+    if (buffered) return Attempt::kDone;
+    return closed_ ? Attempt::kClosed : Enlist(receiver, receivers_);
   }
 
   mutable internal::SpinLock lock_;

@@ -96,10 +96,9 @@ class Epoll final : public Poller {
     ++waiters_;
     // The lists are this thread's alone, so a task that times out may not leave
     // it before it is out of them.
-    const bool migratable = std::exchange(waiter.task->migratable, false);
+    const PinScope pin(*waiter.task);
     ParkWithLimit(waiter, writing ? "a descriptor to be writable"
                                   : "a descriptor to be readable");
-    waiter.task->migratable = migratable;
     --waiters_;
     if (waiter.status() != WaitStatus::kOk) {
       ListOf(descriptor, writing).Remove(waiter);
@@ -228,8 +227,9 @@ std::error_code Await(int descriptor, bool writing, const WaitLimit& limit) {
   if (descriptor < 0) {
     return std::make_error_code(std::errc::bad_file_descriptor);
   }
-  Worker* worker = Worker::Current();
-  if (!worker || !worker->current || limit.Check() != WaitStatus::kOk) {
+  Worker* worker = Worker::OfTask();
+  if (!worker || limit.Check() != WaitStatus::kOk) {
+    GiveWay();
     return BlockThread(descriptor, writing, limit);
   }
   // A closed number would otherwise be taken by the new epoll instance.

@@ -138,6 +138,18 @@ TEST(Io, ABusyWorkerStillPolls) {
   });
 }
 
+TEST(Io, AWaitThatIsLateFromTheStartLetsOthersRun) {
+  OnOneWorker([](Scheduler& pool) {
+    const Pair pair;
+    for (const WaitLimit& late : ReachedLimits()) {
+      EXPECT_TRUE(LetsOthersRun(
+          pool, [&] { EXPECT_TRUE(WaitReadable(pair.ends[0], late)); }));
+      EXPECT_TRUE(LetsOthersRun(
+          pool, [&] { EXPECT_FALSE(WaitWritable(pair.ends[0], late)); }));
+    }
+  });
+}
+
 TEST(Io, ReadinessRacesTimeoutsOnManyWorkers) {
   const Pair pairs[6];
   Scheduler pool({.threads = 5});
@@ -149,8 +161,6 @@ TEST(Io, ReadinessRacesTimeoutsOnManyWorkers) {
                    WaitReadable(pair.ends[end],
                                 std::chrono::microseconds(1 + i * 37 % 200))) {
           ASSERT_EQ(error, std::errc::timed_out);
-          // A wait that is late from the start does not suspend.
-          this_fiber::Reschedule();
         }
         ASSERT_EQ(pair.Drain(end), 1U);
         if (end == 1) pair.Put(end);

@@ -112,11 +112,20 @@ void ParkThread(Waiter& waiter, Clock::time_point deadline) noexcept {
   }
 }
 
+void GiveWay() noexcept {
+  const Worker* worker = Worker::OfTask();
+  if (!worker || !worker->may_suspend()) return;
+  const PinScope pin(*worker->current);
+  this_fiber::Reschedule();
+}
+
 void ParkWithLimit(Waiter& waiter, const char* what) noexcept {
   const WaitStatus reached = waiter.limit->Check();
   if (reached == WaitStatus::kOk) {
     ParkUntil(waiter.limit->deadline(), waiter, what);
-  } else if (!waiter.Claim(reached)) {
+  } else if (waiter.Claim(reached)) {
+    GiveWay();
+  } else {
     ParkUntil(kNever, waiter, what);  // An Unpark is on its way.
   }
 }

@@ -30,11 +30,6 @@ std::unique_ptr<Pool> CreateOrRaise(const SchedulerOptions& options) {
                                    : "weft::Scheduler");
 }
 
-Worker* WorkerOfTask() {
-  Worker* worker = Worker::Current();
-  return worker && worker->current ? worker : nullptr;
-}
-
 __attribute__((noinline)) void Inject(Pool& pool, internal::TaskState& task) {
   pool.RefuseIfInherited();
   // The task may be what lets another thread destroy the scheduler.
@@ -109,15 +104,15 @@ void Scheduler::Submit(internal::TaskState& task,
 }
 
 NoSuspendScope::NoSuspendScope() noexcept {
-  if (Worker* worker = WorkerOfTask()) worker->ForbidSuspension(1);
+  if (Worker* worker = Worker::OfTask()) worker->ForbidSuspension(1);
 }
 
 NoSuspendScope::~NoSuspendScope() {
-  if (Worker* worker = WorkerOfTask()) worker->ForbidSuspension(-1);
+  if (Worker* worker = Worker::OfTask()) worker->ForbidSuspension(-1);
 }
 
 std::optional<std::size_t> this_fiber::WorkerIndex() noexcept {
-  const Worker* worker = WorkerOfTask();
+  const Worker* worker = Worker::OfTask();
   return worker ? std::optional(worker->index()) : std::nullopt;
 }
 

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstddef>
 #include <functional>
+#include <mutex>
 #include <string>
 #include <system_error>
 #include <thread>
@@ -236,6 +237,35 @@ TEST(Fairness, BesideLoopsThatRescheduleSleepOrJoin) {
   });
   ExpectNoStarvation([](Scheduler& pool, const int& left) {
     while (left > 0) pool.Spawn([] {}).Join();
+  });
+}
+
+TEST(Fairness, BesideALoopOfWaitsThatAreLateFromTheStart) {
+  OnOneWorker([](Scheduler& pool) {
+    Channel<int> channel;
+    ConditionVariable changed;
+    Mutex mutex;
+    std::unique_lock lock(mutex);
+    WaitGroup gate(1);
+    Task<> task = pool.Spawn([&] { gate.Wait(); });
+    for (const WaitLimit& late : ReachedLimits()) {
+      const std::function<WaitStatus()> waits[] = {
+          [&] { return channel.Send(1, late); },
+          [&] { return channel.Receive(late).status; },
+          [&] { return changed.Wait(lock, late); },
+          [&] { return mutex.Lock(late); },
+          [&] { return gate.Wait(late); },
+          [&] { return task.Wait(late); }};
+      for (const auto& wait : waits) {
+        SCOPED_TRACE(&wait - waits);
+        const auto fail = [&] { EXPECT_EQ(wait(), late.Check()); };
+        EXPECT_TRUE(LetsOthersRun(pool, fail));
+        const NoSuspendScope scope;
+        EXPECT_FALSE(LetsOthersRun(pool, fail));
+      }
+    }
+    gate.Done();
+    task.Join();
   });
 }
 

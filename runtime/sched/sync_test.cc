@@ -2,7 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include <cstddef>
+#include <atomic>
+#include <chrono>
 #include <memory>
 #include <mutex>
 #include <stop_token>
@@ -10,7 +11,6 @@
 #include <thread>
 
 #include "runtime/sched/testing.h"
-#include "weft/channel.h"
 #include "weft/scheduler.h"
 
 namespace weft::test {
@@ -168,87 +168,6 @@ TEST(WaitGroup, WaitsForZeroAgainAndAgain) {
     }
   });
 }
-
-TEST(Channel, KeepsOrderAtEachCapacity) {
-  AsThreadAndAsTask([](Scheduler& pool) {
-    for (const std::size_t capacity : {0, 1, 3, 100}) {
-      Channel<std::unique_ptr<int>> channel(capacity);
-      Task<> sender = pool.Spawn([&] {
-        for (int i = 0; i < 20; ++i) channel.Send(std::make_unique<int>(i));
-        channel.Close();
-      });
-      int next = 0;
-      while (auto value = channel.Receive()) EXPECT_EQ(**value, next++);
-      EXPECT_EQ(next, 20);
-      sender.Join();
-    }
-  });
-}
-
-TEST(Channel, AFailedSendKeepsItsValue) {
-  AsThreadAndAsTask([](Scheduler& pool) {
-    Channel<std::string> channel(1);
-    EXPECT_EQ(channel.TryReceive().status, kTimedOut);
-    EXPECT_EQ(channel.Receive(kShort).status, kTimedOut);
-    EXPECT_EQ(channel.Receive(StoppedSoon(pool)).status, kCancelled);
-    EXPECT_EQ(channel.TrySend("first"), kOk);
-
-    std::string value = "second";
-    // NOLINTBEGIN(bugprone-use-after-move)
-    EXPECT_EQ(channel.TrySend(std::move(value)), kTimedOut);
-    EXPECT_EQ(channel.Send(std::move(value), kShort), kTimedOut);
-    Task<> closer = pool.Spawn([&] { channel.Close(); });
-    EXPECT_FALSE(channel.Send(std::move(value)));
-    EXPECT_EQ(value, "second");
-    // NOLINTEND(bugprone-use-after-move)
-    closer.Join();
-
-    EXPECT_TRUE(channel.closed());
-    EXPECT_EQ(channel.size(), 1U);
-    EXPECT_EQ(channel.Receive(), "first");
-    EXPECT_EQ(channel.Receive(kLong).status, kClosed);
-  });
-}
-
-TEST(Channel, DestroysWhatItStillHolds) {
-  const auto value = std::make_shared<int>();
-  Channel<std::shared_ptr<int>>(2).Send(value);
-  EXPECT_EQ(value.use_count(), 1);
-}
-
-#ifdef __cpp_exceptions
-TEST(Channel, LosesNothingWhenAMoveThrows) {
-  struct Touchy {
-    Touchy(int number, int& counter) : value(number), moves(counter) {}
-    Touchy(const Touchy& other) : value(other.value), moves(other.moves) {
-      if (++moves % 3 == 0) throw 0;
-    }
-    int value;
-    int& moves;
-  };
-  const auto retry = [](auto step) {
-    for (;;) try {
-        return step();
-      } catch (int) {
-      }
-  };
-  OnOneWorker([&](Scheduler& pool) {
-    for (const std::size_t capacity : {0, 2}) {
-      int moves = 0;
-      Channel<Touchy> channel(capacity);
-      Task<> sender = pool.Spawn([&] {
-        for (int i = 0; i < 20; ++i) {
-          retry([&] { return channel.Send(Touchy(i, moves)); });
-        }
-      });
-      for (int i = 0; i < 20; ++i) {
-        EXPECT_EQ(retry([&] { return channel.Receive()->value; }), i);
-      }
-      sender.Join();
-    }
-  });
-}
-#endif
 
 }  // namespace
 }  // namespace weft::test

@@ -3,8 +3,10 @@
 #ifndef WEFT_RUNTIME_SCHED_TESTING_H_
 #define WEFT_RUNTIME_SCHED_TESTING_H_
 
+#include <array>
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <stop_token>
 #include <thread>
 
@@ -35,6 +37,20 @@ void AsThreadAndAsTask(Body body) {
   Scheduler pool({.threads = 1});
   body(pool);
   pool.Spawn([&] { body(pool); }).Join();
+}
+
+// Whether a task that keeps calling `step` lets another on its worker run.
+inline bool LetsOthersRun(Scheduler& pool, const std::function<void()>& step) {
+  const Task<> other = pool.Spawn([] {});
+  for (int i = 0; i < 1000 && !other.done(); ++i) step();
+  return other.done();
+}
+
+// A timeout of zero, a deadline that has passed, and a stopped token.
+inline std::array<WaitLimit, 3> ReachedLimits() {
+  std::stop_source source;
+  source.request_stop();
+  return {0 * kShort, WaitLimit::Clock::now(), source.get_token()};
 }
 
 // A token that a task of `pool` stops shortly.

@@ -32,6 +32,11 @@ class Worker : public WorkerBase {
   Worker(Pool& pool, std::size_t index, bool alone);
 
   static Worker* Current() { return static_cast<Worker*>(CurrentWorker()); }
+  // Null unless the caller is a task.
+  static Worker* OfTask() {
+    Worker* worker = Current();
+    return worker && worker->current ? worker : nullptr;
+  }
 
   Pool& pool() const { return pool_; }
   std::size_t index() const { return index_; }
@@ -60,6 +65,7 @@ class Worker : public WorkerBase {
   inline Hop Park(const char* what);
   inline Hop Reschedule();
   void ForbidSuspension(int change);
+  bool may_suspend() const { return no_suspend_scopes_ == 0; }
 
   // Brings the next look at the clock closer, for a task that sets a timer.
   void BecomeWatchful();
@@ -161,6 +167,21 @@ class Worker : public WorkerBase {
   TaskQueue accepted_;  // Unstarted, from elsewhere.
   TaskQueue migrants_;  // Started, migratable and ready.
   Inbox inbox_;
+};
+
+// Keeps the running task on its thread, through waits that only that thread or
+// their limit can end.
+class PinScope {
+ public:
+  explicit PinScope(TaskRecord& task)
+      : task_(task), was_migratable_(std::exchange(task.migratable, false)) {}
+  PinScope(const PinScope&) = delete;
+  PinScope& operator=(const PinScope&) = delete;
+  ~PinScope() { task_.migratable = was_migratable_; }
+
+ private:
+  TaskRecord& task_;
+  const bool was_migratable_;
 };
 
 }  // namespace weft::internal

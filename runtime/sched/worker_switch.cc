@@ -4,6 +4,7 @@
 #include <thread>
 #include <utility>
 
+#include "runtime/guest/departure_hook.h"
 #include "runtime/sched/park_thread.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"
@@ -28,6 +29,13 @@ WEFT_ALWAYS_INLINE bool Publish(TaskState& task) {
   task.phase.UnlockAs(TaskPhase::kDone);
   UnparkAll(joiners);
   return true;
+}
+
+// A task that is running a guest fiber takes it along.
+__attribute__((noinline)) Hop OfferToGuests(Hop hop) {
+  const auto& hook =
+      *static_cast<guest::internal::DepartureHook*>(PeekThread()->guest);
+  return hook.switch_if_on_fiber(hop.save, hop.to) ? Hop() : hop;
 }
 
 }  // namespace
@@ -104,7 +112,12 @@ WEFT_ALWAYS_INLINE Hop Worker::Suspend(TaskRecord* next, const char* what) {
   if (next == current) return {};
   FiberRecord& fiber = *current->fiber;
   fiber.waiting_for = what;
-  return {&fiber.frame, HandOver(*PeekThread(), fiber, next)};
+  ThreadState& thread = *PeekThread();
+  const Hop hop = {&fiber.frame, HandOver(thread, fiber, next)};
+  if (thread.guest) [[unlikely]] {
+    return OfferToGuests(hop);
+  }
+  return hop;
 }
 
 WEFT_ALWAYS_INLINE Hop Worker::Park(const char* what) {
@@ -209,8 +222,7 @@ Hop BeginPark(Waiter& waiter, const char* what) noexcept {
 }
 
 Hop BeginReschedule() noexcept {
-  Worker* worker = Worker::Current();
-  if (worker && worker->current) [[likely]] {
+  if (Worker* worker = Worker::OfTask()) [[likely]] {
     return worker->Reschedule();
   }
   std::this_thread::yield();

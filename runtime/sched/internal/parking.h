@@ -21,7 +21,9 @@
 namespace weft::internal {
 
 struct Waiter {
-  static constexpr unsigned kUnclaimed = ~0U;
+  // The verdict is kUnclaimed or a WaitStatus, to which a claim that comes
+  // second adds kContested.
+  static constexpr unsigned kUnclaimed = ~0U, kContested = 0x100;
 
   // `ends_at` may be null.
   WEFT_ALWAYS_INLINE explicit Waiter(const WaitLimit* ends_at) noexcept
@@ -32,17 +34,27 @@ struct Waiter {
   // Whether the caller is the one to end the wait. Without a limit, the list's
   // lock has decided that already.
   bool Claim(WaitStatus status) noexcept {
-    unsigned expected = kUnclaimed;
-    if (limit) {
-      return verdict.compare_exchange_strong(expected,
-                                             static_cast<unsigned>(status));
+    const auto wanted = static_cast<unsigned>(status);
+    if (!limit) {
+      verdict.store(wanted, std::memory_order_relaxed);
+      return true;
     }
-    verdict.store(static_cast<unsigned>(status), std::memory_order_relaxed);
-    return true;
+    unsigned seen = kUnclaimed;
+    while (!verdict.compare_exchange_weak(
+        seen, seen == kUnclaimed ? wanted : seen | kContested)) {
+    }
+    return seen == kUnclaimed;
+  }
+
+  // Takes back a Claim(kOk), unless the limit has tried its own since then.
+  bool Unclaim() noexcept {
+    auto claimed = static_cast<unsigned>(WaitStatus::kOk);
+    return verdict.compare_exchange_strong(claimed, kUnclaimed);
   }
 
   WaitStatus status() const noexcept {
-    return static_cast<WaitStatus>(verdict.load(std::memory_order_relaxed));
+    return static_cast<WaitStatus>(verdict.load(std::memory_order_relaxed) %
+                                   kContested);
   }
 
   Waiter* next;
@@ -76,6 +88,11 @@ WEFT_ALWAYS_INLINE void Take(Hop hop) noexcept {
 // `what` is a static text for DumpFibers. A plain thread blocks in here.
 WEFT_API Hop BeginPark(Waiter& waiter, const char* what) noexcept;
 WEFT_API void ParkWithLimit(Waiter& waiter, const char* what) noexcept;
+
+// For a wait whose limit is reached from the start. A loop of them would keep
+// its worker, so this lets the other tasks run, unless a NoSuspendScope forbids
+// it. The task stays on its thread.
+WEFT_API void GiveWay() noexcept;
 
 // A queue of waiters, which its owner locks.
 class WaitList {
