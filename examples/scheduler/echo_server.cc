@@ -43,7 +43,8 @@ bool SendAll(int peer, std::span<const char> bytes,
 
 void Echo(int peer, const std::stop_token& stop) {
   char buffer[1024];
-  while (!weft::WaitReadable(peer, stop)) {
+  // A wait for a peer that keeps sending succeeds even after a stop.
+  while (!stop.stop_requested() && !weft::WaitReadable(peer, stop)) {
     const ssize_t size = recv(peer, buffer, sizeof buffer, 0);
     if (size < 0 && errno == EAGAIN) continue;
     if (size <= 0 || !SendAll(peer, std::span(buffer, size), stop)) break;

@@ -1,40 +1,22 @@
 #include "runtime/guest/books.h"
 
-#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <iterator>
 #include <mutex>
 #include <new>
-#include <system_error>
-#include <vector>
 
 #include "absl/base/no_destructor.h"
 #include "runtime/guest/debugging.h"
-#include "runtime/guest/guest_thread.h"
 #include "runtime/guest/record.h"
 #include "runtime/stack/os.h"
-#include "weft/guest.h"
-#include "weft/internal/outcome.h"
-#include "weft/internal/raise.h"
 
-namespace weft::guest {
-namespace internal {
+namespace weft::guest::internal {
 namespace {
 
 constexpr auto kRelaxed = std::memory_order_relaxed;
-constexpr std::size_t kShelfSize = sizeof(Shelf::records) / sizeof(Record);
 
 constinit Bucket first_table[1 << kFirstBits];
-
-template <typename Visit>
-void ForEachRecord(Visit visit) {
-  for (Shelf* shelf = books.shelves; shelf; shelf = shelf->older) {
-    for (Record& record : shelf->records) {
-      if (record.address.load(kRelaxed)) visit(record);
-    }
-  }
-}
 
 void Link(Record& record, unsigned bits) {
   Bucket& bucket = BucketOf(record.address.load(kRelaxed), bits);
@@ -72,12 +54,6 @@ Record* NewRecord() {
     ShowToDebuggers();
   }
   return &books.shelves->records[books.records++ % kShelfSize];
-}
-
-State PublicState(Resume resume) {
-  if (IsSuspended(resume)) return State::kSuspended;
-  if (resume == Resume::kFresh) return State::kFresh;
-  return resume == Resume::kRunning ? State::kRunning : State::kExited;
 }
 
 }  // namespace
@@ -134,50 +110,4 @@ void Reinstate(Record& record) {
   record.frame.store(FrameOf(Resume::kRunning), kRelaxed);
 }
 
-FiberInfo Describe(const Record& record) {
-  const Resume resume = StateOf(record);
-  FiberInfo info = {
-      .fiber = record.address.load(kRelaxed),
-      .name = {},
-      .state = PublicState(resume),
-      .entry = record.entry,
-      .arg_on_initialize = record.arg_on_initialize,
-      .context = {record.context.load(kRelaxed), record.context_size},
-      .frame = IsSuspended(resume) ? FrameOf(resume) : nullptr};
-  std::ranges::copy(record.name, info.name);
-  return info;
-}
-
-namespace {
-
-std::vector<FiberInfo> DescribeAll() {
-  const auto lock = LockBooks();
-  std::vector<FiberInfo> fibers;
-  fibers.reserve(books.records - books.finalized);
-  ForEachRecord([&](const Record& record) {
-    if (StateOf(record) != Resume::kFinalized)
-      fibers.push_back(Describe(record));
-  });
-  return fibers;
-}
-
-[[noreturn, gnu::noinline]] void RaiseNoMemory() {
-  weft::internal::Raise(std::make_error_code(std::errc::not_enough_memory),
-                        "weft::guest::ListFibers");
-}
-
-}  // namespace
-}  // namespace internal
-
-std::vector<FiberInfo> ListFibers() {
-  std::vector<FiberInfo> fibers;
-  const bool failed = internal::WithRoom([&fibers] {
-    weft::internal::Outcome<void> outcome;
-    outcome.Capture([&fibers] { fibers = internal::DescribeAll(); });
-    return outcome.exception() ? 1 : 0;
-  });
-  if (failed) internal::RaiseNoMemory();
-  return fibers;
-}
-
-}  // namespace weft::guest
+}  // namespace weft::guest::internal

@@ -12,7 +12,7 @@
 #include <mutex>
 
 #include "runtime/guest/record.h"
-#include "weft/guest.h"
+#include "weft/sce_fiber.h"
 
 namespace weft::guest::internal {
 
@@ -21,9 +21,11 @@ inline constexpr std::size_t kRememberedFinalized = 4096;
 
 using Bucket = std::atomic<Record*>;
 
+inline constexpr std::size_t kShelfSize = 511;
+
 // Records are allocated in bulk. One not yet used has a null address.
 struct Shelf {
-  Record records[511];
+  Record records[kShelfSize];
   Shelf* older;
 };
 
@@ -78,7 +80,14 @@ void StrikeOut(Record& record);
 // Takes a finalized record off that queue, and claims it.
 void Reinstate(Record& record);
 
-FiberInfo Describe(const Record& record);
+template <typename Visit>
+void ForEachRecord(Visit visit) {
+  for (Shelf* shelf = books.shelves; shelf; shelf = shelf->older) {
+    for (Record& record : shelf->records) {
+      if (AddressOf(&record)) visit(record);
+    }
+  }
+}
 
 }  // namespace weft::guest::internal
 

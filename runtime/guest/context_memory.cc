@@ -26,8 +26,9 @@ constexpr std::uint64_t kLeastForBackend =
 }  // namespace
 
 std::int32_t CheckContextSize(const void* context, std::uint64_t size) {
-  if (size != 0 && size < SCE_FIBER_CONTEXT_MINIMUM_SIZE)
+  if (size != 0 && size < SCE_FIBER_CONTEXT_MINIMUM_SIZE) {
     return SCE_FIBER_ERROR_RANGE;
+  }
   if (size % SCE_FIBER_CONTEXT_ALIGNMENT != 0 || !context != (size == 0)) {
     return SCE_FIBER_ERROR_INVALID;
   }

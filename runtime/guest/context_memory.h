@@ -16,23 +16,6 @@ namespace weft::guest::internal {
 
 inline constexpr std::uint64_t kSignature = 0x7149f2ca7149f2ca;
 
-WEFT_ALWAYS_INLINE bool IsAligned(const void* pointer, std::size_t alignment) {
-  return reinterpret_cast<std::uintptr_t>(pointer) % alignment == 0;
-}
-
-// The first checks of every call that names a fiber.
-WEFT_ALWAYS_INLINE std::int32_t CheckPointers(const SceFiber* fiber,
-                                              const void* context = nullptr) {
-  if (!fiber) [[unlikely]] {
-    return SCE_FIBER_ERROR_NULL;
-  }
-  if (!IsAligned(fiber, SCE_FIBER_ALIGNMENT) ||
-      !IsAligned(context, SCE_FIBER_CONTEXT_ALIGNMENT)) [[unlikely]] {
-    return SCE_FIBER_ERROR_ALIGNMENT;
-  }
-  return SCE_OK;
-}
-
 // Null with size 0 passes.
 std::int32_t CheckContextSize(const void* context, std::uint64_t size);
 

@@ -12,6 +12,7 @@
 #include "runtime/guest/context_memory.h"
 #include "runtime/guest/guest_thread.h"
 #include "runtime/guest/handover.h"
+#include "runtime/guest/pointer_checks.h"
 #include "runtime/guest/record.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/switch.h"

@@ -17,7 +17,7 @@ extern "C" WEFT_API constinit const weft::internal::DebugEntry
     weft_debug_guests[] = {
         {"shelves", 0, &books.shelves},
         {"shelf.older", offsetof(Shelf, older)},
-        {"shelf.records", sizeof(Shelf::records) / sizeof(Record)},
+        {"shelf.records", kShelfSize},
         {"guest.size", sizeof(Record)},
         {"guest.address", offsetof(Record, address)},
         {"guest.frame", offsetof(Record, frame)},

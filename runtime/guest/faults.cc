@@ -6,6 +6,7 @@
 #include "runtime/guest/books.h"
 #include "runtime/guest/guest_thread.h"
 #include "runtime/guest/host_stack.h"
+#include "runtime/guest/listing.h"
 #include "runtime/guest/record.h"
 #include "weft/guest.h"
 #include "weft/internal/fatal.h"

@@ -57,25 +57,6 @@ bool HasOverflowed(const Record& fiber) {
   return context && !HasSignature(context) && !fiber.overflow_reported;
 }
 
-SceFiber* AddressOf(const Record* record) {
-  return record ? record->address.load(std::memory_order_relaxed) : nullptr;
-}
-
-// Makes `next` the running fiber, leaving the present one, if any, as `resume`.
-void Depart(GuestThread& thread, Resume resume, Record* next) {
-  Record* const self = std::exchange(thread.running, next);
-  if (const SwitchObserver observer = switch_observer) {
-    // The steward is the thread's, so no scheduler may take it for a task.
-    void* const worker = std::exchange(PeekThread()->worker, nullptr);
-    observer(AddressOf(self), AddressOf(next));
-    PeekThread()->worker = worker;
-  }
-  if (!self) return;
-  if (!ContextOf(*self)) NoteGrowthBelow(thread.run_frame);
-  if (!IsSuspended(resume)) DropFrames(*self);
-  Publish(*self, resume);
-}
-
 // Built without a frame pointer, so that the entry finds that register zero.
 // It reads no argument and never returns, so it can have the guest's convention
 // and save nothing around the entry.
@@ -102,62 +83,23 @@ void* PrimeRunningFiber(GuestThread& thread) {
   return primed.frame;
 }
 
-// The arguments of ExitFiber and ExitFiberAndCall.
-struct Exit {
-  std::int32_t status = SCE_OK;
-  std::uint64_t value = 0;
-  void (*function)(void*) = nullptr;
-  void* argument = nullptr;
-  // For the time that `function` takes, in which it may call Run again.
-  void* run_frame = nullptr;
-  Annotation* annotation = nullptr;
-};
-
-Resumption FinishExit(GuestThread& thread, void* /*caller*/) {
-  const Exit exit = *static_cast<const Exit*>(thread.errand);
-  weft::internal::Retire(exit.annotation);
-  NoteGrowthBelow(exit.run_frame);
-  return {exit.run_frame, exit.status};
-}
-
-// Has nothing to clean up, so that pthread_exit and longjmp may pass.
-void CallAfterExit(void* /*data*/, void* /*from*/, void* argument) {
-  Exit exit = *static_cast<const Exit*>(argument);
-  exit.function(exit.argument);
-  RequireGuestThread().errand = &exit;
-  Delegate(FinishExit);
-  __builtin_trap();
-}
-
-Resumption ExitJob(GuestThread& thread, void* /*caller*/) {
-  // It outlasts the fiber's frames, and this one.
-  static constinit thread_local Exit exit;
-  exit = *static_cast<const Exit*>(thread.errand);
-  Depart(thread, Resume::kExited, nullptr);
-  Deliver(exit.value, thread.run_out);
-  if (!exit.function) return {thread.run_frame, exit.status};
-  const arch::StackExtent stack = ThreadStackBelow(thread.run_frame);
-  if (void* const frame = weft::internal::PrimeInterlude(
-          stack, thread.run_frame, exit.function, exit.argument,
-          reinterpret_cast<void*>(std::intptr_t{exit.status}))) {
-    return {frame};
-  }
-  exit.run_frame = thread.run_frame;
-  const auto primed = Prime(*PeekThread(), stack, CallAfterExit, &exit,
-                            arch::kDefaultFpControl, nullptr);
-  exit.annotation = primed.annotation;
-  return {primed.frame};
-}
-
-std::int32_t RequestExit(Exit exit) {
-  if (!RunningFiber()) return SCE_FIBER_ERROR_PERMISSION;
-  ThisGuestThread().errand = &exit;
-  return Delegate(ExitJob);
-}
-
 }  // namespace
 
 constinit std::atomic<SwitchObserver> switch_observer = nullptr;
+
+void Depart(GuestThread& thread, Resume resume, Record* next) {
+  Record* const self = std::exchange(thread.running, next);
+  if (const SwitchObserver observer = switch_observer) {
+    // The steward is the thread's, so no scheduler may take it for a task.
+    void* const worker = std::exchange(PeekThread()->worker, nullptr);
+    observer(AddressOf(self), AddressOf(next));
+    PeekThread()->worker = worker;
+  }
+  if (!self) return;
+  if (!ContextOf(*self)) NoteGrowthBelow(thread.run_frame);
+  if (!IsSuspended(resume)) DropFrames(*self);
+  Publish(*self, resume);
+}
 
 Resumption HandOver(GuestThread& thread, void* caller) {
   const Request& request = thread.request;
@@ -192,16 +134,6 @@ Resumption HandOver(GuestThread& thread, void* caller) {
 }
 
 }  // namespace internal
-
-std::int32_t ExitFiber(std::int32_t status,
-                       std::uint64_t arg_on_return) noexcept {
-  return internal::RequestExit({.status = status, .value = arg_on_return});
-}
-
-std::int32_t ExitFiberAndCall(void (*function)(void*),
-                              void* argument) noexcept {
-  return internal::RequestExit({.function = function, .argument = argument});
-}
 
 SwitchObserver SetSwitchObserver(SwitchObserver observer) noexcept {
   return internal::switch_observer.exchange(observer);

@@ -114,8 +114,8 @@ StackRecord* EndLoan(Record& fiber) {
 
 // Not inline: the registers that it saves would stay on the context while the
 // caller waits for the steward.
-[[gnu::noinline]] void Pay(Visit& visit, const arch::StackExtent& stack,
-                           void (*function)(void*), void* argument) {
+[[gnu::noinline]] void MakeVisit(Visit& visit, const arch::StackExtent& stack,
+                                 void (*function)(void*), void* argument) {
   visit.function = function;
   visit.argument = argument;
   const ThreadState& state = *PeekThread();
@@ -147,7 +147,7 @@ WEFT_ALWAYS_INLINE std::int32_t CallOnHost(void (*function)(void*),
     if (const std::int32_t error = Delegate(AcquireSpareJob)) return error;
   }
   StackRecord& stack = BorrowSpare(ThisGuestThread());
-  Pay(LoanOf(stack).to_host, stack.extent(), function, argument);
+  MakeVisit(LoanOf(stack).to_host, stack.extent(), function, argument);
   GuestThread& thread = ThisGuestThread();  // Perhaps another one by now.
   if (thread.spare_host_stack) return Delegate(EndLoanJob);
   thread.spare_host_stack = EndLoan(*fiber);
@@ -195,7 +195,7 @@ void CallOnGuestStack(void (*function)(void*), void* argument) noexcept {
     return function(argument);
   }
   stack.top = top;
-  Pay(loan.to_guest, stack, function, argument);
+  MakeVisit(loan.to_guest, stack, function, argument);
   if (stack.parent) NoteGrowthBelow(loan.to_host.link.frame);
 }
 

@@ -3,19 +3,11 @@
 #ifndef WEFT_RUNTIME_GUEST_HOST_STACK_H_
 #define WEFT_RUNTIME_GUEST_HOST_STACK_H_
 
-#include <cstddef>
-
 #include "runtime/guest/guest_thread.h"
 #include "runtime/guest/record.h"
 #include "weft/arch/arch.h"
-#include "weft/internal/switch.h"
 
 namespace weft::guest::internal {
-
-// The highest address that is free below a suspended frame.
-inline std::byte* FreeBelow(void* frame) {
-  return static_cast<std::byte*>(frame) - weft::internal::kLiveBytesBelowFrame;
-}
 
 // Where the running fiber's guest code has its frames.
 arch::StackExtent GuestStack(const GuestThread& thread);

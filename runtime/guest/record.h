@@ -67,6 +67,11 @@ struct alignas(64) Record {
 
 static_assert(sizeof(Record) <= 128);
 
+// Null for no record, and for one not yet used.
+WEFT_ALWAYS_INLINE SceFiber* AddressOf(const Record* record) {
+  return record ? record->address.load(std::memory_order_relaxed) : nullptr;
+}
+
 WEFT_ALWAYS_INLINE void* FrameOf(Resume resume) {
   return reinterpret_cast<void*>(resume);
 }

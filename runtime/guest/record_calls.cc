@@ -9,6 +9,7 @@
 #include "runtime/guest/context_memory.h"
 #include "runtime/guest/guest_thread.h"
 #include "runtime/guest/host_stack.h"
+#include "runtime/guest/pointer_checks.h"
 #include "runtime/guest/record.h"
 #include "weft/sce_fiber.h"
 
@@ -180,7 +181,7 @@ WEFT_SCE_EXPORT sceFiberGetSelf(SceFiber** fiber) {
   if (!fiber) return SCE_FIBER_ERROR_NULL;
   const Record* const self = RunningFiber();
   if (!self) return SCE_FIBER_ERROR_PERMISSION;
-  *fiber = self->address.load(std::memory_order_relaxed);
+  *fiber = AddressOf(self);
   return SCE_OK;
 }
 

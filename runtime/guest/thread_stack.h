@@ -3,9 +3,17 @@
 #ifndef WEFT_RUNTIME_GUEST_THREAD_STACK_H_
 #define WEFT_RUNTIME_GUEST_THREAD_STACK_H_
 
+#include <cstddef>
+
 #include "weft/arch/arch.h"
+#include "weft/internal/switch.h"
 
 namespace weft::guest::internal {
+
+// The highest address that is free below a suspended frame.
+inline std::byte* FreeBelow(void* frame) {
+  return static_cast<std::byte*>(frame) - weft::internal::kLiveBytesBelowFrame;
+}
 
 // The rest of the calling thread's stack, on which `frame` is suspended.
 arch::StackExtent ThreadStackBelow(void* frame);

@@ -3,7 +3,6 @@
 #include <span>
 
 #include "runtime/base/system_stack.h"
-#include "runtime/guest/host_stack.h"
 #include "runtime/guest/thread_stack.h"
 #include "weft/arch/arch.h"
 

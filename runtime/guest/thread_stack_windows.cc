@@ -1,7 +1,6 @@
 // Windows keeps the bounds of the running stack per thread, so each frame has
 // those of its own.
 
-#include "runtime/guest/host_stack.h"
 #include "runtime/guest/thread_stack.h"
 #include "weft/arch/arch.h"
 

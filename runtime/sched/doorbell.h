@@ -7,12 +7,9 @@
 #include <mutex>
 #include <utility>
 
-#include "weft/wait_limit.h"
+#include "runtime/sched/clock.h"
 
 namespace weft::internal {
-
-using Clock = WaitLimit::Clock;
-inline constexpr Clock::time_point kNever = WaitLimit::kNever;
 
 class Doorbell {
  public:

@@ -1,7 +1,6 @@
 // Waiting for file descriptors. Linux only.
 //
-//   while ((size = read(socket, buffer, sizeof buffer)) < 0 && errno == EAGAIN)
-//   {
+//   while (read(socket, &byte, 1) < 0 && errno == EAGAIN) {
 //     if (std::error_code error = weft::WaitReadable(socket, 5s)) return error;
 //   }
 //

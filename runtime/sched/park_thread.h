@@ -3,13 +3,14 @@
 #ifndef WEFT_RUNTIME_SCHED_PARK_THREAD_H_
 #define WEFT_RUNTIME_SCHED_PARK_THREAD_H_
 
-#include "runtime/sched/doorbell.h"
+#include "runtime/sched/clock.h"
 #include "weft/internal/parking.h"
 
 namespace weft::internal {
 
 // Returns after Unpark, or once it has claimed the waiter at the deadline.
 void ParkThread(Waiter& waiter, Clock::time_point deadline) noexcept;
+void UnparkThread(Waiter& waiter) noexcept;
 
 }  // namespace weft::internal
 

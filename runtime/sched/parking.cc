@@ -1,12 +1,9 @@
 #include "weft/internal/parking.h"
 
-#include <atomic>
-#include <chrono>
 #include <mutex>
 #include <stop_token>
-#include <thread>
 
-#include "runtime/sched/doorbell.h"
+#include "runtime/sched/clock.h"
 #include "runtime/sched/park_thread.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"
@@ -14,26 +11,8 @@
 #include "weft/internal/spin_lock.h"
 #include "weft/scheduler.h"
 
-#ifdef WEFT_THREAD_SANITIZER
-const char weft_scheduler_must_be_built_with_thread_sanitizer_too = 0;
-#endif
-
 namespace weft::internal {
 namespace {
-
-// Reading the clock passes the time without touching shared memory.
-void SpinFor(std::chrono::nanoseconds time) {
-  const Clock::time_point end = Clock::now() + time;
-  while (Clock::now() < end) {
-  }
-}
-
-// A thread's `doorbell` points to the waiter itself once it is unparked.
-void UnparkThread(Waiter& waiter) {
-  if (void* bell = waiter.doorbell.exchange(&waiter)) {
-    static_cast<PlainDoorbell*>(bell)->Ring();
-  }
-}
 
 __attribute__((noinline)) void UnparkSlowly(Waiter& waiter) {
   if (!waiter.task) return UnparkThread(waiter);
@@ -51,7 +30,20 @@ __attribute__((noinline)) void UnparkSlowly(Waiter& waiter) {
   }
 }
 
-void ParkUntil(Clock::time_point deadline, Waiter& waiter, const char* what) {
+}  // namespace
+
+void Unpark(Waiter& waiter) noexcept {
+  TaskRecord* task = waiter.task;
+  if (task && waiter.worker == CurrentWorker() && !task->migratable)
+      [[likely]] {
+    static_cast<Worker*>(waiter.worker)->MakeReady(*task);
+  } else {
+    UnparkSlowly(waiter);
+  }
+}
+
+void ParkUntil(Clock::time_point deadline, Waiter& waiter,
+               const char* what) noexcept {
   const std::stop_callback cancel(waiter.limit->stop_token(), [&waiter] {
     if (waiter.Claim(WaitStatus::kCancelled)) Unpark(waiter);
   });
@@ -64,52 +56,6 @@ void ParkUntil(Clock::time_point deadline, Waiter& waiter, const char* what) {
   const Timers::Id timer = timers.Add(deadline, waiter);
   Take(BeginPark(waiter, what));
   if (waiter.status() != WaitStatus::kTimedOut) timers.Cancel(timer, waiter);
-}
-
-}  // namespace
-
-void BackOff(unsigned round) noexcept {
-  if (round < 6) {
-    SpinFor(std::chrono::nanoseconds(100 << round));
-  } else if (round < 32) {
-    std::this_thread::yield();
-  } else {
-    // Yielding does not help a thread of lower priority.
-    std::this_thread::sleep_for(std::chrono::microseconds(50));
-  }
-}
-
-void SpinLock::Contend() noexcept {
-  unsigned round = 0;
-  do {
-    BackOff(round++);
-  } while (held() || held_.exchange(1));
-}
-
-void Unpark(Waiter& waiter) noexcept {
-  TaskRecord* task = waiter.task;
-  if (task && waiter.worker == CurrentWorker() && !task->migratable)
-      [[likely]] {
-    static_cast<Worker*>(waiter.worker)->MakeReady(*task);
-  } else {
-    UnparkSlowly(waiter);
-  }
-}
-
-void ParkThread(Waiter& waiter, Clock::time_point deadline) noexcept {
-  // A prompt answer spares both sides a system call.
-  for (int look = 0; look < 40; ++look) {
-    if (waiter.doorbell.load()) return;
-    SpinFor(std::chrono::nanoseconds(50));
-  }
-  PlainDoorbell bell;
-  void* none = nullptr;
-  if (!waiter.doorbell.compare_exchange_strong(none, &bell)) return;
-  while (!bell.Wait(deadline)) {
-    if (Clock::now() < deadline) continue;
-    if (!waiter.Claim(WaitStatus::kTimedOut)) bell.WaitForRing();
-    return;
-  }
 }
 
 void GiveWay() noexcept {

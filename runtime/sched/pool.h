@@ -47,8 +47,9 @@ class Pool {
 
   bool inherited() const { return forks_ != os::forks; }
   void RefuseIfInherited() const {
-    if (inherited())
+    if (inherited()) {
       Die("a Scheduler from before fork() was used in the child");
+    }
   }
 
   // Call after pushing to a TaskQueue.

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstddef>
+#include <cstdint>
 #include <ctime>
 #include <memory>
 #include <stop_token>
@@ -113,7 +114,28 @@ TEST_F(ForkDeathTest, TheChildMayDropWhatItInheritedAndStartAnew) {
 
 TEST_F(ForkDeathTest, UsingWhatItInheritedStopsTheChild) {
   EXPECT_DEATH(pool_->Spawn([] {}), "Scheduler from before fork");
+  EXPECT_DEATH(pool_->Spawn([] {}, {.worker = 0}),
+               "Scheduler from before fork");
   EXPECT_DEATH(load_.Join(), "Task from before fork");
+}
+
+TEST_F(ForkDeathTest, OnlyTheParentReportsAFailure) {
+  Task<> failed = pool_->Spawn([] {}, {.stack_size = SIZE_MAX});
+  failed.Wait();
+  EXPECT_EXIT((failed.Detach(), _exit(7)), testing::ExitedWithCode(7), "^$");
+  testing::internal::CaptureStderr();
+  failed.Detach();
+  EXPECT_NE(testing::internal::GetCapturedStderr(), "");
+}
+
+TEST_F(ForkDeathTest, TheChildMayDropAnInheritedWaiterButNotWakeIt) {
+  auto gate = std::make_unique<WaitGroup>(1);
+  Task<> waiter = pool_->Spawn([&] { gate->Wait(); }, {.worker = 0});
+  pool_->Spawn([] {}, {.worker = 0}).Join();
+  EXPECT_EXIT((gate.reset(), _exit(7)), testing::ExitedWithCode(7), "");
+  EXPECT_DEATH(gate->Done(), "Scheduler from before fork");
+  gate->Done();
+  waiter.Join();
 }
 
 TEST_F(ForkDeathTest, ATaskThatForksIsAPlainThreadInTheChild) {

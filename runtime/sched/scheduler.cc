@@ -30,7 +30,8 @@ std::unique_ptr<Pool> CreateOrRaise(const SchedulerOptions& options) {
                                    : "weft::Scheduler");
 }
 
-__attribute__((noinline)) void Inject(Pool& pool, internal::TaskState& task) {
+__attribute__((noinline)) void Inject(Pool& pool,
+                                      internal::TaskState& task) noexcept {
   pool.RefuseIfInherited();
   // The task may be what lets another thread destroy the scheduler.
   pool.BeginVisit();

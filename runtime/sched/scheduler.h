@@ -29,6 +29,7 @@
 #include "weft/arch/attributes.h"
 #include "weft/fiber.h"
 #include "weft/internal/parking.h"
+#include "weft/internal/task_closure.h"
 #include "weft/internal/task_state.h"
 #include "weft/stack.h"
 #include "weft/task.h"        // IWYU pragma: export

@@ -9,7 +9,7 @@
 #include <cstddef>
 #include <utility>
 
-#include "runtime/sched/doorbell.h"
+#include "runtime/sched/clock.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 

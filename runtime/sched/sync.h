@@ -62,12 +62,21 @@ class WEFT_API Mutex {
   // kMustWake: there may be waiters, and none is on its way to try again.
   static constexpr unsigned kHeld = 1, kMustWake = 2;
 
+  struct Contender;
+
   WaitStatus Contend(const WaitLimit* limit) noexcept;
+  WaitStatus ParkAndWatch(Contender& waiter) noexcept;
   void UnlockAndWake() noexcept;
+  // These two need `lock_`.
+  bool TakeOrAskToBeWoken() noexcept;
+  bool MayQueueBehindStranger() noexcept;
 
   std::atomic<unsigned> state_ = 0;
   internal::SpinLock lock_;
   internal::WaitList waiters_;
+  // The one worker whose tasks have ever waited here, or null, or `this` for
+  // several. Under `lock_`.
+  const void* waiters_worker_ = nullptr;
 };
 
 // Works with any lock, as std::condition_variable_any does. It has no spurious

@@ -49,6 +49,34 @@ TEST(Mutex, ATimedWaiterTakesItIfItIsFreeAtTheDeadline) {
   finished = true;
 }
 
+TEST(Mutex, DoesNotStayIdleForAWokenWaiterThatCannotRun) {
+  for (const bool as_task : {false, true}) {
+    Mutex mutex;
+    WaitGroup queued(1);
+    std::atomic<bool> entered = false;
+    const auto enter = [&] {
+      queued.Wait();
+      const std::lock_guard lock(mutex);
+      entered = true;
+    };
+    Scheduler pool({.threads = 2});
+    const auto hog = [&] {
+      mutex.lock();
+      pool.Spawn([&] { const std::lock_guard lock(mutex); }, {.worker = 0});
+      Reschedule();
+      queued.Done();
+      std::this_thread::sleep_for(10 * kShort);
+      mutex.unlock();  // Wakes the task that is behind this one.
+      const WaitLimit give_up = std::chrono::seconds(10);
+      while (!entered && give_up.Check() == kOk) std::this_thread::yield();
+      EXPECT_TRUE(entered);
+    };
+    Task<> task = pool.Spawn(hog, {.worker = 0});
+    as_task ? pool.Spawn(enter, {.worker = 1}).Join() : enter();
+    task.Join();
+  }
+}
+
 TEST(Mutex, ExcludesTasksAndThreadsAcrossWaits) {
   Mutex mutex;
   int count = 0;
@@ -78,6 +106,22 @@ TEST(Mutex, LockEndsAtItsLimit) {
     mutex.unlock();
     EXPECT_TRUE(std::unique_lock(mutex, kLong).owns_lock());
   });
+}
+
+TEST(Mutex, LockEndsAtItsLimitBehindTheTaskOfAnotherWorker) {
+  Mutex mutex;
+  Scheduler pool({.threads = 1});
+  mutex.lock();
+  Task<> ahead = pool.Spawn([&] { const std::lock_guard lock(mutex); });
+  pool.Spawn([] {}).Join();
+  AsThreadAndAsTask([&](Scheduler& other) {
+    const auto deadline = std::chrono::steady_clock::now() + 5 * kShort;
+    EXPECT_EQ(mutex.Lock(deadline), kTimedOut);
+    EXPECT_GE(std::chrono::steady_clock::now(), deadline);
+    EXPECT_EQ(mutex.Lock(StoppedSoon(other)), kCancelled);
+  });
+  mutex.unlock();
+  ahead.Join();
 }
 
 TEST(Mutex, AWaiterIsNotOvertakenForEver) {

@@ -36,13 +36,17 @@ class alignas(kCacheLine) TaskQueue {
 
   WEFT_ALWAYS_INLINE void Push(std::span<TaskRecord* const> tasks) {
     const Guard guard(*this);
-    std::size_t size = this->size();
-    if (size + tasks.size() > capacity_) [[unlikely]] {
-      Grow(size + tasks.size());
+    if (size() + tasks.size() > capacity_) [[unlikely]] {
+      Grow(size() + tasks.size());
     }
-    for (TaskRecord* task : tasks) At(size++) = task;
-    size_.store(size, std::memory_order_relaxed);
-    run_ += tasks.size();
+    Append(tasks);
+  }
+
+  // Push, if that needs neither the lock nor more memory.
+  WEFT_ALWAYS_INLINE bool PushIfUnshared(TaskRecord* task) {
+    if (shared_ || size() == capacity_) return false;
+    Append({&task, 1});
+    return true;
   }
 
   // For a queue that only its owner pushes to: whether the owner has done so
@@ -100,6 +104,13 @@ class alignas(kCacheLine) TaskQueue {
 
   TaskRecord*& At(std::size_t index) {
     return slots_[(first_ + index) & (capacity_ - 1)];
+  }
+
+  WEFT_ALWAYS_INLINE void Append(std::span<TaskRecord* const> tasks) {
+    std::size_t size = this->size();
+    for (TaskRecord* task : tasks) At(size++) = task;
+    size_.store(size, std::memory_order_relaxed);
+    run_ += tasks.size();
   }
 
   void ShrinkTo(std::size_t size) {

@@ -99,8 +99,9 @@ unsigned TaskPhase::Contend() noexcept {
 }
 
 bool TaskState::Enlist(Waiter& waiter) noexcept {
-  if (forks != os::forks)
+  if (forks != os::forks) {
     Die("a Task from before fork() was joined in the child");
+  }
   if (waiter.task == this && !waiter.limit) {
     DieAbout(*fiber, "waited for itself");
   }

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/sched/doorbell.h"
+#include "runtime/sched/clock.h"
 #include "weft/internal/parking.h"
 
 namespace weft::internal {

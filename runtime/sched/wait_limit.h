@@ -1,7 +1,8 @@
 // What may end a wait early: a deadline, a stop token, or both.
 //
-//   channel.Receive(5ms);  channel.Receive(stop);  channel.Receive({5ms,
-//   stop});
+//   channel.Receive(5ms);
+//   channel.Receive(stop);
+//   channel.Receive({5ms, stop});
 
 #ifndef WEFT_WAIT_LIMIT_H_
 #define WEFT_WAIT_LIMIT_H_

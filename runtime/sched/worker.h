@@ -3,8 +3,8 @@
 // A task that stops picks its successor and switches straight to it. The
 // thread's own stack runs only when there is nothing to pick.
 //
-// worker_pick.cc decides what runs next, worker_switch.cc goes there, and
-// worker_idle.cc steals and sleeps.
+// worker_pick.cc decides what runs next, worker_switch.cc goes there,
+// worker_chores.cc comes between tasks, and worker_idle.cc steals and sleeps.
 
 #ifndef WEFT_RUNTIME_SCHED_WORKER_H_
 #define WEFT_RUNTIME_SCHED_WORKER_H_
@@ -50,7 +50,7 @@ class Worker : public WorkerBase {
   void Rouse() { inbox_.Rouse(); }
   bool asleep() const { return inbox_.asleep(); }
   bool MayHaveStealable() const;
-  // Tasks that started here, less those that ended here.
+  // Only the sum over all workers means anything: the tasks under way.
   std::ptrdiff_t residents() const { return pinned_.get() + roaming_.get(); }
 
   // On the worker's own thread.
@@ -61,7 +61,7 @@ class Worker : public WorkerBase {
     task.next = nullptr;
     *std::exchange(ready_end_, &task.next) = &task;
   }
-  void MakeMigrantReady(TaskRecord& task);
+  void MakeMigrantReady(TaskRecord& task) { Offer(migrants_, task); }
   inline Hop Park(const char* what);
   inline Hop Reschedule();
   void ForbidSuspension(int change);
@@ -69,6 +69,8 @@ class Worker : public WorkerBase {
 
   // Brings the next look at the clock closer, for a task that sets a timer.
   void BecomeWatchful();
+  // When the worker last looked at the clock.
+  Clock::time_point recent_time() const { return chores_at_; }
   Timers& timers() { return timers_; }
   Poller* poller() const { return poller_.get(); }
   void SetPoller(std::unique_ptr<Poller> poller);
@@ -100,16 +102,20 @@ class Worker : public WorkerBase {
   inline TaskRecord* PickAfterEnd();
   inline TaskRecord* PopReady();
   inline void QueueTurn();
+  // Queues `task` here, where other workers may steal it.
+  void Offer(TaskQueue& queue, TaskRecord& task) noexcept;
   TaskRecord* PickInTurn(Cause cause);
   inline TaskRecord* PopUnstarted(Cause cause);
   TaskRecord* TakeFrom(TaskQueue& source, std::size_t parts);
   bool GiveAway(TaskRecord& task, Cause cause);
+  bool HasQueued() const;
+
+  // worker_chores.cc
   void DoChores();
-  void DoChores(Clock::time_point now);
+  void DoDueChores(Clock::time_point now);
   void FireTimers(Clock::time_point now);
   void PrefetchReady();
   void EmptyInbox();
-  bool HasQueued() const;
 
   // worker_switch.cc
   inline Hop Suspend(TaskRecord* next, const char* what);
@@ -160,6 +166,8 @@ class Worker : public WorkerBase {
   SpareFibers spares_;
   Timers timers_;
   std::unique_ptr<Poller> poller_;
+  // Tasks that started here less those that ended here, by whether they
+  // migrate.
   Count pinned_;
   Count roaming_;
 

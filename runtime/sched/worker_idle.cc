@@ -82,7 +82,7 @@ class Worker::Search {
     worker_.aged_at_ = now_;
     // What runs next may be slower than what ran before a sleep.
     if (now_ - began_ > kSpin) worker_.chore_interval_ = 1;
-    worker_.DoChores(now_);
+    worker_.DoDueChores(now_);
   }
 
   TaskRecord* TakeOwn() {

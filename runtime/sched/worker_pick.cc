@@ -10,16 +10,12 @@
 #include <array>
 #include <chrono>
 #include <cstddef>
-#include <cstdint>
-#include <memory>
 #include <span>
 #include <utility>
 
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"
-#include "weft/internal/fiber_record.h"
-#include "weft/internal/fiber_switch.h"
-#include "weft/internal/parking.h"
+#include "weft/internal/task_record.h"
 
 namespace weft::internal {
 namespace {
@@ -30,21 +26,8 @@ using std::chrono::microseconds;
 constexpr int kBlockedStartsPerTurn = 64;
 constexpr microseconds kTurnTime{1000};
 
-// Chores read the clock, so they are spaced by picks: the longer tasks run, the
-// fewer picks.
-constexpr int kLongestChoreInterval = 128;
-// Quick tasks may turn slow, and a timer is then late by this many of them.
-constexpr int kLongestWatchfulInterval = 8;
-constexpr microseconds kChorePeriod{100};
-constexpr microseconds kPollPeriod{500};
-
-constexpr int kBatch = 32;
-constexpr std::ptrdiff_t kCrowd = 2048;
-constexpr std::size_t kPrefetchedLines = 10;  // Around a task's saved frame.
-
-// Going depth first passes older tasks by. The oldest are started this often,
-// and after this many tasks that only left a successor behind.
-constexpr microseconds kAgingPeriod{10'000};
+// Going depth first passes older tasks by. The oldest are started after this
+// many tasks that only left a successor behind, and by the chores.
 constexpr unsigned kSpawningEndsPerAging = 16;
 
 // How many more started tasks a worker holds than an idle one before it gives
@@ -148,8 +131,8 @@ bool Worker::GiveAway(TaskRecord& task, Cause cause) {
   return true;
 }
 
-void Worker::MakeMigrantReady(TaskRecord& task) {
-  migrants_.Push(&task);
+void Worker::Offer(TaskQueue& queue, TaskRecord& task) noexcept {
+  queue.Push(&task);
   QueueTurn();
   pool_.Announce();
 }
@@ -160,100 +143,6 @@ void Worker::PostMigrant(TaskRecord& task) {
   Rouse();
   pool_.Announce();
   pool_.EndVisit();
-}
-
-void Worker::EmptyInbox() {
-  for (TaskRecord* task = inbox_.TakeAll(); task;) {
-    MakeReady(*std::exchange(task, task->next));
-  }
-}
-
-void Worker::DoChores() {
-  if (no_suspend_scopes_ > 0) {
-    DieAbout(*current->fiber,
-             "waited, rescheduled or ended inside a NoSuspendScope");
-  }
-  if (inbox_.has_tasks()) EmptyInbox();
-  if (picks_to_chores_ >= 0) return;
-
-  const Clock::time_point now = Clock::now();
-  const Clock::duration elapsed = now - chores_at_;
-  chore_interval_ = elapsed < kChorePeriod
-                        ? std::min(2 * chore_interval_, kLongestChoreInterval)
-                        : std::max(chore_interval_ / 8, 1);
-  turn_time_ -= elapsed;
-  if (poller_ && now - polled_at_ > kPollPeriod) {
-    polled_at_ = now;
-    poller_->Poll();
-  }
-  if (spawned_.size() == 0) {
-    aged_at_ = now;
-  } else if (now - aged_at_ > kAgingPeriod) {
-    aged_at_ = now;
-    spawned_is_aged_ = spawned_.CheckPassedOver();
-    accepted_is_aged_ = true;
-  }
-  DoChores(now);
-}
-
-void Worker::DoChores(Clock::time_point now) {
-  chores_at_ = now;
-  picks_to_chores_ = chore_interval_ - 1;
-  if (poller_ || timers_.next() != kNever) BecomeWatchful();
-  if (timers_.next() <= now) FireTimers(now);
-  if (pinned_.get() > kCrowd) PrefetchReady();
-  spares_.Trim(now);
-  if (HasQueued()) QueueTurn();
-}
-
-// In small batches, so that the misses on the waiters' stacks overlap.
-void Worker::FireTimers(Clock::time_point now) {
-  std::array<Waiter*, kBatch> due;
-  int count = 0;
-  while (count < kBatch && (due[count] = timers_.PopDue(now))) {
-    __builtin_prefetch(due[count++], 1);
-  }
-  if (count == kBatch) picks_to_chores_ = std::min(picks_to_chores_, count - 1);
-  for (Waiter* waiter : std::span(due.data(), count)) {
-    if (!waiter->Claim(WaitStatus::kTimedOut)) continue;
-    TaskRecord& task = *waiter->task;
-    task.migratable ? MakeMigrantReady(task) : MakeReady(task);
-  }
-}
-
-// In a crowd, a task's memory has left the caches and the TLB before it runs
-// again. Fetching that of several at once overlaps the misses.
-void Worker::PrefetchReady() {
-  std::array<const FiberRecord*, kBatch> fibers;
-  int count = 0;
-  for (TaskRecord* task = ready_; task && count < kBatch; task = task->next) {
-    if (!task->fiber) break;
-    __builtin_prefetch(fibers[count++] = task->fiber, 1);
-    __builtin_prefetch(&task->fiber->waiting_for, 1);
-  }
-  if (count == kBatch) picks_to_chores_ = std::min(picks_to_chores_, count - 1);
-  for (const FiberRecord* fiber : std::span(fibers.data(), count)) {
-    const auto frame = reinterpret_cast<std::uintptr_t>(PeekFrame(*fiber));
-    for (std::size_t line = 0; line < kPrefetchedLines; ++line) {
-      __builtin_prefetch(
-          reinterpret_cast<void*>(frame + (line - 1) * kCacheLine), 1);
-    }
-  }
-}
-
-void Worker::BecomeWatchful() {
-  picks_to_chores_ = std::min(picks_to_chores_, kLongestWatchfulInterval - 1);
-}
-
-void Worker::ForbidSuspension(int change) {
-  no_suspend_scopes_ += change;
-  picks_to_chores_ = 0;  // The check is a chore, so it costs others nothing.
-}
-
-void Worker::SetPoller(std::unique_ptr<Poller> poller) {
-  poller_ = std::move(poller);
-  inbox_.UseBell(*poller_);
-  BecomeWatchful();
 }
 
 }  // namespace weft::internal

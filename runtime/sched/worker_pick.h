@@ -43,10 +43,9 @@ WEFT_ALWAYS_INLINE void Worker::QueueTurn() {
   MakeReady(turn_);
 }
 
+// A lone worker has nobody to tell, and so makes no call and saves no register.
 WEFT_ALWAYS_INLINE void Worker::Spawn(TaskRecord& task) {
-  spawned_.Push(&task);
-  QueueTurn();
-  pool_.Announce();
+  spawned_.PushIfUnshared(&task) ? QueueTurn() : Offer(spawned_, task);
 }
 
 }  // namespace weft::internal

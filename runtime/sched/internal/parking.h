@@ -52,6 +52,12 @@ struct Waiter {
     return verdict.compare_exchange_strong(claimed, kUnclaimed);
   }
 
+  // For one that its limit woke, to park again. Needs the list's lock.
+  void Rearm() noexcept {
+    doorbell = nullptr;
+    verdict = kUnclaimed;
+  }
+
   WaitStatus status() const noexcept {
     return static_cast<WaitStatus>(verdict.load(std::memory_order_relaxed) %
                                    kContested);
@@ -88,6 +94,9 @@ WEFT_ALWAYS_INLINE void Take(Hop hop) noexcept {
 // `what` is a static text for DumpFibers. A plain thread blocks in here.
 WEFT_API Hop BeginPark(Waiter& waiter, const char* what) noexcept;
 WEFT_API void ParkWithLimit(Waiter& waiter, const char* what) noexcept;
+// The same, with another deadline than the limit's.
+void ParkUntil(WaitLimit::Clock::time_point deadline, Waiter& waiter,
+               const char* what) noexcept;
 
 // For a wait whose limit is reached from the start. A loop of them would keep
 // its worker, so this lets the other tasks run, unless a NoSuspendScope forbids

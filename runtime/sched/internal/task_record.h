@@ -1,14 +1,14 @@
-// What the scheduler knows about a task, and the memory that it lives in.
+// What the scheduler knows about a task, and what inline code needs of a
+// worker.
 
 #ifndef WEFT_INTERNAL_TASK_RECORD_H_
 #define WEFT_INTERNAL_TASK_RECORD_H_
 
 #include <cstddef>
-#include <cstdint>
 #include <new>
-#include <utility>
 
 #include "weft/arch/attributes.h"
+#include "weft/internal/record_cache.h"
 #include "weft/internal/thread_state.h"
 
 namespace weft::internal {
@@ -22,44 +22,6 @@ struct TaskRecord {
   bool migratable = false;
   bool ordinary = true;  // Pinned, unnamed, and with the usual stack size.
   bool placed = false;   // It has been given to a worker, to start there.
-};
-
-inline constexpr std::size_t kRecordStep = 16;
-inline constexpr std::size_t kRecordClasses = 17;
-
-// Freed records of up to 256 bytes, by size in steps.
-class RecordCache {
- public:
-  RecordCache() = default;
-  RecordCache(const RecordCache&) = delete;
-  RecordCache& operator=(const RecordCache&) = delete;
-  ~RecordCache() {
-    for (std::size_t steps = 0; steps < kRecordClasses; ++steps) {
-      while (void* memory = Take(steps)) ::operator delete(memory);
-    }
-  }
-
-  void* Take(std::size_t steps) noexcept {
-    Free* memory = free_[steps];
-    if (memory) free_[steps] = memory->next;
-    return memory;
-  }
-
-  bool Keep(void* memory, std::size_t steps) noexcept {
-    Free* next = free_[steps];
-    const std::size_t count = next ? next->count + 1 : 1;
-    if (count > kMostKept) return false;
-    free_[steps] = ::new (memory) Free{next, count};
-    return true;
-  }
-
- private:
-  static constexpr std::size_t kMostKept = 2048;
-  struct Free {
-    Free* next;
-    std::size_t count;  // Of this one and those after it.
-  };
-  Free* free_[kRecordClasses] = {};
 };
 
 // The part of a worker that inline code uses.

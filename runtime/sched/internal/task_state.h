@@ -1,19 +1,16 @@
-// What a task shares with its handle: the function, the result, and the end.
+// What a task shares with its handle: the result, and the end.
 
 #ifndef WEFT_INTERNAL_TASK_STATE_H_
 #define WEFT_INTERNAL_TASK_STATE_H_
 
 #include <atomic>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <new>
 #include <stop_token>
 #include <string>
 #include <system_error>
-#include <type_traits>
 #include <utility>
 
 #include "weft/arch/attributes.h"
@@ -151,59 +148,6 @@ class TaskResult<void> : public TaskState {
   void Store(Call call) {
     call();
   }
-};
-
-// A function that can do without a token is not asked whether it takes one,
-// which a generic lambda might answer with a compile error.
-template <typename Function>
-concept TakesStopToken =
-    !std::invocable<Function> && std::invocable<Function, std::stop_token>;
-
-template <typename Function>
-using ResultOf = std::remove_cv_t<typename std::conditional_t<
-    TakesStopToken<Function>, std::invoke_result<Function, std::stop_token>,
-    std::invoke_result<Function>>::type>;
-
-template <typename Function>
-class TaskClosure final : public TaskResult<ResultOf<Function>> {
- public:
-  template <typename Argument>
-  TaskClosure(std::in_place_t, Argument&& function)
-      : function_(std::forward<Argument>(function)) {}
-  ~TaskClosure() override {}
-
-  void Run() noexcept override {
-#ifdef __cpp_exceptions
-    try {
-      Call();
-    } catch (...) {
-      this->KeepException();
-    }
-#else
-    Call();
-#endif
-    DiscardFunction();
-  }
-
-  void DiscardFunction() noexcept override {
-    std::destroy_at(std::addressof(function_));
-  }
-
- private:
-  void Call() {
-    this->Store([this]() -> ResultOf<Function> {
-      if constexpr (TakesStopToken<Function>) {
-        return std::invoke(std::move(function_),
-                           this->extras->stop.get_token());
-      } else {
-        return std::invoke(std::move(function_));
-      }
-    });
-  }
-
-  union {
-    Function function_;
-  };
 };
 
 }  // namespace weft::internal

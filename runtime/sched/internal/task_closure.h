@@ -1,0 +1,72 @@
+// A task's state together with the function that it runs.
+
+#ifndef WEFT_INTERNAL_TASK_CLOSURE_H_
+#define WEFT_INTERNAL_TASK_CLOSURE_H_
+
+#include <concepts>
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <type_traits>
+#include <utility>
+
+#include "weft/internal/task_state.h"
+
+namespace weft::internal {
+
+// A function that can do without a token is not asked whether it takes one,
+// which a generic lambda might answer with a compile error.
+template <typename Function>
+concept TakesStopToken =
+    !std::invocable<Function> && std::invocable<Function, std::stop_token>;
+
+template <typename Function>
+using ResultOf = std::remove_cv_t<typename std::conditional_t<
+    TakesStopToken<Function>, std::invoke_result<Function, std::stop_token>,
+    std::invoke_result<Function>>::type>;
+
+template <typename Function>
+class TaskClosure final : public TaskResult<ResultOf<Function>> {
+ public:
+  template <typename Argument>
+  TaskClosure(std::in_place_t, Argument&& function)
+      : function_(std::forward<Argument>(function)) {}
+  ~TaskClosure() override {}
+
+  void Run() noexcept override {
+#ifdef __cpp_exceptions
+    try {
+      Call();
+    } catch (...) {
+      this->KeepException();
+    }
+#else
+    Call();
+#endif
+    DiscardFunction();
+  }
+
+  void DiscardFunction() noexcept override {
+    std::destroy_at(std::addressof(function_));
+  }
+
+ private:
+  void Call() {
+    this->Store([this]() -> ResultOf<Function> {
+      if constexpr (TakesStopToken<Function>) {
+        return std::invoke(std::move(function_),
+                           this->extras->stop.get_token());
+      } else {
+        return std::invoke(std::move(function_));
+      }
+    });
+  }
+
+  union {
+    Function function_;
+  };
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_INTERNAL_TASK_CLOSURE_H_

@@ -1,0 +1,32 @@
+#include "weft/internal/spin_lock.h"
+
+#include <chrono>
+#include <thread>
+
+#include "runtime/sched/clock.h"
+
+#ifdef WEFT_THREAD_SANITIZER
+const char weft_scheduler_must_be_built_with_thread_sanitizer_too = 0;
+#endif
+
+namespace weft::internal {
+
+void BackOff(unsigned round) noexcept {
+  if (round < 6) {
+    SpinFor(std::chrono::nanoseconds(100 << round));
+  } else if (round < 32) {
+    std::this_thread::yield();
+  } else {
+    // Yielding does not help a thread of lower priority.
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+}
+
+void SpinLock::Contend() noexcept {
+  unsigned round = 0;
+  do {
+    BackOff(round++);
+  } while (held() || held_.exchange(1));
+}
+
+}  // namespace weft::internal
