@@ -53,11 +53,16 @@ void WEFT_SCE_ABI CallEverything(std::uint64_t size, std::uint64_t) {
                                                     0, nullptr, 0, nullptr, 0,
                                                     0) == SCE_OK);
   REQUIRE(sceFiberStopContextSizeCheck() == SCE_OK);
-  // Enough to make the books allocate.
+  // Enough to make the books allocate, through each of the two exports.
   for (word = 8; word < 80'000; word += 8) {
     REQUIRE(_sceFiberInitializeImpl(reinterpret_cast<SceFiber*>(word), "more",
                                     SwitchBack, 0, nullptr, 0, nullptr,
                                     0) == SCE_OK);
+  }
+  for (; word < 160'000; word += 8) {
+    REQUIRE(_sceFiberInitializeWithInternalOptionImpl(
+                reinterpret_cast<SceFiber*>(word), "more", SwitchBack, 0,
+                nullptr, 0, nullptr, 0, 0) == SCE_OK);
   }
   REQUIRE(sceFiberSwitch(&bare, 0, nullptr) == SCE_OK);
   REQUIRE(_sceFiberAttachContextAndSwitch(&peer, peer_context, kSize, 0,
