@@ -50,7 +50,7 @@ void Echo(typename S::Handle from, void* inexact) {
 
 template <typename S, int kDepth>
 void Rally(benchmark::State& state, bool inexact) {
-  Stack stack(kStackSize);
+  typename S::Stack stack(kStackSize);
   auto peer = S::template Make<Echo<S, kDepth>>(stack);
   void* data = inexact ? &stack : nullptr;
   S::Switch(peer, data);
@@ -121,16 +121,6 @@ void Ring(benchmark::State& state) {
   }
 }
 
-// Only the outward switch has a function on top.
-void OnTop(benchmark::State& state) {
-  Stack stack(kStackSize);
-  Context peer = Kept::Make<Echo<Kept, 0>>(stack);
-  while (state.KeepRunningBatch(2)) {
-    peer =
-        std::move(peer).SwitchOnTop([](Transfer from) { return from; }).context;
-  }
-}
-
 // What any switch that keeps floating-point control must do at the least.
 void ReadFpControl(benchmark::State& state) {
   while (state.KeepRunningBatch(kBatch)) {
@@ -150,9 +140,8 @@ BENCHMARK(Deep<FromC, 4>)->Name("Deep4<FromC>");
 BENCHMARK(Deep<Boost, 4>)->Name("Deep4<Boost>");
 BENCHMARK(Deep<Kept, 8>)->Name("Deep8<Kept>");
 BENCHMARK(Deep<Boost, 8>)->Name("Deep8<Boost>");
-BENCHMARK(Ring<Kept>)->Arg(1000)->Arg(100'000)->Arg(1'000'000);
-BENCHMARK(Ring<Boost>)->Arg(1000)->Arg(100'000)->Arg(1'000'000);
-BENCHMARK(OnTop);
+BENCHMARK(Ring<Kept>)->Arg(1000)->Arg(100'000);
+BENCHMARK(Ring<Boost>)->Arg(1000)->Arg(100'000);
 BENCHMARK(ReadFpControl);
 
 }  // namespace

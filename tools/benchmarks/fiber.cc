@@ -1,17 +1,11 @@
 // Fibers, generators and fiber-locals beside Boost.Coroutine2 and
 // Boost.Context.
 
-// GCC misjudges Coroutine2's control blocks once they are inlined here.
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
-
 #include "weft/fiber.h"
 
 #include <boost/context/fiber.hpp>
 #include <boost/context/pooled_fixedsize_stack.hpp>
 #include <boost/context/protected_fixedsize_stack.hpp>
-#include <boost/coroutine2/all.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -20,13 +14,10 @@
 #include <vector>
 
 #include "benchmark/benchmark.h"
+#include "tools/benchmarks/fibers.h"
 #include "tools/benchmarks/switchers.h"
-#include "weft/context.h"
-#include "weft/coroutine.h"
 #include "weft/fiber_local.h"
 #include "weft/generator.h"
-#include "weft/inspect.h"
-#include "weft/weft.h"
 
 namespace weft::benchmarks {
 namespace {
@@ -42,86 +33,19 @@ constexpr int kBatch = 1000;
   return true;
 }();
 
-// Each runs an empty body, or one that suspends until `*stop`.
-struct WeftFiber {
-  WeftFiber() : fiber([] {}, {.stack_size = kStackSize}) {}
-  explicit WeftFiber(const bool* stop)
-      : fiber(
-            [stop] {
-              while (!*stop) this_fiber::Suspend();
-            },
-            {.stack_size = kStackSize}) {}
-  [[gnu::always_inline]] void Resume() { fiber.Resume(); }
-  Fiber fiber;
-};
-
-struct CFiber {
-  CFiber() : CFiber([](void*) {}, nullptr) {}
-  explicit CFiber(const bool* stop)
-      : CFiber(
-            [](void* flag) {
-              while (!*static_cast<bool*>(flag)) weft_fiber_suspend();
-            },
-            const_cast<bool*>(stop)) {}
-  CFiber(weft_function function, void* argument) {
-    const weft_fiber_options options = {kStackSize, nullptr, nullptr};
-    weft_fiber* made = nullptr;
-    weft_fiber_create(function, argument, &options, &made);
-    fiber.reset(made);
-  }
-  [[gnu::always_inline]] void Resume() const { weft_fiber_resume(fiber.get()); }
-  struct Destroy {
-    void operator()(weft_fiber* made) const { weft_fiber_destroy(made); }
-  };
-  std::unique_ptr<weft_fiber, Destroy> fiber;
-};
-
-struct BoostFiber {
-  using Coroutine = boost::coroutines2::coroutine<void>;
-  explicit BoostFiber(const bool* stop)
-      : coroutine(boost::coroutines2::fixedsize_stack(kStackSize),
-                  [stop](Coroutine::pull_type& yield) {
-                    while (!*stop) yield();
-                  }) {}
-  [[gnu::always_inline]] void Resume() { coroutine(); }
-  Coroutine::push_type coroutine;
-};
-
-template <typename F>
-class Crowd {
- public:
-  explicit Crowd(std::int64_t size) {
-    fibers_.reserve(size);
-    while (size-- > 0) fibers_.emplace_back(&stop_).Resume();
-  }
-  ~Crowd() {
-    stop_ = true;
-    ResumeAll();
-  }
-  [[gnu::always_inline]] void ResumeAll() {
-    for (F& fiber : fibers_) fiber.Resume();
-  }
-
- private:
-  bool stop_ = false;
-  std::vector<F> fibers_;
-};
-
 // An item is one switch, one way.
 template <typename F>
-void RoundRobin(benchmark::State& state) {
-  const std::int64_t size = state.range(0);
-  Crowd<F> crowd(size);
-  while (state.KeepRunningBatch(2 * size)) crowd.ResumeAll();
-}
-
-void BoostEcho(Boost::Handle peer, void* data) {
-  for (;;) Boost::Switch(peer, data);
+void ResumeAndSuspend(benchmark::State& state) {
+  const auto body = [](auto&& suspend) {
+    for (;;) suspend();
+  };
+  F fiber(body, {.stack_size = kStackSize});
+  while (state.KeepRunningBatch(2)) fiber.Resume();
 }
 
 void JumpFcontext(benchmark::State& state) {
   Stack stack(kStackSize);
-  Boost::Handle peer = Boost::Make<BoostEcho>(stack);
+  Boost::Handle peer = Boost::Make<Bounce<Boost>>(stack);
   void* data = nullptr;
   while (state.KeepRunningBatch(2)) Boost::Switch(peer, data);
 }
@@ -171,25 +95,10 @@ void TreeWalk(benchmark::State& state) {
   }
 }
 
-template <typename S>
-void Push(benchmark::State& state) {
-  S sink([](auto& values) {
-    for (int value : values) benchmark::DoNotOptimize(value);
-  });
-  for (auto _ : state) sink(1);
-}
-
-void BothWays(benchmark::State& state) {
-  Coroutine<int, int> next([](auto& yield, int value) {
-    for (;;) value = yield(value ^ 1);
-  });
-  int value = 0;
-  for (auto _ : state) value = next.Resume(value).value_or(0);
-}
-
 template <typename F>
 void Life(benchmark::State& state) {
-  for (auto _ : state) F().Resume();
+  const auto body = [](auto&&) {};
+  for (auto _ : state) F(body, {.stack_size = kStackSize}).Resume();
 }
 
 template <typename Allocator>
@@ -201,20 +110,6 @@ void LifeBoost(benchmark::State& state) {
         [](boost::context::fiber&& caller) { return std::move(caller); })
         .resume();
   }
-}
-
-void ResetAndRun(benchmark::State& state) {
-  Fiber fiber([] {});
-  for (auto _ : state) {
-    fiber.Reset([] {});
-    fiber.Resume();
-  }
-}
-
-template <typename F>
-void Unwinding(benchmark::State& state) {
-  const bool stop = false;
-  for (auto _ : state) F(&stop).Resume();
 }
 
 struct FiberSlot {
@@ -244,43 +139,22 @@ void Local(benchmark::State& state) {
   }).Resume();
 }
 
-void OnStack(benchmark::State& state) {
-  Stack stack(kStackSize);
-  for (auto _ : state) CallOnStack(stack, [] {});
-}
-
-void Inspect(benchmark::State& state) {
-  const Crowd<WeftFiber> crowd(state.range(0));
-  while (state.KeepRunningBatch(state.range(0))) {
-    ForEachFiber([](FiberInfo info) { benchmark::DoNotOptimize(info); });
-  }
-}
-
-BENCHMARK(RoundRobin<WeftFiber>)->Arg(1)->Arg(1000)->Arg(1'000'000);
-BENCHMARK(RoundRobin<CFiber>)->Arg(1)->Arg(1000)->Arg(1'000'000);
-BENCHMARK(RoundRobin<BoostFiber>)->Arg(1)->Arg(1000)->Arg(1'000'000);
+BENCHMARK(ResumeAndSuspend<WeftFiber>);
+BENCHMARK(ResumeAndSuspend<CFiber>);
+BENCHMARK(ResumeAndSuspend<BoostFiber>);
 BENCHMARK(JumpFcontext);
 BENCHMARK(TreeWalk<WeftGenerator>)->Arg(1000)->Arg(100'000);
 BENCHMARK(TreeWalk<BoostGenerator>)->Arg(1000)->Arg(100'000);
-BENCHMARK(Push<Sink<int>>)->Name("PushWeft");
-BENCHMARK(Push<boost::coroutines2::coroutine<int>::push_type>)
-    ->Name("PushBoost");
-BENCHMARK(BothWays);
 BENCHMARK(Life<WeftFiber>);
 BENCHMARK(Life<CFiber>);
 BENCHMARK(LifeBoost<boost::context::pooled_fixedsize_stack>)
     ->Name("LifeBoostPooled");
 BENCHMARK(LifeBoost<boost::context::protected_fixedsize_stack>)
     ->Name("LifeBoostGuarded");
-BENCHMARK(ResetAndRun);
-BENCHMARK(Unwinding<WeftFiber>);
-BENCHMARK(Unwinding<BoostFiber>);
 BENCHMARK(Local<FiberSlot>);
 BENCHMARK(Local<ThreadSlot>);
 BENCHMARK(Local<Called<FiberSlot>>);
 BENCHMARK(Local<Called<ThreadSlot>>);
-BENCHMARK(OnStack);
-BENCHMARK(Inspect)->Arg(1'000'000);
 
 }  // namespace
 }  // namespace weft::benchmarks

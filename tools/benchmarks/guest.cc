@@ -1,8 +1,6 @@
 // The libSceFiber exports beside Boost's jump_fcontext. An item is one one-way
 // switch unless a benchmark says otherwise.
 
-#include "weft/guest.h"
-
 #include <benchmark/benchmark.h>
 
 #include <boost/context/detail/fcontext.hpp>
@@ -152,13 +150,6 @@ void SwitchOnThreads(benchmark::State& state) {
 }
 BENCHMARK(SwitchOnThreads)->Arg(1)->Arg(2)->UseRealTime();
 
-void ObservedSwitch(benchmark::State& state) {
-  weft::guest::SetSwitchObserver([](SceFiber*, SceFiber*) {});
-  Switch(state);
-  weft::guest::SetSwitchObserver(nullptr);
-}
-BENCHMARK(ObservedSwitch)->Arg(0);
-
 // An item is the pair of calls. Each address has been forgotten when it recurs.
 void InitializeAndFinalize(benchmark::State& state) {
   const Others others(state.range(0));
@@ -173,19 +164,5 @@ void InitializeAndFinalize(benchmark::State& state) {
   }
 }
 BENCHMARK(InitializeAndFinalize)->Arg(0)->Arg(100'000);
-
-// An item is a call and its return.
-void HostCall(benchmark::State& state) {
-  GuestFiber fiber(
-      [](std::uint64_t argument, std::uint64_t) {
-        for (auto _ : *reinterpret_cast<benchmark::State*>(argument)) {
-          weft::guest::CallOnHostStack([] { benchmark::ClobberMemory(); });
-        }
-        sceFiberReturnToThread(0, nullptr);
-      },
-      &state);
-  Require(sceFiberRun(fiber.get(), 0, nullptr));
-}
-BENCHMARK(HostCall);
 
 }  // namespace

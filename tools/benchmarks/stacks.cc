@@ -62,25 +62,6 @@ BENCHMARK(Cold<StartBoost, false>)->Name("BoostCold")->Arg(64)->Arg(256);
 BENCHMARK(Cold<StartWeft, true>)->Name("WeftColdLife")->Arg(256);
 BENCHMARK(Cold<StartBoost, true>)->Name("BoostColdLife")->Arg(256);
 
-void WeftWarmStack(benchmark::State& state) {
-  const std::size_t size = state.range(0) << 10;
-  for (auto _ : state) const weft::Stack stack(size);
-}
-BENCHMARK(WeftWarmStack)->Arg(64)->Arg(256);
-
-// Takes a number of stacks from a warm pool, and gives them back.
-void WeftWarmStacks(benchmark::State& state) {
-  std::vector<weft::Stack> stacks(state.range(0));
-  for (auto _ : state) {
-    for (weft::Stack& stack : stacks) {
-      stack = weft::Stack(weft::Stack::kDefaultSize);
-    }
-    for (weft::Stack& stack : stacks) stack = {};
-  }
-  state.SetItemsProcessed(state.iterations() * state.range(0));
-}
-BENCHMARK(WeftWarmStacks)->Arg(1000);
-
 // A fiber's whole life on a warm pool, as Fiber::StackHighWater makes it.
 void WeftMeasuredLife(benchmark::State& state) {
   weft::SetStackMeasuring(state.range(0));
@@ -88,19 +69,6 @@ void WeftMeasuredLife(benchmark::State& state) {
   weft::SetStackMeasuring(false);
 }
 BENCHMARK(WeftMeasuredLife)->Arg(false)->Arg(true);
-
-void WeftHibernateAndResume(benchmark::State& state) {
-  weft::Fiber fiber([&] {
-    benchmark::DoNotOptimize(__builtin_alloca(state.range(0) << 10));
-    for (;;) weft::this_fiber::Suspend();
-  });
-  fiber.Resume();
-  for (auto _ : state) {
-    fiber.Hibernate();
-    fiber.Resume();
-  }
-}
-BENCHMARK(WeftHibernateAndResume)->Arg(0)->Arg(16);
 
 // Resident memory and page tables, as stacks.go counts them.
 std::int64_t Footprint() {

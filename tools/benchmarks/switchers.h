@@ -4,6 +4,11 @@
 #define WEFT_TOOLS_BENCHMARKS_SWITCHERS_H_
 
 #include <boost/context/detail/fcontext.hpp>
+#include <cstddef>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <span>
 #include <utility>
 
 #include "weft/context.h"
@@ -12,12 +17,50 @@
 
 namespace weft::benchmarks {
 
+inline void Check(weft_status status) {
+  if (status == WEFT_OK) return;
+  std::fprintf(stderr, "%s\n", weft_status_text(status));
+  std::abort();
+}
+
+// A deleter.
+template <auto kFunction>
+struct Calling {
+  void operator()(auto* object) const { kFunction(object); }
+};
+
+// A Stack, through the C interface.
+class CStack {
+ public:
+  CStack() = default;
+  explicit CStack(std::size_t size) {
+    weft_stack* made = nullptr;
+    Check(weft_stack_create(size, &made));
+    stack_.reset(made);
+  }
+  CStack(void* memory, std::size_t size) {
+    weft_stack* made = nullptr;
+    Check(weft_stack_borrow(memory, size, &made));
+    stack_.reset(made);
+  }
+
+  weft_stack* get() const { return stack_.get(); }
+  std::span<std::byte> memory() const {
+    return {static_cast<std::byte*>(weft_stack_memory(get())),
+            weft_stack_size(get())};
+  }
+
+ private:
+  std::unique_ptr<weft_stack, Calling<weft_stack_destroy>> stack_;
+};
+
 // In each: Make<body>(stack) gives a Handle whose first Switch calls
 // body(Handle from, void* data), and Switch(handle, data) replaces both its
 // arguments with what comes back.
 
 template <typename ContextType>
 struct CxxSwitcher {
+  using Stack = weft::Stack;
   using Handle = ContextType;
   template <void (*kBody)(Handle, void*)>
   static Handle Make(Stack& stack) {
@@ -37,15 +80,13 @@ using Kept = CxxSwitcher<Context>;
 using Shared = CxxSwitcher<SharedFpContext>;
 
 struct FromC {
+  using Stack = CStack;
   using Handle = weft_context;
   template <void (*kBody)(Handle, void*)>
   static Handle Make(Stack& stack) {
-    // Kept for the life of the process, as the memory is never run on again.
-    weft_stack* borrowed = nullptr;
-    weft_stack_borrow(stack.memory().data(), stack.size(), &borrowed);
     Handle handle = nullptr;
     weft_context_create(
-        borrowed,
+        stack.get(),
         [](weft_transfer from, void*) -> Handle {
           kBody(from.from, from.data);
           return nullptr;
@@ -62,6 +103,7 @@ struct FromC {
 
 // On Weft's stacks too, so that only the switch differs.
 struct Boost {
+  using Stack = weft::Stack;
   using Handle = boost::context::detail::fcontext_t;
   template <void (*kBody)(Handle, void*)>
   static Handle Make(Stack& stack) {
@@ -77,6 +119,12 @@ struct Boost {
     data = back.data;
   }
 };
+
+// A body that switches straight back, for ever.
+template <typename S>
+void Bounce(typename S::Handle peer, void* data) {
+  for (;;) S::Switch(peer, data);
+}
 
 }  // namespace weft::benchmarks
 

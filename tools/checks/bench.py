@@ -5,9 +5,11 @@ import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-from driver import comparisons, report
-from driver.comparisons import Comparison, Result, Side
-from driver.workspace import ROOT, UsageError
+from driver import comparisons, report, sweep
+from driver.comparisons import Comparison, Result, Row, Side, Variant
+from driver.workspace import UsageError
+
+GCC, GCC_SO, CLANG = Variant("gcc", "static"), Variant("gcc", "shared"), Variant("clang", "static")
 
 
 def parse(text: str) -> Comparison:
@@ -44,13 +46,49 @@ class ComparisonsTest(unittest.TestCase):
 
     def test_table_and_chart_show_the_ratio(self) -> None:
         results = [Result(parse('peer = "Theirs"\nat_least = 4'), 2, 7)]
-        self.assertRegex(report.table(results), r"3\.50× +\| ≥ 4× +\| MISSED")
+        self.assertIn("| 3.50× | ≥ 4×, **missed** |", report.table([Row({GCC: results[0]})]))
         texts = list(ElementTree.fromstring(report.chart(results)).itertext())
         self.assertIn("<a> & b", texts)
         self.assertIn("3.50×", texts)
 
+    def test_variants_share_a_table(self) -> None:
+        comparison = parse('peer = "Theirs"\npeer_name = "P"\nat_least = 2')
+        times = {GCC: 4, GCC_SO: 5.1, CLANG: 5}
+        merged = Row({variant: Result(comparison, time, 10) for variant, time in times.items()})
+        slow = Row({GCC: Result(parse('slow = true\nfigure = "bytes"'), 2000)})
+        self.assertEqual(
+            report.table([merged, slow], mark_slow=True).splitlines(),
+            [
+                "| Work | Weft | Against | Peer | Ratio | Target | GCC, `.so` | Clang |",
+                "| --- | --- | --- | --- | --- | --- | --- | --- |",
+                "| <a> & b | 4.00 | P | 10.0 | 2.50× | ≥ 2× | 5.10 ‡, **missed** | 5.00 |",
+                "| <a> & b † | 2,000 bytes | | | | | | |",
+            ],
+        )
+
+    def test_a_slow_shared_library_is_a_miss(self) -> None:
+        for shared, missed in {5: False, 5.1: True}.items():
+            row = Row({GCC: Result(parse(""), 4), GCC_SO: Result(parse(""), shared)})
+            self.assertEqual(row.missed, missed)
+
+    def test_the_sweep_has_a_row_for_each_interface(self) -> None:
+        families = [sweep.Family("C"), sweep.Family("Boost", is_peer=True)]
+        rounds = sweep.plan(families, [1, 10**6], [GCC, GCC_SO], 3, 0.1)
+        self.assertEqual(list(rounds.values()), [3, 3, 1, 1, 3, 1])
+        figures: dict[tuple[Side, Variant], dict[str, float]] = {
+            (side, variant): {f"Do, undo|{side.args[0]}": time}
+            for (side, variant), time in zip(rounds, [4, 5, 40, 51, 6, 60], strict=True)
+        }
+        self.assertEqual(
+            report.sweep_table(sweep.collect(figures), [1, 10**6]).splitlines(),
+            [
+                "| Operation | Through | 1 | 1,000,000 |",
+                "| --- | --- | --- | --- |",
+                "| Do, undo | C | 4.00 / 5.00 | 40.0 / 51.0‡ |",
+                "| | Boost | 6.00 | 60.0 |",
+            ],
+        )
+
     def test_every_topic_loads(self) -> None:
-        topics = list(ROOT.glob("tools/benchmarks/*.toml"))
-        self.assertTrue(topics)
-        for topic in topics:
-            self.assertTrue(comparisons.load(topic))
+        self.assertTrue(comparisons.declared())
+        self.assertTrue(sweep.declared())

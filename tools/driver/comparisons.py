@@ -5,7 +5,32 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from driver.workspace import UsageError
+from driver.workspace import ROOT, UsageError
+
+BENCHMARKS = ROOT / "tools/benchmarks"
+# The most that the shared library may take, in times the static one.
+SHARED_COST_LIMIT = 1.25
+
+
+@dataclass(frozen=True)
+class Variant:
+    """How the topics' own programs are built."""
+
+    compiler: str
+    linkage: str
+
+    def __str__(self) -> str:
+        name = "GCC" if self.compiler == "gcc" else "Clang"
+        return f"{name}, `.so`" if self.linkage == "shared" else name
+
+
+def slow_when_shared(times: dict[Variant, float]) -> set[Variant]:
+    """The shared variants that are past the limit, beside the static one of their compiler."""
+    return {
+        variant
+        for variant, time in times.items()
+        if time > SHARED_COST_LIMIT * times.get(Variant(variant.compiler, "static"), time)
+    }
 
 
 @dataclass(frozen=True)
@@ -33,6 +58,17 @@ class Comparison:
     at_least: float | None = None
     at_most: float | None = None
     headline: bool = False
+    slow: bool = False
+
+    @property
+    def label(self) -> str:
+        """What a filter is sought in."""
+        return f"{self.topic}: {self.title}"
+
+    @property
+    def has_variants(self) -> bool:
+        """Whether Weft's figure can depend on the compiler or the linkage."""
+        return bool(self.weft.target) and not self.weft.config
 
     def sides(self) -> list[Side]:
         return [self.weft, self.peer] if self.peer else [self.weft]
@@ -65,6 +101,33 @@ class Result:
         if self.comparison.at_least is not None:
             return self.score >= self.comparison.at_least
         return None
+
+
+@dataclass(frozen=True)
+class Row:
+    """A comparison in each variant that it was measured in. The first is the one shown in full."""
+
+    results: dict[Variant, Result]
+
+    @property
+    def first(self) -> Result:
+        return next(iter(self.results.values()))
+
+    @property
+    def slow_when_shared(self) -> set[Variant]:
+        comparison = self.first.comparison
+        if comparison.figure != "ns" or not comparison.weft.benchmark:
+            return set()
+        return slow_when_shared({variant: result.weft for variant, result in self.results.items()})
+
+    @property
+    def missed(self) -> bool:
+        return bool(self.slow_when_shared) or any(r.met is False for r in self.results.values())
+
+
+def declared() -> list[Comparison]:
+    paths = sorted(BENCHMARKS.glob("*.toml"))
+    return [comparison for path in paths if path.stem != "sweep" for comparison in load(path)]
 
 
 def load(path: Path) -> list[Comparison]:

@@ -4,30 +4,23 @@ import json
 import os
 import re
 import shlex
+import statistics
 import subprocess
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from driver import workspace
-from driver.comparisons import Side
+from driver.comparisons import BENCHMARKS, Side, Variant
 from driver.workspace import BAZEL, CACHE, QUIET, ROOT, UsageError
 
-_BENCHMARKS = ROOT / "tools/benchmarks"
 _PROGRAMS = ROOT / "bazel-bench"
 _GO = "go=1.26.3"
 _NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
 # What Google Benchmark appends to a name for a benchmark's options.
 _OPTIONS = "(/(real_time|manual_time|process_time|(iterations|min_time|repeats):[0-9.]+))*"
-
-
-@dataclass(frozen=True)
-class Variant:
-    """How the topics' own programs are built."""
-
-    compiler: str
-    linkage: str
 
 
 @dataclass(frozen=True)
@@ -50,7 +43,7 @@ class Program:
 def _program(side: Side, variant: Variant) -> Program:
     if side.config:
         return Program(side.config, side.target)
-    is_topic = (_BENCHMARKS / f"{side.target.rpartition(':')[2]}.toml").exists()
+    is_topic = (BENCHMARKS / f"{side.target.rpartition(':')[2]}.toml").exists()
     return Program(
         "clang-libstdcxx" if variant.compiler == "clang" else "native",
         side.target + ("_shared" if is_topic and variant.linkage == "shared" else ""),
@@ -74,7 +67,7 @@ def build(sides: Iterable[Side], variants: list[Variant]) -> None:
     for source in go_sources:
         subprocess.run(
             [workspace.install_conda(_GO) / "go", "build", "-o", _go_program(source), source],
-            cwd=_BENCHMARKS,
+            cwd=BENCHMARKS,
             env=os.environ | {"CGO_ENABLED": "0", "GOCACHE": str(CACHE / "go")},
             check=True,
         )
@@ -99,11 +92,11 @@ def _build_programs(config: str, programs: set[Program]) -> None:
         program.path.symlink_to(workspace.build(flags, [program.target])[0].resolve())
 
 
-def command(side: Side, variant: Variant, seconds: float) -> tuple[str, ...]:
+def _command(side: Side, variant: Variant, seconds: float) -> tuple[str, ...]:
     """What to run for a side. Equal commands need to run only once."""
     start: list[Path | str]
     if side.go or side.script:
-        start = [_built(_go_program(side.go)) if side.go else _BENCHMARKS / side.script]
+        start = [_built(_go_program(side.go)) if side.go else BENCHMARKS / side.script]
         start += [_built(_program(side, variant).path)] if side.target else []
     else:
         start = [_built(_program(side, variant).launcher)]
@@ -126,13 +119,33 @@ def _built(path: Path) -> Path:
     return path
 
 
-def figures(side: Side, arguments: tuple[str, ...]) -> dict[str, float]:
+def medians(
+    rounds: dict[tuple[Side, Variant], int], seconds: float
+) -> dict[tuple[Side, Variant], dict[str, float]]:
+    """Measures in rounds, so that a slow spell of the machine falls on all sides alike."""
+    commands = {run: _command(*run, seconds) for run in rounds}
+    samples = defaultdict(list)
+    most = max(rounds.values())
+    for index in range(most):
+        print(f"round {index + 1} of {most}", file=sys.stderr)
+        due = {commands[run]: run[0] for run, count in rounds.items() if index < count}
+        for command, side in due.items():
+            samples[command].append(_figures(side, command))
+    return {run: _median(samples[command]) for run, command in commands.items()}
+
+
+def _median(samples: list[dict[str, float]]) -> dict[str, float]:
+    return {name: statistics.median(sample[name] for sample in samples) for name in samples[0]}
+
+
+def _figures(side: Side, arguments: tuple[str, ...]) -> dict[str, float]:
     """Runs a side's command once."""
     text = workspace.output(*arguments)
     try:
         if side.benchmark:
             return _benchmark_figures(text)
-        return {name: float(value) for name, value in map(str.split, text.splitlines())}
+        lines = (line.rsplit(maxsplit=1) for line in text.splitlines())
+        return {name: float(value) for name, value in lines}
     except ValueError as error:
         raise UsageError(f"no figures from {shlex.join(arguments)}: {error}") from error
 

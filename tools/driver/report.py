@@ -1,36 +1,79 @@
-"""Results as a Markdown table and as a chart."""
+"""Results as Markdown tables and as a chart."""
 
 import math
 from html import escape
 
-from driver.comparisons import Result
+from driver.comparisons import SHARED_COST_LIMIT, Result, Row, Variant, slow_when_shared
+from driver.sweep import Times
+
+SHARED_MARK = "‡"
+SHARED_NOTE = f"{SHARED_MARK} Over {SHARED_COST_LIMIT} times the static library's time."
 
 
 def _number(value: float) -> str:
     return f"{value:,.0f}" if value >= 1000 else f"{value:#.3g}".rstrip(".")
 
 
-def _row(result: Result) -> list[str]:
+def _markdown(rows: list[list[str]]) -> str:
+    lines = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
+    return "\n".join("|" + "".join(f" {cell} |" if cell else " |" for cell in x) for x in lines)
+
+
+def _unit(result: Result) -> str:
+    return "" if result.comparison.figure == "ns" else f" {result.comparison.figure}"
+
+
+def _in_full(result: Result) -> list[str]:
     comparison = result.comparison
-    unit = comparison.figure
     peer = ratio = target = ""
     if result.peer is not None:
-        peer = f"{_number(result.peer)} {unit}"
+        peer = _number(result.peer) + _unit(result)
         ratio = f"{_number(result.score)}×" + (" the cost" if result.is_cost else "")
     if comparison.at_most is not None:
-        target = f"≤ {comparison.at_most:g}" + ("×" if peer else f" {unit}")
+        target = f"≤ {comparison.at_most:g}" + ("×" if peer else _unit(result))
     elif comparison.at_least is not None:
         target = f"≥ {comparison.at_least:g}×"
-    verdict = {True: "met", False: "MISSED", None: ""}[result.met]
-    weft = f"{_number(result.weft)} {unit}"
-    return [comparison.title, weft, comparison.peer_name, peer, ratio, target, verdict]
+    if result.met is False:
+        target += ", **missed**"
+    return [_number(result.weft) + _unit(result), comparison.peer_name, peer, ratio, target]
 
 
-def table(results: list[Result]) -> str:
-    rows = [["Work", "Weft", "Against", "Peer", "Ratio", "Target", ""], *map(_row, results)]
-    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+def _in_short(row: Row, variant: Variant) -> str:
+    result = row.results.get(variant)
+    if not result:
+        return ""
+    text = _number(result.weft) + _unit(result)
+    if variant in row.slow_when_shared:
+        text += f" {SHARED_MARK}"
+    if result.met != row.first.met:
+        text += ", met" if result.met else ", **missed**"
+    return text
+
+
+def table(rows: list[Row], mark_slow: bool = False) -> str:
+    """The first variant beside the peer, then Weft's figure in each other variant."""
+    others = list(dict.fromkeys(variant for row in rows for variant in row.results))[1:]
+    lines = [["Work", "Weft", "Against", "Peer", "Ratio", "Target", *map(str, others)]]
+    for row in rows:
+        comparison = row.first.comparison
+        title = comparison.title + (" †" if mark_slow and comparison.slow else "")
+        lines.append([title, *_in_full(row.first), *(_in_short(row, v) for v in others)])
+    return _markdown(lines)
+
+
+def _sweep_cell(times: dict[Variant, float]) -> str:
+    slow = slow_when_shared(times)
+    return " / ".join(_number(t) + (SHARED_MARK if v in slow else "") for v, t in times.items())
+
+
+def sweep_table(times: Times, populations: list[int]) -> str:
+    """A row for each operation and interface, whose cells hold all the variants."""
+    lines = [["Operation", "Through", *(f"{population:,}" for population in populations)]]
+    for operation, interfaces in times.items():
+        for index, (interface, cells) in enumerate(interfaces.items()):
+            title = "" if index else operation
+            lines.append([title, interface, *(_sweep_cell(cells[p]) for p in populations)])
+    return _markdown(lines)
 
 
 def chart(results: list[Result]) -> str:

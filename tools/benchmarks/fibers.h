@@ -1,0 +1,115 @@
+// Asymmetric fibers behind one shape, so that each workload is written once.
+
+#ifndef WEFT_TOOLS_BENCHMARKS_FIBERS_H_
+#define WEFT_TOOLS_BENCHMARKS_FIBERS_H_
+
+// GCC misjudges Coroutine2's control blocks once they are inlined.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
+#include <boost/coroutine2/all.hpp>
+#include <memory>
+#include <string_view>
+
+#include "tools/benchmarks/switchers.h"
+#include "weft/fiber.h"
+#include "weft/stack.h"
+#include "weft/weft.h"
+
+namespace weft::benchmarks {
+
+// Each calls body(suspend), where suspend() returns to the resumer. C has no
+// captures, so the body must outlive the fiber, and a name must end in a NUL.
+
+class WeftFiber {
+ public:
+  struct Suspend {
+    [[gnu::always_inline]] void operator()() const { this_fiber::Suspend(); }
+  };
+  using Stack = weft::Stack;
+
+  WeftFiber(const auto& body, const FiberOptions& options)
+      : fiber_(Bind(body), options) {}
+  WeftFiber(const auto& body, Stack& stack) : fiber_(stack, Bind(body)) {}
+
+  [[gnu::always_inline]] void Resume() { fiber_.Resume(); }
+  void Reset(const auto& body) { fiber_.Reset(Bind(body)); }
+  void Hibernate() { fiber_.Hibernate(); }
+  template <typename Asker = void>
+  auto StackHighWater() const {
+    return fiber_.StackHighWater<Asker>();
+  }
+  auto state() const { return fiber_.state(); }
+  auto name() const { return fiber_.name(); }
+  static auto CurrentName() { return this_fiber::Name(); }
+
+ private:
+  static auto Bind(const auto& body) {
+    return [body] { body(Suspend()); };
+  }
+
+  Fiber fiber_;
+};
+
+class CFiber {
+ public:
+  struct Suspend {
+    [[gnu::always_inline]] void operator()() const { weft_fiber_suspend(); }
+  };
+  using Stack = CStack;
+
+  CFiber(const auto& body, const FiberOptions& options) {
+    Create(body, {options.stack_size, options.name.data(), nullptr});
+  }
+  CFiber(const auto& body, Stack& stack) {
+    Create(body, {0, nullptr, stack.get()});
+  }
+
+  [[gnu::always_inline]] void Resume() { weft_fiber_resume(fiber_.get()); }
+  template <typename Body>
+  void Reset(const Body& body) {
+    Check(weft_fiber_reset(fiber_.get(), Run<Body>, const_cast<Body*>(&body)));
+  }
+  void Hibernate() { Check(weft_fiber_hibernate(fiber_.get())); }
+  auto StackHighWater() const {
+    return weft_fiber_stack_high_water(fiber_.get());
+  }
+  auto state() const { return weft_fiber_get_state(fiber_.get()); }
+  auto name() const { return weft_fiber_name(fiber_.get()); }
+  static auto CurrentName() { return weft_fiber_name(weft_fiber_current()); }
+
+ private:
+  template <typename Body>
+  static void Run(void* body) {
+    (*static_cast<const Body*>(body))(Suspend());
+  }
+
+  template <typename Body>
+  void Create(const Body& body, const weft_fiber_options& options) {
+    weft_fiber* made = nullptr;
+    Check(weft_fiber_create(Run<Body>, const_cast<Body*>(&body), &options,
+                            &made));
+    fiber_.reset(made);
+  }
+
+  std::unique_ptr<weft_fiber, Calling<weft_fiber_destroy>> fiber_;
+};
+
+// With the default allocator, which gives no guard.
+class BoostFiber {
+ public:
+  BoostFiber(const auto& body, const FiberOptions& options)
+      : coroutine_(boost::coroutines2::fixedsize_stack(options.stack_size),
+                   [body](Coroutine::pull_type& yield) { body(yield); }) {}
+
+  [[gnu::always_inline]] void Resume() { coroutine_(); }
+
+ private:
+  using Coroutine = boost::coroutines2::coroutine<void>;
+  Coroutine::push_type coroutine_;
+};
+
+}  // namespace weft::benchmarks
+
+#endif  // WEFT_TOOLS_BENCHMARKS_FIBERS_H_

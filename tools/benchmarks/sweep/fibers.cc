@@ -1,0 +1,171 @@
+// Fibers with names and captures, which suspend at different depths.
+
+#include "tools/benchmarks/fibers.h"
+
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <type_traits>
+#include <vector>
+
+#include "tools/benchmarks/sweep/sweep.h"
+#include "weft/fiber.h"
+#include "weft/fiber_local.h"
+#include "weft/inspect.h"
+#include "weft/stack.h"
+
+namespace weft::benchmarks {
+namespace {
+
+// What a fiber does when it is resumed.
+struct Orders {
+  bool finish = false;
+  void (*job)() = nullptr;  // Suspends once.
+};
+
+[[gnu::noinline]] void SuspendAtDepth(std::size_t depth, auto& suspend) {
+  if (depth == 0) {
+    suspend();
+  } else {
+    SuspendAtDepth(depth - 1, suspend);
+  }
+  benchmark::ClobberMemory();  // No tail call.
+}
+
+struct Body {
+  void operator()(auto&& suspend) const {
+    Keep(captures);
+    while (!orders->finish) {
+      orders->job ? orders->job() : SuspendAtDepth(depth, suspend);
+    }
+  }
+  const Orders* orders;
+  std::size_t depth;
+  std::array<std::size_t, 4> captures = {};
+};
+
+template <typename F>
+class Fibers {
+ public:
+  Fibers(Sweep& sweep, const char* interface)
+      : sweep_(sweep), interface_(interface), fibers_(sweep.size()) {}
+
+  const char* interface() const { return interface_; }
+
+  void Create() {
+    sweep_.InOrder("Fiber: create and start all",
+                   [&](std::size_t i) { Start(i); });
+  }
+
+  void Use() {
+    TimeCommon();
+    if constexpr (std::is_same_v<F, WeftFiber>) TimeCxxOnly();
+    if constexpr (!std::is_same_v<F, BoostFiber>) TimeWeftOnly();
+  }
+
+  void Destroy() {
+    sweep_.All("Fiber: finish and destroy all", [&](std::size_t i) {
+      Finish(i);
+      fibers_[i].reset();
+    });
+  }
+
+ private:
+  const Body& BodyOf(std::size_t i) const { return bodies_[i % 3]; }
+
+  // Destroys the fiber that was there.
+  void Start(std::size_t i) {
+    const FiberOptions options = {.stack_size = Sweep::StackSize(i),
+                                  .name = sweep_.Name(i)};
+    fibers_[i].emplace(BodyOf(i), options).Resume();
+  }
+
+  void Finish(std::size_t i) {
+    orders_.finish = true;
+    fibers_[i]->Resume();
+    orders_.finish = false;
+  }
+
+  void TimeJob(const char* row, void (*job)()) {
+    orders_.job = job;
+    sweep_.Each(row, [&](std::size_t i) { fibers_[i]->Resume(); });
+    orders_.job = nullptr;
+  }
+
+  void TimeCommon() {
+    TimeJob("Fiber: Resume and Suspend", nullptr);
+    sweep_.Each("Fiber: finish, destroy, create, start", [&](std::size_t i) {
+      Finish(i);
+      Start(i);
+    });
+    sweep_.Each("Fiber: destroy while suspended, create, start",
+                [&](std::size_t i) { Start(i); });
+  }
+
+  void TimeWeftOnly() {
+    TimeJob("Fiber: Resume, read its own name, Suspend", [] {
+      Keep(F::CurrentName());
+      typename F::Suspend()();
+    });
+    sweep_.Each("Fiber: state and name", [&](std::size_t i) {
+      Keep(fibers_[i]->state());
+      Keep(fibers_[i]->name());
+    });
+    sweep_.Each("Fiber: finish, Reset, start", [&](std::size_t i) {
+      Finish(i);
+      fibers_[i]->Reset(BodyOf(i));
+      fibers_[i]->Resume();
+    });
+    typename F::Stack stack(Stack::kDefaultSize);
+    orders_.finish = true;
+    sweep_.Each("Fiber: create on a given stack, run, destroy",
+                [&](std::size_t i) { F(BodyOf(i), stack).Resume(); });
+    orders_.finish = false;
+    sweep_.Each("Fiber: Hibernate, Resume", [&](std::size_t i) {
+      fibers_[i]->Hibernate();
+      fibers_[i]->Resume();
+    });
+    sweep_.Each("Fiber: StackHighWater",
+                [&](std::size_t i) { Keep(fibers_[i]->StackHighWater()); });
+    SetStackMeasuring(false);  // An unknown depth turns it on.
+  }
+
+  void TimeCxxOnly() {
+    TimeJob("Fiber: Resume, Exists, TrySuspend",
+            [] { Expect(this_fiber::Exists() && this_fiber::TrySuspend()); });
+    static FiberLocal<std::size_t> counts[3];
+    orders_.job = [] {
+      for (auto& count : counts) ++*count;
+      this_fiber::Suspend();
+    };
+    // Only the first pass builds values, so there is one sample.
+    sweep_.All("FiberLocal: Resume, first use of three, Suspend",
+               [&](std::size_t i) { fibers_[i]->Resume(); });
+    TimeJob("FiberLocal: Resume, use three, Suspend", orders_.job);
+    const std::size_t with_those_of_c = 2 * sweep_.size();
+    sweep_.Repeat([&] {
+      sweep_.Time("Fiber: ForEachFiber", with_those_of_c, [] {
+        ForEachFiber([](const FiberInfo& info) { Keep(info.roots); });
+      });
+    });
+    TimeDump(sweep_, "Fiber: DumpFibers", with_those_of_c);
+  }
+
+  Sweep& sweep_;
+  const char* interface_;
+  Orders orders_;
+  const Body bodies_[3] = {{&orders_, 0}, {&orders_, 1}, {&orders_, 2}};
+  std::vector<std::optional<F>> fibers_;
+};
+
+}  // namespace
+
+void SweepFibers(Sweep& sweep) {
+  sweep.Live(Fibers<WeftFiber>(sweep, "C++"), Fibers<CFiber>(sweep, "C"));
+}
+
+void SweepBoostFibers(Sweep& sweep) {
+  sweep.Live(Fibers<BoostFiber>(sweep, "Boost"));
+}
+
+}  // namespace weft::benchmarks
