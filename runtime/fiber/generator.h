@@ -10,13 +10,10 @@
 #ifndef WEFT_GENERATOR_H_
 #define WEFT_GENERATOR_H_
 
-#include <concepts>
 #include <functional>
-#include <system_error>
-#include <type_traits>
-#include <utility>
 
 #include "weft/fiber.h"
+#include "weft/internal/coroutine_base.h"
 #include "weft/internal/pull_range.h"
 
 namespace weft {
@@ -40,57 +37,31 @@ class Yielder : public internal::Lender<Yielder<T>, T> {
 };
 
 // An input range, with begin(), end() and Next(). Moving it invalidates its
-// iterators.
+// iterators. Its constructors, TryCreate() and done() are CoroutineBase's.
 template <typename T>
-class Generator : public internal::PullRange<Generator<T>, T> {
+class Generator : public internal::CoroutineBase<Generator<T>, Yielder<T>&>,
+                  public internal::PullRange<Generator<T>, T> {
+  using Base = internal::CoroutineBase<Generator, weft::Yielder<T>&>;
+
  public:
   using Yielder = weft::Yielder<T>;
-
-  // An empty range.
-  Generator() = default;
-
-  // Throws std::system_error.
-  template <typename Function>
-    requires std::invocable<std::decay_t<Function>&, Yielder&>
-  explicit Generator(Function&& body, const FiberOptions& options = {})
-      : fiber_(internal::MakeFiber<Body<std::decay_t<Function>>>(
-            internal::FiberKind::kCoroutine, std::forward<Function>(body),
-            options)) {}
-
-  // As the constructor, but a failure sets `error` and gives an empty range.
-  template <typename Function>
-  static Generator TryCreate(Function&& body, const FiberOptions& options,
-                             std::error_code& error) {
-    error.clear();
-    Generator generator;
-    generator.fiber_ = internal::TryMakeFiber<Body<std::decay_t<Function>>>(
-        internal::FiberKind::kCoroutine, std::forward<Function>(body), options,
-        error);
-    return generator;
-  }
-
-  bool done() const noexcept { return internal::IsDone(fiber_); }
+  using Base::Base;
 
  private:
+  friend Base;
   friend internal::PullRange<Generator, T>;
 
-  template <typename Function>
-  struct Body {
-    void operator()(internal::FiberRecord& fiber, void*) {
-      Yielder yield(fiber);
-      std::invoke(function, yield);
-    }
-    Function function;
-  };
-
-  WEFT_ALWAYS_INLINE void* Pull() {
-    if (done()) [[unlikely]] {
-      return nullptr;
-    }
-    return internal::Resume(*fiber_, nullptr);
+  static void Run(auto& body, internal::FiberRecord& fiber, void* /*word*/) {
+    Yielder yield(fiber);
+    std::invoke(body, yield);
   }
 
-  internal::FiberPtr fiber_;
+  WEFT_ALWAYS_INLINE void* Pull() {
+    if (this->done()) [[unlikely]] {
+      return nullptr;
+    }
+    return internal::Resume(*this->fiber_, nullptr);
+  }
 };
 
 }  // namespace weft
