@@ -26,6 +26,7 @@
 #ifndef WEFT_ARCH_ARCH_H_
 #define WEFT_ARCH_ARCH_H_
 
+#include <concepts>
 #include <cstdint>
 
 #include "weft/arch/attributes.h"
@@ -71,6 +72,14 @@ template <Fp kFp>
 // it must outlive the context, and starts with a null frame.
 inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
                    FpControl fp, Link* link) noexcept;
+
+// The same under the caller's floating-point control. A back end may overload
+// this with a faster one.
+template <std::same_as<CallersFpControl> Callers>
+void* Prime(const StackExtent& stack, Entry entry, void* argument, Callers,
+            Link* link) noexcept {
+  return Prime(stack, entry, argument, CurrentFpControl(), link);
+}
 
 // Calls `function` on `stack`. It may switch, but must not throw.
 inline void CallOnStack(const StackExtent& stack, void (*function)(void*),

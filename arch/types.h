@@ -18,6 +18,9 @@ namespace weft::arch {
 // the thread's alone. A frame is resumed in the mode that saved it.
 enum class Fp : bool { kKept, kShared };
 
+// For Prime: the floating-point control of its caller.
+struct CallersFpControl {};
+
 using Transfer = ::weft_transfer;
 
 // Memory to run on. [guard, limit) is inaccessible, and may be empty.

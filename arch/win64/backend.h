@@ -31,26 +31,9 @@ struct StackFields {
   std::size_t guaranteed_bytes;
 };
 
-struct Frame {
-  void* rbp;
-  void (*pc)();
-  Entry rbx;
-  FpControl fp;
-  StackFields stack;
-};
-
-struct alignas(16) PrimedFrame {
-  Frame frame;
-  void* argument;
-};
-
-static_assert(offsetof(Frame, rbp) == WEFT_FRAME_RBP &&
-              offsetof(Frame, pc) == WEFT_FRAME_PC &&
-              offsetof(Frame, rbx) == WEFT_FRAME_RBX &&
-              offsetof(Frame, fp.mxcsr) == WEFT_FRAME_MXCSR &&
-              offsetof(Frame, fp.x87) == WEFT_FRAME_X87 &&
-              offsetof(Frame, stack) == WEFT_FRAME_TEB &&
-              offsetof(PrimedFrame, argument) == WEFT_FRAME_EXTRA);
+using Frame = FrameWith<StackFields>;
+using PrimedFrame = Primed<Frame>;
+static_assert(offsetof(Frame, stack) == WEFT_FRAME_TEB);
 
 // All of [limit, top) is committed, so StackLimit never moves. The guarantee is
 // the guard but for its lowest page: the first touch of the guard is then an

@@ -16,24 +16,20 @@ namespace weft::arch {
 
 namespace internal {
 
-struct Frame {
-  void* rbp;
-  void (*pc)();
-  Entry rbx;
-  FpControl fp;
-};
+struct NoThreadFields {};
+using Frame = FrameWith<NoThreadFields>;
+using PrimedFrame = Primed<Frame>;
 
-struct alignas(16) PrimedFrame {
-  Frame frame;
-  void* argument;
-};
-
-static_assert(offsetof(Frame, rbp) == WEFT_FRAME_RBP &&
-              offsetof(Frame, pc) == WEFT_FRAME_PC &&
-              offsetof(Frame, rbx) == WEFT_FRAME_RBX &&
-              offsetof(Frame, fp.mxcsr) == WEFT_FRAME_MXCSR &&
-              offsetof(Frame, fp.x87) == WEFT_FRAME_X87 &&
-              offsetof(PrimedFrame, argument) == WEFT_FRAME_EXTRA);
+// Field by field: GCC would copy an aggregate with loads that stall.
+inline Frame* PrimeAllButFp(const StackExtent& stack, Entry entry,
+                            void* argument, Link* link) noexcept {
+  auto* primed = TopOf<PrimedFrame>(stack);
+  primed->frame.rbp = link;
+  primed->frame.pc = PrepareStart(link);
+  primed->frame.rbx = entry;
+  primed->argument = argument;
+  return &primed->frame;
+}
 
 }  // namespace internal
 
@@ -42,9 +38,17 @@ inline constexpr std::size_t kPrimedBytes = sizeof(internal::PrimedFrame) + 15;
 
 inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
                    FpControl fp, Link* link) noexcept {
-  auto* primed = internal::TopOf<internal::PrimedFrame>(stack);
-  *primed = {{link, internal::PrepareStart(link), entry, fp}, argument};
-  return primed;
+  auto* frame = internal::PrimeAllButFp(stack, entry, argument, link);
+  frame->fp = fp;
+  return frame;
+}
+
+// In place, because reading MXCSR back just after storing it stalls.
+inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
+                   CallersFpControl, Link* link) noexcept {
+  auto* frame = internal::PrimeAllButFp(stack, entry, argument, link);
+  internal::StoreFpControl(frame->fp);
+  return frame;
 }
 
 inline ResumePoint Inspect(const void* frame) noexcept {

@@ -3,6 +3,7 @@
 #ifndef WEFT_ARCH_X86_64_COMMON_H_
 #define WEFT_ARCH_X86_64_COMMON_H_
 
+#include <cstddef>
 #include <cstdint>
 
 #include "weft/arch/attributes.h"
@@ -20,9 +21,39 @@ struct FpControl {
 inline constexpr FpControl kDefaultFpControl = {0x1f80, 0x037f};
 inline constexpr FpControl kFlushingFpControl = {0x9fc0, 0x037f};
 
+namespace internal {
+
+// `ThreadFields` is what the system keeps per thread about the running stack.
+template <typename ThreadFields>
+struct FrameWith {
+  void* rbp;
+  void (*pc)();
+  Entry rbx;
+  FpControl fp;
+  [[no_unique_address]] ThreadFields stack;
+};
+
+template <typename Frame>
+struct alignas(16) Primed {
+  static_assert(offsetof(Frame, rbp) == WEFT_FRAME_RBP &&
+                offsetof(Frame, pc) == WEFT_FRAME_PC &&
+                offsetof(Frame, rbx) == WEFT_FRAME_RBX &&
+                offsetof(Frame, fp.mxcsr) == WEFT_FRAME_MXCSR &&
+                offsetof(Frame, fp.x87) == WEFT_FRAME_X87 &&
+                sizeof(Frame) == WEFT_FRAME_EXTRA);
+  Frame frame;
+  void* argument;
+};
+
+WEFT_ALWAYS_INLINE void StoreFpControl(FpControl& fp) noexcept {
+  asm volatile("fnstcw %1\nstmxcsr %0" : "=m"(fp.mxcsr), "=m"(fp.x87));
+}
+
+}  // namespace internal
+
 inline FpControl CurrentFpControl() noexcept {
   FpControl fp;
-  asm volatile("fnstcw %1\nstmxcsr %0" : "=m"(fp.mxcsr), "=m"(fp.x87));
+  internal::StoreFpControl(fp);
   return fp;
 }
 

@@ -29,6 +29,16 @@ extern "C" WEFT_API bool weft_arch_load_fp_blindly;
 #define WEFT_LOAD_FIELD(field, slot) \
   "movq " #slot "(%%rsp), %%r8\nmovq %%r8, %%gs:" #field "\n"
 
+// The frame is published only after rsp has moved: until then a signal would
+// write to the old stack.
+#define WEFT_JUMP_TO_TARGET \
+  "movq %%rsp, %%rdx\n"     \
+  "movq %%rsi, %%rsp\n"     \
+  ".if %c[publish]\n"       \
+  "  movq %%rdx, (%%rdi)\n" \
+  ".endif\n"                \
+  "jmpq *%c[pc](%%rsi)\n"
+
 // Clang takes any register in a clobber list, GCC only those of the target.
 #if defined(__clang__) || defined(__AVX512F__)
 #define WEFT_AVX512_CLOBBERS                                                  \
@@ -102,18 +112,11 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
          WEFT_ATT_SYNTAX
       "  jnz 3f\n"
       ".endif\n"
-      "2:\n"
-      "movq %%rsp, %%rdx\n"
-      "movq %%rsi, %%rsp\n"
-      // Only now: a signal would have written to the old stack until here.
-      ".if %c[publish]\n"
-      "  movq %%rdx, (%%rdi)\n"
-      ".endif\n"
-      "jmpq *%c[pc](%%rsi)\n"
+      WEFT_JUMP_TO_TARGET
       ".if %c[keep]\n"
       "3:\n"
       "  ldmxcsr %c[mxcsr](%%rsi)\n"
-      "  jmp 2b\n"
+         WEFT_JUMP_TO_TARGET
       "5:\n"
       // The thread's sticky flags would trap once the target unmasks them.
       "  fnclex\n"
@@ -186,6 +189,7 @@ WEFT_ALWAYS_INLINE Transfer InlineSwitch(void** old_sp, void* new_sp,
 #undef WEFT_AVX512_CLOBBERS
 #undef WEFT_CALLERS_SYNTAX
 #undef WEFT_CLOBBERS
+#undef WEFT_JUMP_TO_TARGET
 #undef WEFT_LANDING_PAD
 #undef WEFT_LOAD_FIELD
 #undef WEFT_SAVE_FIELD

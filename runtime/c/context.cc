@@ -7,6 +7,7 @@
 #include "runtime/c/status.h"
 #include "weft/internal/context_tenant.h"
 #include "weft/internal/fatal.h"
+#include "weft/internal/fiber_record.h"
 #include "weft/internal/outcome.h"
 #include "weft/internal/stack_object.h"
 #include "weft/internal/switch.h"
@@ -36,10 +37,11 @@ __attribute__((noinline, cold)) weft_transfer SwitchSlowly(void* to,
   return SwitchCarefully(nullptr, to, data, arch::Fp::kKept);
 }
 
-weft_status Deliver(StackRecord* record, std::error_code error,
+weft_status Deliver(StackRecord* record, const std::error_code& error,
                     weft_stack** stack) {
-  if (record) *stack = reinterpret_cast<weft_stack*>(record);
-  return StatusOf(error);
+  if (!record) return StatusOf(error);
+  *stack = reinterpret_cast<weft_stack*>(record);
+  return WEFT_OK;
 }
 
 }  // namespace
@@ -49,24 +51,30 @@ namespace internal = weft::internal;
 
 weft_status weft_stack_create(size_t size, weft_stack** stack) {
   if (!stack) return WEFT_ERROR_NULL;
-  std::error_code error;
-  internal::StackRecord* record = internal::AcquireStack(size, error);
-  return internal::Deliver(record, error, stack);
+  internal::ErrorSlot error;
+  internal::StackRecord* record = internal::AcquireStack(size, *error);
+  return internal::Deliver(record, *error, stack);
 }
 
 weft_status weft_stack_borrow(void* memory, size_t size, weft_stack** stack) {
   if (!memory || !stack) return WEFT_ERROR_NULL;
-  std::error_code error;
+  internal::ErrorSlot error;
   internal::StackRecord* record =
-      internal::BorrowStack({static_cast<std::byte*>(memory), size}, error);
-  return internal::Deliver(record, error, stack);
+      internal::BorrowStack({static_cast<std::byte*>(memory), size}, *error);
+  return internal::Deliver(record, *error, stack);
 }
 
 weft_status weft_stack_destroy(weft_stack* stack) {
   if (!stack) return WEFT_OK;
-  if (const weft_status status = internal::CheckVacatable(stack)) return status;
-  internal::Evict(*internal::FromC(stack));
-  internal::ReleaseStack(internal::FromC(stack));
+  internal::StackRecord& record = *internal::FromC(stack);
+  if (record.tenant) {
+    // Not a call's stack as such: the call may have been abandoned.
+    if (record.tenant == &internal::kFiberTenant || CallerRunsOn(record)) {
+      return WEFT_ERROR_STACK_IN_USE;
+    }
+    Evict(record);
+  }
+  ReleaseStack(&record);
   return WEFT_OK;
 }
 
@@ -87,9 +95,8 @@ void weft_disable_overflow_reports() { weft::DisableOverflowReports(); }
 weft_status weft_call_on_stack(weft_stack* stack, weft_function function,
                                void* argument) {
   if (!function) return WEFT_ERROR_NULL;
-  if (const weft_status status = internal::CheckVacatable(stack)) return status;
-  if (!internal::FitsOnStack(*internal::FromC(stack), 0, 1)) {
-    return WEFT_ERROR_SIZE;
+  if (const weft_status status = internal::CheckVacatable(stack, 0, 1)) {
+    return status;
   }
   internal::Outcome<void> outcome;
   internal::CallOnVacantStack(internal::FromC(stack), [&] {
@@ -103,12 +110,12 @@ weft_status weft_context_create(weft_stack* stack,
                                 weft_context* context) {
   using Body = internal::ContextBody;
   if (!function || !context) return WEFT_ERROR_NULL;
-  if (const weft_status status = internal::CheckVacatable(stack)) return status;
-  internal::StackRecord& record = *internal::FromC(stack);
-  if (!internal::FitsOnStack(record, sizeof(Body), alignof(Body))) {
-    return WEFT_ERROR_SIZE;
+  if (const weft_status status =
+          internal::CheckVacatable(stack, sizeof(Body), alignof(Body))) {
+    return status;
   }
-  internal::VacateStack(&record, sizeof(Body), alignof(Body));
+  internal::StackRecord& record =
+      VacateStack(internal::FromC(stack), sizeof(Body), alignof(Body));
   const auto below = internal::BelowObject(record, sizeof(Body), alignof(Body));
   *context = internal::LodgeContext(record, below, internal::StartContext,
                                     ::new (below.top) Body{function, argument},

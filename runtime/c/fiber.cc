@@ -63,7 +63,7 @@ __attribute__((noinline, cold)) weft_status ResumeSlowly(FiberRecord* fiber) {
   return TailResume(Thread(), *fiber, fiber->frame);
 }
 
-weft_status End(FiberRecord& fiber) {
+WEFT_ALWAYS_INLINE weft_status End(FiberRecord& fiber) {
   if (fiber.progress != Progress::kDone) {
     if (const weft_status status = MakeResumable(fiber)) return status;
     AbandonFiber(fiber);
@@ -85,13 +85,17 @@ weft_status weft_fiber_create(weft_function function, void* argument,
   if (options && options->stack_size) chosen.stack_size = options->stack_size;
   if (options && options->name) chosen.name = options->name;
   weft_stack* stack = options ? options->stack : nullptr;
-  if (stack && internal::CheckVacatable(stack)) return WEFT_ERROR_STACK_IN_USE;
+  if (stack) {
+    const weft_status status = internal::CheckVacatable(
+        stack, sizeof(internal::FiberBody), alignof(internal::FiberBody));
+    if (status) return status;
+  }
 
-  std::error_code error;
+  internal::ErrorSlot error;
   internal::FiberPtr made = internal::TryMakeFiber<internal::FiberBody>(
       internal::FiberKind::kC, internal::FiberBody{function, argument}, chosen,
-      error, internal::FromC(stack));
-  if (!made) return internal::StatusOf(error);
+      *error, internal::FromC(stack));
+  if (!made) return internal::StatusOf(*error);
   *fiber = reinterpret_cast<weft_fiber*>(made.release());
   return WEFT_OK;
 }
@@ -121,10 +125,11 @@ weft_status weft_fiber_reset(weft_fiber* fiber, weft_function function,
   if (!fiber || !function) return WEFT_ERROR_NULL;
   internal::FiberRecord& record = *internal::FiberOf(fiber);
   if (const weft_status status = internal::End(record)) return status;
-  std::error_code error;
-  internal::SetBody<internal::FiberBody>(record, weft::arch::CurrentFpControl(),
-                                         error, function, argument);
-  return internal::StatusOf(error);
+  internal::ErrorSlot error;
+  return internal::SetBody<internal::FiberBody>(
+             record, weft::arch::CallersFpControl(), *error, function, argument)
+             ? WEFT_OK
+             : internal::StatusOf(*error);
 }
 
 weft_status weft_fiber_destroy(weft_fiber* fiber) {

@@ -1,8 +1,9 @@
 #include "runtime/c/status.h"
 
+#include <cstddef>
 #include <system_error>
 
-#include "weft/internal/fiber_record.h"
+#include "weft/internal/context_tenant.h"
 #include "weft/stack.h"
 #include "weft/weft.h"
 
@@ -21,10 +22,18 @@ weft_status StatusOf(std::error_code error) {
   return WEFT_ERROR_UNSUPPORTED;
 }
 
-weft_status CheckVacatable(weft_stack* stack) {
-  if (!stack) return WEFT_ERROR_NULL;
-  return FromC(stack)->tenant == &kFiberTenant ? WEFT_ERROR_STACK_IN_USE
-                                               : WEFT_OK;
+weft_status CheckVacatable(weft_stack* stack, std::size_t body_size,
+                           std::size_t body_alignment) {
+  switch (FindObstacle(FromC(stack), body_size, body_alignment)) {
+    case Obstacle::kNoStack:
+      return WEFT_ERROR_NULL;
+    case Obstacle::kInUse:
+      return WEFT_ERROR_STACK_IN_USE;
+    case Obstacle::kTooSmall:
+      return WEFT_ERROR_SIZE;
+    default:
+      return WEFT_OK;
+  }
 }
 
 }  // namespace weft::internal
@@ -48,7 +57,7 @@ const char* weft_status_text(weft_status status) {
     case WEFT_ERROR_MEMORY:
       return "out of memory";
     case WEFT_ERROR_STACK_IN_USE:
-      return "a fiber lives on the stack";
+      return "the stack is in use by a fiber, a call or the caller";
     case WEFT_ERROR_RUNNING:
       return "the fiber is running";
     case WEFT_ERROR_DONE:

@@ -3,6 +3,7 @@
 #ifndef WEFT_RUNTIME_C_STATUS_H_
 #define WEFT_RUNTIME_C_STATUS_H_
 
+#include <cstddef>
 #include <system_error>
 
 #include "weft/internal/stack_record.h"
@@ -16,8 +17,9 @@ inline StackRecord* FromC(weft_stack* stack) {
   return reinterpret_cast<StackRecord*>(stack);
 }
 
-// Whether `stack` may be given a new tenant, or none.
-weft_status CheckVacatable(weft_stack* stack);
+// Whether `stack` may be given a new tenant, with a body of this size.
+weft_status CheckVacatable(weft_stack* stack, std::size_t body_size,
+                           std::size_t body_alignment);
 
 }  // namespace weft::internal
 

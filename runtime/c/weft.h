@@ -45,7 +45,8 @@ WEFT_API weft_status weft_stack_create(size_t size, weft_stack** stack);
 /* The caller's memory, at any alignment. It gets no guard. */
 WEFT_API weft_status weft_stack_borrow(void* memory, size_t size,
                                        weft_stack** stack);
-/* Null is allowed. Refused while a fiber lives on the stack. */
+/* Null is allowed. Refused while a fiber lives on it, or the caller runs on it.
+ */
 WEFT_API weft_status weft_stack_destroy(weft_stack* stack);
 /* The lowest usable address, and how many bytes follow. */
 WEFT_API void* weft_stack_memory(const weft_stack* stack);

@@ -141,6 +141,34 @@ static void TestFiberOnCallersStack(void) {
   CHECK(weft_stack_destroy(options.stack) == WEFT_OK);
 }
 
+static void TryToTake(void* stack) {
+  const weft_fiber_options options = {.stack = stack};
+  weft_fiber* fiber;
+  weft_context context;
+  CHECK(weft_call_on_stack(stack, TryToTake, NULL) == WEFT_ERROR_STACK_IN_USE);
+  CHECK(weft_context_create(stack, AddStep, NULL, &context) ==
+        WEFT_ERROR_STACK_IN_USE);
+  CHECK(weft_fiber_create(TryToTake, NULL, &options, &fiber) ==
+        WEFT_ERROR_STACK_IN_USE);
+  CHECK(weft_stack_destroy(stack) == WEFT_ERROR_STACK_IN_USE);
+}
+
+static weft_context TryToTakeFromAContext(weft_transfer first, void* stack) {
+  TryToTake(stack);
+  return first.from;
+}
+
+static void TestStackThatTheCallerRunsOnIsRefused(void) {
+  weft_stack* stack;
+  weft_context context;
+  CHECK(weft_stack_create(kSize, &stack) == WEFT_OK);
+  CHECK(weft_call_on_stack(stack, TryToTake, stack) == WEFT_OK);
+  CHECK(weft_context_create(stack, TryToTakeFromAContext, stack, &context) ==
+        WEFT_OK);
+  CHECK(weft_context_switch(context, NULL).from == NULL);
+  CHECK(weft_stack_destroy(stack) == WEFT_OK);
+}
+
 static void Suspend(void* unused) {
   (void)unused;
   weft_fiber_suspend();
@@ -172,6 +200,7 @@ int main(void) {
   TestFibers();
   TestHibernationAndHighWater();
   TestFiberOnCallersStack();
+  TestStackThatTheCallerRunsOnIsRefused();
   TestStackOfAnAbandonedCallCanBeFreed();
   TestEveryStatusHasItsOwnText();
   return 0;

@@ -27,7 +27,6 @@ arch::Transfer AnnotatedSwitch(void** old_sp, void* new_sp, void* data,
 void AnnotatedCallOnStack(const arch::StackExtent& stack,
                           void (*function)(void*), void* argument,
                           Annotation*& annotation) noexcept;
-void AnnotatedRetire(Annotation* annotation) noexcept;
 
 }  // namespace weft::internal
 

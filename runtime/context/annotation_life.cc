@@ -121,7 +121,7 @@ Primed AnnotatedPrime(const arch::StackExtent& stack, arch::Entry entry,
   return {frame, annotation};
 }
 
-void AnnotatedRetire(Annotation* annotation) noexcept {
+void RetireAnnotation(Annotation* annotation) noexcept {
   AnnotateAcquire(annotation);
   annotation->roots.Clear();
   annotation->body_roots.Clear();
@@ -153,7 +153,7 @@ void AnnotatedCallOnStack(const arch::StackExtent& stack,
       stack, entry, &call, arch::CurrentFpControl(), &call.link, nullptr);
   annotation = primed.annotation;
   AnnotatedSwitch(nullptr, primed.frame, nullptr, arch::Fp::kShared);
-  AnnotatedRetire(primed.annotation);
+  RetireAnnotation(primed.annotation);
 }
 
 }  // namespace weft::internal

@@ -6,11 +6,29 @@
 
 #include "runtime/context/annotation.h"
 #include "weft/arch/arch.h"
+#include "weft/internal/stack_record.h"
 #include "weft/internal/switch.h"
 #include "weft/internal/thread_state.h"
 
+// libc++abi exports this function but does not declare it in <cxxabi.h>, and
+// libstdc++ declares it const, which lets a result outlive a change of thread.
+weft::internal::ExceptionGlobals* CxaGetGlobals() noexcept
+    asm(WEFT_SYMBOL("__cxa_get_globals"));
+
 namespace weft::internal {
 namespace {
+
+// A thread's first switch comes here, and opens the fast path if no tool is
+// in the process.
+ThreadState& PreparedThread() {
+  ThreadState& thread = Thread();
+  if (!thread.exceptions) [[unlikely]] {
+    thread.exceptions = CxaGetGlobals();
+    if (!SwitchesAreAnnotated()) thread.watched = thread.exceptions;
+    PrepareThreadForOverflow();
+  }
+  return thread;
+}
 
 bool IsAnnotated(const ThreadState& thread) {
   return thread.watched != thread.exceptions;
@@ -21,7 +39,7 @@ bool IsAnnotated(const ThreadState& thread) {
 Primed PrimeCarefully(const arch::StackExtent& stack, arch::Entry entry,
                       void* argument, arch::FpControl fp, arch::Link* link,
                       const std::byte* body_end) noexcept {
-  if (IsAnnotated(Thread())) {
+  if (IsAnnotated(PreparedThread())) {
     return AnnotatedPrime(stack, entry, argument, fp, link, body_end);
   }
   return {arch::Prime(stack, entry, argument, fp, link), nullptr};
@@ -29,7 +47,7 @@ Primed PrimeCarefully(const arch::StackExtent& stack, arch::Entry entry,
 
 arch::Transfer SwitchCarefully(void** old_sp, void* new_sp, void* data,
                                arch::Fp fp) noexcept {
-  ThreadState& thread = Thread();
+  ThreadState& thread = PreparedThread();
   const ExceptionGlobals mine = std::exchange(*thread.exceptions, {});
   arch::Transfer transfer;
   if (IsAnnotated(thread)) {
@@ -40,7 +58,7 @@ arch::Transfer SwitchCarefully(void** old_sp, void* new_sp, void* data,
     transfer = weft_arch_switch(old_sp ? old_sp : &thread.discarded_frame,
                                 new_sp, data);
   }
-  *Thread().exceptions = mine;
+  *PreparedThread().exceptions = mine;
   return transfer;
 }
 
@@ -52,20 +70,16 @@ std::int32_t WEFT_GUEST_ABI SwitchCarefullyForStatus(void** old_sp,
 }
 
 void LeaveCarefully(void* new_sp, void* data, arch::Fp fp) noexcept {
-  ThreadState& thread = Thread();
+  ThreadState& thread = PreparedThread();
   *thread.exceptions = {};
   if (IsAnnotated(thread)) AnnotatedLeave(new_sp, data, fp);
   if (fp == arch::Fp::kShared) arch::Leave<arch::Fp::kShared>(new_sp, data);
   arch::Leave<arch::Fp::kKept>(new_sp, data);
 }
 
-void RetireCarefully(Annotation* annotation) noexcept {
-  AnnotatedRetire(annotation);
-}
-
-void CallOnExtent(const arch::StackExtent& stack, void (*function)(void*),
-                  void* argument, Annotation*& annotation) noexcept {
-  if (IsAnnotated(Thread())) {
+void CallCarefully(const arch::StackExtent& stack, void (*function)(void*),
+                   void* argument, Annotation*& annotation) noexcept {
+  if (IsAnnotated(PreparedThread())) {
     AnnotatedCallOnStack(stack, function, argument, annotation);
   } else {
     arch::CallOnStack(stack, function, argument);

@@ -19,8 +19,7 @@ static_assert(sizeof(ContextLodger) <= kAnnexBytes);
 std::string_view NoName(const StackRecord&) noexcept { return {}; }
 
 void EvictContext(StackRecord& stack) noexcept {
-  const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
-  if (std::less()(here, stack.top) && !std::less()(here, stack.limit)) {
+  if (CallerRunsOn(stack)) {
     Die("a Stack was destroyed or reused by the code that runs on it");
   }
   auto& lodger = *std::launder(reinterpret_cast<ContextLodger*>(stack.annex));
@@ -28,16 +27,32 @@ void EvictContext(StackRecord& stack) noexcept {
   Retire(lodger.annotation);
 }
 
-constexpr Tenant kContext = {EvictContext, NoName};
-// Evicted only if the call was suspended and then abandoned.
-constexpr Tenant kCall = {EvictContext, NoName};
-
 }  // namespace
 
-StackRecord& VacateStack(StackRecord* stack, std::size_t body_size,
-                         std::size_t body_alignment) noexcept {
-  if (!stack) Die("an empty Stack cannot be run on");
-  if (!FitsOnStack(*stack, body_size, body_alignment)) {
+constinit const Tenant kContextTenant = {EvictContext, NoName};
+constinit const Tenant kCallTenant = {EvictContext, NoName,
+                                      /*refuses_reuse=*/true};
+
+bool CallerRunsOn(const StackRecord& stack) noexcept {
+  const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
+  return std::less()(here, stack.top) && !std::less()(here, stack.limit);
+}
+
+Obstacle FindObstacle(const StackRecord* stack, std::size_t body_size,
+                      std::size_t body_alignment) noexcept {
+  if (!stack) return Obstacle::kNoStack;
+  if (stack->tenant && (stack->tenant->refuses_reuse || CallerRunsOn(*stack))) {
+    return Obstacle::kInUse;
+  }
+  return FitsOnStack(*stack, body_size, body_alignment) ? Obstacle::kNone
+                                                        : Obstacle::kTooSmall;
+}
+
+void VacateSlowly(StackRecord* stack, std::size_t body_size,
+                  std::size_t body_alignment) noexcept {
+  const Obstacle obstacle = FindObstacle(stack, body_size, body_alignment);
+  if (obstacle == Obstacle::kNoStack) Die("an empty Stack cannot be run on");
+  if (obstacle == Obstacle::kTooSmall) {
     Message()
         .Text("a body of ")
         .Number(body_size)
@@ -45,11 +60,14 @@ StackRecord& VacateStack(StackRecord* stack, std::size_t body_size,
         .Number(stack->top - stack->limit)
         .Die();
   }
-  if (stack->tenant == &kCall)
+  EvictForReuse(*stack);
+}
+
+void EvictForReuse(StackRecord& stack) noexcept {
+  if (stack.tenant == &kCallTenant) {
     Die("a Stack was reused during a CallOnStack on it");
-  WatchForOverflow();
-  Evict(*stack);
-  return *stack;
+  }
+  Evict(stack);  // Any other tenant that is in use says so itself.
 }
 
 void* LodgeContext(StackRecord& stack, const arch::StackExtent& below,
@@ -57,18 +75,10 @@ void* LodgeContext(StackRecord& stack, const arch::StackExtent& below,
                    void (*destroy)(void*) noexcept) noexcept {
   auto* lodger = ::new (stack.annex) ContextLodger{body, destroy, nullptr};
   const Primed primed = Prime(Thread(), below, entry, lodger,
-                              arch::CurrentFpControl(), nullptr, stack.top);
+                              arch::CallersFpControl(), nullptr, stack.top);
   lodger->annotation = primed.annotation;
-  stack.tenant = &kContext;
+  stack.tenant = &kContextTenant;
   return primed.frame;
-}
-
-void CallOnVacantStack(StackRecord* stack, void (*function)(void*),
-                       void* argument) noexcept {
-  VacateStack(stack, 0, 1).tenant = &kCall;
-  auto* lodger = ::new (stack->annex) ContextLodger{};
-  CallOnExtent(stack->extent(), function, argument, lodger->annotation);
-  stack->tenant = nullptr;
 }
 
 }  // namespace weft::internal

@@ -98,11 +98,11 @@ class Fiber {
   void Reset(Function&& body) {
     internal::FiberRecord& fiber = internal::Require(fiber_);
     if (!done()) internal::EndFiber(fiber);
-    std::error_code error;
-    if (!internal::SetBody<Body<Function>>(fiber, arch::CurrentFpControl(),
-                                           error,
+    internal::ErrorSlot error;
+    if (!internal::SetBody<Body<Function>>(fiber, arch::CallersFpControl(),
+                                           *error,
                                            std::forward<Function>(body))) {
-      internal::RaiseAbout(name(), error);
+      internal::RaiseAbout(name(), *error);
     }
   }
 

@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "runtime/base/current_exception.h"
+#include "weft/internal/context_tenant.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
@@ -31,7 +32,8 @@ std::string_view NameOn(const StackRecord& stack) noexcept {
 
 }  // namespace
 
-constinit const Tenant kFiberTenant = {RefuseEviction, NameOn};
+constinit const Tenant kFiberTenant = {RefuseEviction, NameOn,
+                                       /*refuses_reuse=*/true};
 
 FiberRecord* NameFiber(FiberRecord& fiber, std::string_view name,
                        std::error_code& error) noexcept {
@@ -44,7 +46,7 @@ FiberRecord* NameFiber(FiberRecord& fiber, std::string_view name,
 FiberRecord* NewFiberOn(StackRecord& stack, FiberKind kind,
                         std::string_view name,
                         std::error_code& error) noexcept {
-  Evict(stack);
+  EvictForReuse(stack);
   RestartHighWater(stack);
   return Lodge(stack, kind, false, name, error);
 }

@@ -56,6 +56,9 @@ TEST(MisuseDeathTest, TakingAStackThatIsInUse) {
   Stack stack(128 << 10);
   EXPECT_DEATH(CallOnStack(stack, [&] { CallOnStack(stack, [] {}); }),
                "during a CallOnStack");
+  const auto lodge = [&] { const Fiber intruder(stack, [] {}); };
+  EXPECT_DEATH(CallOnStack(stack, [&] { Fiber(lodge).Resume(); }),
+               "during a CallOnStack");
   EXPECT_DEATH(Context(stack,
                        [&](Transfer from) {
                          stack = {};

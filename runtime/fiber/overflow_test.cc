@@ -93,6 +93,13 @@ TEST(OverflowDeathTest, ReportsOnAThreadThatOnlyResumes) {
       "stack overflow in an unnamed fiber or context, stack size 65536");
 }
 
+// Taking a stack gives the thread its state, which must not pass for prepared.
+TEST(OverflowDeathTest, ReportsOnAThreadThatTookAStackFirst) {
+  ExpectSegv(
+      [] { std::thread([] { Fiber(Overflow, kVictim).Resume(); }).join(); },
+      kReport);
+}
+
 // Its far end lies 40 KiB or more past the end of the victim's stack.
 __attribute__((noinline, no_sanitize("address"))) void UseALargeFrame() {
   volatile char frame[112 << 10];

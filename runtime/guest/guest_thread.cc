@@ -14,6 +14,7 @@
 #include "weft/arch/arch.h"
 #include "weft/guest.h"
 #include "weft/internal/fatal.h"
+#include "weft/internal/stack_cache.h"
 #include "weft/internal/stack_record.h"
 #include "weft/internal/switch.h"
 #include "weft/internal/thread_state.h"

@@ -21,6 +21,7 @@
 #include "runtime/guest/thread_stack.h"
 #include "weft/arch/arch.h"
 #include "weft/guest.h"
+#include "weft/internal/stack_cache.h"
 #include "weft/internal/stack_record.h"
 #include "weft/internal/switch.h"
 

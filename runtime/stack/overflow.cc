@@ -8,20 +8,15 @@
 #include "runtime/stack/backtrace.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/pool.h"
-#include "runtime/stack/size_class.h"
 #include "runtime/stack/slab.h"
 #include "weft/internal/fatal.h"
+#include "weft/internal/size_class.h"
 #include "weft/internal/stack_record.h"
 #include "weft/stack.h"
 
 namespace weft {
 namespace internal {
 namespace {
-
-enum class Handler { kAbsent, kInstalled, kForbidden };
-
-// Changed under PoolMutex.
-constinit std::atomic<Handler> handler = Handler::kAbsent;
 
 Message& Describe(Message& message, const StackRecord& stack) {
   const Tenant* tenant = stack.tenant;
@@ -59,24 +54,29 @@ bool ReportFault(const void* address) noexcept {
 
 }  // namespace
 
-void WatchForOverflow() noexcept {
-  if (handler != Handler::kAbsent) return;
+// Changed under PoolMutex.
+constinit std::atomic<OverflowHandler> overflow_handler =
+    OverflowHandler::kAbsent;
+
+void InstallOverflowHandler() noexcept {
   const std::lock_guard lock(PoolMutex());
-  if (handler != Handler::kAbsent) return;
+  if (overflow_handler != OverflowHandler::kAbsent) return;
   os::InstallFaultHandler(ReportFault);
-  handler = Handler::kInstalled;
+  overflow_handler = OverflowHandler::kInstalled;
 }
 
 void PrepareThreadForOverflow() noexcept {
-  if (handler != Handler::kForbidden) os::PrepareThreadForFaults();
+  if (overflow_handler != OverflowHandler::kForbidden)
+    os::PrepareThreadForFaults();
 }
 
 }  // namespace internal
 
 void DisableOverflowReports() noexcept {
-  using internal::Handler;
+  using internal::OverflowHandler;
   const std::lock_guard lock(internal::PoolMutex());
-  if (internal::handler.exchange(Handler::kForbidden) == Handler::kInstalled) {
+  if (internal::overflow_handler.exchange(OverflowHandler::kForbidden) ==
+      OverflowHandler::kInstalled) {
     internal::os::RemoveFaultHandler();
   }
 }

@@ -10,8 +10,9 @@
 
 #include "absl/base/no_destructor.h"
 #include "runtime/stack/os.h"
-#include "runtime/stack/size_class.h"
 #include "runtime/stack/slab.h"
+#include "weft/internal/size_class.h"
+#include "weft/internal/stack_cache.h"
 #include "weft/internal/stack_record.h"
 #include "weft/stack.h"
 

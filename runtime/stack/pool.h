@@ -7,19 +7,14 @@
 #ifndef WEFT_RUNTIME_STACK_POOL_H_
 #define WEFT_RUNTIME_STACK_POOL_H_
 
-#include <atomic>
 #include <cstddef>
 #include <mutex>
 #include <system_error>
 
-#include "weft/arch/attributes.h"
 #include "weft/internal/stack_record.h"
 #include "weft/stack.h"
 
 namespace weft::internal {
-
-// Whether every stack must be wiped below its top page before it is reused.
-WEFT_LOCAL extern constinit std::atomic<bool> measuring;
 
 // Guards all the shared state of runtime/stack, and is held across a fork.
 std::mutex& PoolMutex() noexcept;

@@ -9,7 +9,7 @@
 #include "runtime/base/debug_layout.h"
 #include "runtime/base/sanitizers.h"
 #include "runtime/stack/os.h"
-#include "runtime/stack/size_class.h"
+#include "weft/internal/size_class.h"
 #include "weft/internal/stack_record.h"
 
 namespace weft::internal {

@@ -14,6 +14,8 @@
 #include <utility>
 
 #include "weft/internal/raise.h"
+#include "weft/internal/size_class.h"
+#include "weft/internal/stack_cache.h"
 #include "weft/internal/stack_record.h"
 
 namespace weft {
@@ -63,11 +65,11 @@ inline StackRecord* TakeRecord(Stack&& stack) noexcept;
 class Stack {
  public:
   static constexpr std::size_t kDefaultSize = std::size_t{256} << 10;
-  // A smaller size is rounded up to this, which holds a signal frame and the
-  // unwinder at once.
-  static constexpr std::size_t kMinimumSize = std::size_t{32} << 10;
-  static constexpr std::size_t kMaximumSize = std::size_t{1}
-                                              << (sizeof(void*) < 8 ? 28 : 32);
+  // 32 KiB. A smaller size is rounded up to this, which holds a signal frame
+  // and the unwinder at once.
+  static constexpr std::size_t kMinimumSize = internal::kSmallestStack;
+  // 4 GiB, or 256 MiB with 32-bit addresses.
+  static constexpr std::size_t kMaximumSize = internal::kLargestStack;
   // The least of a caller's own memory that makes a stack.
   static constexpr std::size_t kMinimumMemory = 512;
 
@@ -76,9 +78,9 @@ class Stack {
 
   // At least `size` usable bytes above a guard. Throws std::system_error.
   explicit Stack(std::size_t size) {
-    std::error_code error;
-    record_ = internal::AcquireStack(size, error);
-    if (!record_) internal::Raise(error, "weft::Stack");
+    internal::ErrorSlot error;
+    record_ = internal::AcquireStack(size, *error);
+    if (!record_) internal::Raise(*error, "weft::Stack");
   }
 
   // The caller's memory, at any alignment. It gets no guard, and must outlive

@@ -5,8 +5,10 @@
 #define WEFT_INTERNAL_CONTEXT_TENANT_H_
 
 #include <cstddef>
+#include <new>
 
 #include "weft/arch/arch.h"
+#include "weft/internal/stack_object.h"
 #include "weft/internal/stack_record.h"
 #include "weft/internal/switch.h"
 
@@ -18,10 +20,35 @@ struct ContextLodger {
   Annotation* annotation;
 };
 
-// Evicts the stack's tenant. Stops the process if there is no stack, if the
-// caller runs on it, or if a body of this size does not fit.
-WEFT_API StackRecord& VacateStack(StackRecord* stack, std::size_t body_size,
-                                  std::size_t body_alignment) noexcept;
+// A context's, and a call's, which is evicted only if the call was suspended
+// and then abandoned.
+extern WEFT_API const Tenant kContextTenant;
+extern WEFT_API const Tenant kCallTenant;
+
+bool CallerRunsOn(const StackRecord& stack) noexcept;
+
+// What keeps a stack from taking a new tenant with a body of this size.
+enum class Obstacle { kNone, kNoStack, kInUse, kTooSmall };
+Obstacle FindObstacle(const StackRecord* stack, std::size_t body_size,
+                      std::size_t body_alignment) noexcept;
+
+// Stops the process if the stack is in use.
+void EvictForReuse(StackRecord& stack) noexcept;
+
+WEFT_API void VacateSlowly(StackRecord* stack, std::size_t body_size,
+                           std::size_t body_alignment) noexcept;
+
+// Evicts the stack's tenant. Stops the process if there is an Obstacle.
+WEFT_ALWAYS_INLINE StackRecord& VacateStack(
+    StackRecord* stack, std::size_t body_size,
+    std::size_t body_alignment) noexcept {
+  WatchForOverflow();
+  if (!stack || stack->tenant ||
+      !FitsOnStack(*stack, body_size, body_alignment)) {
+    VacateSlowly(stack, body_size, body_alignment);
+  }
+  return *stack;
+}
 
 // Primes `below`, a part of the vacant `stack`, and gives the frame. The
 // argument of `entry` is the ContextLodger.
@@ -29,14 +56,16 @@ WEFT_API void* LodgeContext(StackRecord& stack, const arch::StackExtent& below,
                             arch::Entry entry, void* body,
                             void (*destroy)(void*) noexcept) noexcept;
 
-WEFT_API void CallOnVacantStack(StackRecord* stack, void (*function)(void*),
-                                void* argument) noexcept;
-
 template <typename Function>
-void CallOnVacantStack(StackRecord* stack, Function function) noexcept {
-  CallOnVacantStack(
-      stack, [](void* argument) { (*static_cast<Function*>(argument))(); },
-      &function);
+WEFT_ALWAYS_INLINE void CallOnVacantStack(StackRecord* stack,
+                                          Function function) noexcept {
+  VacateStack(stack, 0, 1).tenant = &kCallTenant;
+  auto* lodger = ::new (stack->annex) ContextLodger{};
+  CallOnExtent(
+      stack->extent(),
+      [](void* argument) { (*static_cast<Function*>(argument))(); }, &function,
+      lodger->annotation);
+  stack->tenant = nullptr;
 }
 
 }  // namespace weft::internal

@@ -40,7 +40,10 @@ WEFT_API std::int32_t WEFT_GUEST_ABI
 SwitchCarefullyForStatus(void** old_sp, void* new_sp, void* data) noexcept;
 [[noreturn]] WEFT_API void LeaveCarefully(void* new_sp, void* data,
                                           arch::Fp fp) noexcept;
-WEFT_API void RetireCarefully(Annotation* annotation) noexcept;
+WEFT_API void CallCarefully(const arch::StackExtent& stack,
+                            void (*function)(void*), void* argument,
+                            Annotation*& annotation) noexcept;
+WEFT_API void RetireAnnotation(Annotation* annotation) noexcept;
 
 // Null without a sanitizer or Valgrind. Otherwise a frame that calls `function`
 // on `stack`, the free part below `frame`, and then resumes that with `data`.
@@ -49,20 +52,41 @@ void* PrimeInterlude(arch::StackExtent stack, void* frame,
                      void (*function)(void*), void* argument,
                      void* data) noexcept;
 
+// Whether a switch has exception state to move, a tool to inform, or the thread
+// to prepare.
+WEFT_ALWAYS_INLINE bool NeedsCare(const ThreadState& thread) noexcept {
+  return !thread.watched->empty();
+}
+
 // As arch::CallOnStack. May set `annotation`, to Retire if the call is
 // abandoned.
-WEFT_API void CallOnExtent(const arch::StackExtent& stack,
-                           void (*function)(void*), void* argument,
-                           Annotation*& annotation) noexcept;
+WEFT_ALWAYS_INLINE void CallOnExtent(const arch::StackExtent& stack,
+                                     void (*function)(void*), void* argument,
+                                     Annotation*& annotation) noexcept {
+  if (NeedsCare(Thread())) [[unlikely]] {
+    return CallCarefully(arch::StackExtent(stack), function, argument,
+                         annotation);
+  }
+  arch::CallOnStack(stack, function, argument);
+}
+
+inline arch::FpControl Chosen(arch::FpControl fp) noexcept { return fp; }
+inline arch::FpControl Chosen(arch::CallersFpControl) noexcept {
+  return arch::CurrentFpControl();
+}
 
 // From the stack's top to `body_end` lies what the context owns besides frames.
+// `fp` is an arch::FpControl or arch::CallersFpControl.
+template <typename FpChoice>
 WEFT_ALWAYS_INLINE Primed Prime(const ThreadState& thread,
                                 const arch::StackExtent& stack,
-                                arch::Entry entry, void* argument,
-                                arch::FpControl fp, arch::Link* link,
+                                arch::Entry entry, void* argument, FpChoice fp,
+                                arch::Link* link,
                                 const std::byte* body_end = nullptr) noexcept {
   if (NeedsCare(thread)) [[unlikely]] {
-    return PrimeCarefully(stack, entry, argument, fp, link, body_end);
+    // A copy, so that the usual path can keep the extent in registers.
+    return PrimeCarefully(arch::StackExtent(stack), entry, argument, Chosen(fp),
+                          link, body_end);
   }
   return {arch::Prime(stack, entry, argument, fp, link), nullptr};
 }
@@ -71,7 +95,7 @@ WEFT_ALWAYS_INLINE Primed Prime(const ThreadState& thread,
 // from another context. It does not touch the stack's memory.
 WEFT_ALWAYS_INLINE void Retire(Annotation* annotation) noexcept {
   if (annotation) [[unlikely]] {
-    RetireCarefully(annotation);
+    RetireAnnotation(annotation);
   }
 }
 
@@ -93,17 +117,8 @@ WEFT_ALWAYS_INLINE arch::Transfer SwitchAndPublish(const ThreadState& thread,
   return arch::SwitchAndPublish(old_sp, new_sp, data);
 }
 
-// The out-of-line forms, for `return TailSwitch(...)` in a function that is
-// itself called: returning from one after an inline switch is mispredicted.
-WEFT_ALWAYS_INLINE arch::Transfer TailSwitch(const ThreadState& thread,
-                                             void** old_sp, void* new_sp,
-                                             void* data) noexcept {
-  if (NeedsCare(thread)) [[unlikely]] {
-    return SwitchCarefully(old_sp, new_sp, data, arch::Fp::kKept);
-  }
-  return weft_arch_switch(old_sp, new_sp, data);
-}
-
+// The out-of-line form, to be tail-called by a function that is itself called:
+// returning from one after an inline switch is mispredicted.
 WEFT_ALWAYS_INLINE std::int32_t TailSwitchForStatus(const ThreadState& thread,
                                                     void** old_sp, void* new_sp,
                                                     void* data) noexcept {

@@ -16,6 +16,7 @@
 #include "weft/internal/fatal.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
+#include "weft/internal/raise.h"
 #include "weft/internal/stack_object.h"
 #include "weft/stack.h"
 
@@ -114,8 +115,11 @@ void DestroyBody(StackRecord& stack) noexcept {
   std::destroy_at(std::launder(BodyOn<Body>(stack)));
 }
 
+// Opaque, or GCC calls a clone of it. That call would never return, and leave
+// the return predictor out of step.
 template <typename Body>
-void StartFiber(void* word, void* /*from*/, void* argument) noexcept {
+WEFT_OPAQUE void StartFiber(void* word, void* /*from*/,
+                            void* argument) noexcept {
   auto& fiber = *static_cast<FiberRecord*>(argument);
   fiber.progress = Progress::kStarted;
   bool failed = false;
@@ -141,8 +145,8 @@ void StartFiber(void* word, void* /*from*/, void* argument) noexcept {
 
 // Gives a fiber that is done the body Body{arguments...}. If it does not fit,
 // sets `error` and leaves the fiber done.
-template <typename Body, typename... Arguments>
-WEFT_ALWAYS_INLINE bool SetBody(FiberRecord& fiber, arch::FpControl fp,
+template <typename Body, typename FpChoice, typename... Arguments>
+WEFT_ALWAYS_INLINE bool SetBody(FiberRecord& fiber, FpChoice fp,
                                 std::error_code& error,
                                 Arguments&&... arguments) {
   StackRecord& stack = StackOf(fiber);
@@ -171,12 +175,10 @@ WEFT_ALWAYS_INLINE FiberPtr TryMakeFiber(FiberKind kind, Function&& function,
                                          const FiberOptions& options,
                                          std::error_code& error,
                                          StackRecord* stack = nullptr) {
-  // First, since it is slow on some CPUs and the rest can overlap it.
-  const arch::FpControl fp = arch::CurrentFpControl();
   FiberPtr fiber(stack ? NewFiberOn(*stack, kind, options.name, error)
                        : NewFiber(kind, options, error));
-  if (fiber &&
-      !SetBody<Body>(*fiber, fp, error, std::forward<Function>(function))) {
+  if (fiber && !SetBody<Body>(*fiber, arch::CallersFpControl(), error,
+                              std::forward<Function>(function))) {
     fiber.reset();
   }
   return fiber;
@@ -188,10 +190,10 @@ WEFT_ALWAYS_INLINE FiberPtr TryMakeFiber(FiberKind kind, Function&& function,
 template <typename Body, typename Function>
 WEFT_ALWAYS_INLINE FiberPtr MakeFiber(FiberKind kind, Function&& function,
                                       const FiberOptions& options) {
-  std::error_code error;
+  ErrorSlot error;
   FiberPtr fiber = TryMakeFiber<Body>(kind, std::forward<Function>(function),
-                                      options, error);
-  if (!fiber) RaiseAbout(options.name, error);
+                                      options, *error);
+  if (!fiber) RaiseAbout(options.name, *error);
   return fiber;
 }
 

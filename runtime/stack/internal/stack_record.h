@@ -3,11 +3,10 @@
 #ifndef WEFT_INTERNAL_STACK_RECORD_H_
 #define WEFT_INTERNAL_STACK_RECORD_H_
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string_view>
-#include <system_error>
 #include <utility>
 
 #include "weft/arch/arch.h"
@@ -52,19 +51,13 @@ struct Tenant {
   void (*evict)(StackRecord& stack) noexcept;
   // The name for a report. Called from a signal handler.
   std::string_view (*name)(const StackRecord& stack) noexcept;
+  // Whether the stack is refused to a new tenant while this one has it.
+  bool refuses_reuse = false;
 };
 
 inline void Evict(StackRecord& stack) noexcept {
   if (stack.tenant) std::exchange(stack.tenant, nullptr)->evict(stack);
 }
-
-// Both give a record with no tenant, or set `error` and give null.
-WEFT_API StackRecord* AcquireStack(std::size_t size,
-                                   std::error_code& error) noexcept;
-WEFT_API StackRecord* BorrowStack(std::span<std::byte> memory,
-                                  std::error_code& error) noexcept;
-// The stack must have no tenant.
-WEFT_API void ReleaseStack(StackRecord* stack) noexcept;
 
 // Visits each stack, pooled or borrowed, whose tenant is `tenant`. It takes no
 // lock, so other threads may be stopped anywhere and `visit` may use the pool.
@@ -75,8 +68,17 @@ WEFT_API void ForEachStack(const Tenant& tenant,
 // Whether `address` lies in a stack that Weft allocated.
 bool IsInPooledStack(const void* address) noexcept;
 
+enum class OverflowHandler { kAbsent, kInstalled, kForbidden };
+extern WEFT_API std::atomic<OverflowHandler> overflow_handler;
+WEFT_API __attribute__((cold)) void InstallOverflowHandler() noexcept;
+
 // Installs the overflow handler, unless it is there or has been turned off.
-WEFT_API void WatchForOverflow() noexcept;
+inline void WatchForOverflow() noexcept {
+  if (overflow_handler == OverflowHandler::kAbsent) [[unlikely]] {
+    InstallOverflowHandler();
+  }
+}
+
 // Gives the calling thread what that handler needs. Call once per thread.
 WEFT_API void PrepareThreadForOverflow() noexcept;
 

@@ -4,6 +4,8 @@
 // Nobody knows how deep a cached stack was used, since asking takes a system
 // call. So a cache is bounded by the full size of its stacks.
 
+#include "weft/internal/stack_cache.h"
+
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
@@ -17,9 +19,10 @@
 #include "runtime/stack/borrowed_tops.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/pool.h"
-#include "runtime/stack/size_class.h"
 #include "weft/arch/attributes.h"
+#include "weft/internal/size_class.h"
 #include "weft/internal/stack_record.h"
+#include "weft/internal/thread_state.h"
 #include "weft/stack.h"
 
 namespace weft {
@@ -27,7 +30,6 @@ namespace internal {
 namespace {
 
 constexpr std::size_t kCacheBytes = 2 << 20;
-constexpr std::size_t kDefaultClass = SizeClassOf(Stack::kDefaultSize);
 // Holds stacks of any class that must be wiped before they are used again.
 constexpr std::size_t kUnwiped = kSizeClasses;
 
@@ -43,7 +45,9 @@ constexpr auto kLoads = [] {
 // Needs PoolMutex.
 constinit struct Cache* first_cache = nullptr;
 
-struct alignas(64) Cache : os::ThreadExitHook {
+struct alignas(64) Cache : LatestStack, os::ThreadExitHook {
+  static Cache* Peek() { return static_cast<Cache*>(LatestStack::Peek()); }
+
   std::size_t Load() const { return load.load(std::memory_order_relaxed); }
   void SetLoad(std::size_t value) {
     load.store(value, std::memory_order_relaxed);
@@ -67,6 +71,10 @@ struct alignas(64) Cache : os::ThreadExitHook {
 
   // Gives every stack to the pool, with those of `all`.
   void Flush(StackRecord* all) {
+    if (StackRecord* stack = get()) {
+      set(nullptr);
+      stack->next = std::exchange(all, stack);
+    }
     for (StackRecord*& chain : chains) {
       while (chain) {
         StackRecord* stack = std::exchange(chain, chain->next);
@@ -83,14 +91,12 @@ struct alignas(64) Cache : os::ThreadExitHook {
   Cache** cache_link = nullptr;
 };
 
-// Initial-exec, so that the shared library needs no call to reach it.
-__attribute__((tls_model("initial-exec")))  //
-constinit thread_local Cache* thread_cache = nullptr;
 constinit thread_local bool thread_has_ended = false;
 
 void CloseCache(os::ThreadExitHook* hook) noexcept {
   auto* cache = static_cast<Cache*>(hook);
-  thread_cache = nullptr;
+  // MinGW may have freed the thread's state by now.
+  if (ThreadState* thread = PeekThread()) thread->stack = nullptr;
   thread_has_ended = true;
   cache->Flush(nullptr);
   {
@@ -102,9 +108,9 @@ void CloseCache(os::ThreadExitHook* hook) noexcept {
 }
 
 // Null if the thread cannot have one, and must use the pool directly.
-Cache* OpenCache() {
-  if (thread_cache || thread_has_ended) return thread_cache;
-  auto* cache = new (std::nothrow) Cache{{CloseCache, nullptr}};
+WEFT_OPAQUE Cache* OpenCache() {
+  if (Cache::Peek() || thread_has_ended) return Cache::Peek();
+  auto* cache = new (std::nothrow) Cache{{}, {CloseCache, nullptr}};
   if (!cache || !os::AtThreadExit(cache)) {
     delete cache;
     return nullptr;
@@ -113,7 +119,8 @@ Cache* OpenCache() {
   if (first_cache) first_cache->cache_link = &cache->next_cache;
   cache->next_cache = std::exchange(first_cache, cache);
   cache->cache_link = &first_cache;
-  return thread_cache = cache;
+  Thread().stack = static_cast<LatestStack*>(cache);
+  return cache;
 }
 
 StackRecord* Handed(StackRecord* stack) {
@@ -121,8 +128,8 @@ StackRecord* Handed(StackRecord* stack) {
   return stack;
 }
 
-WEFT_OPAQUE StackRecord* AcquireSlowly(std::size_t size_class,
-                                       std::error_code& error) {
+__attribute__((noinline)) StackRecord* AcquireSlowly(std::size_t size_class,
+                                                     std::error_code& error) {
   Cache* cache = OpenCache();
   const std::size_t spares =
       cache ? std::min(cache->Room(), kCacheBytes / 2) / kClassBytes[size_class]
@@ -143,14 +150,14 @@ WEFT_OPAQUE StackRecord* AcquireSlowly(std::size_t size_class,
 
 WEFT_ALWAYS_INLINE StackRecord* Acquire(std::size_t size_class,
                                         std::error_code& error) {
-  Cache* cache = thread_cache;
+  Cache* cache = Cache::Peek();
   if (!cache || !cache->chains[size_class]) [[unlikely]] {
     return AcquireSlowly(size_class, error);
   }
   return Handed(cache->Pop(size_class));
 }
 
-WEFT_OPAQUE void ReleaseSlowly(StackRecord* stack) {
+__attribute__((noinline)) void ReleaseSlowly(StackRecord* stack) {
   Cache* cache = OpenCache();
   const std::size_t size_class = stack->size_class;
   stack->next = nullptr;
@@ -163,14 +170,6 @@ WEFT_OPAQUE void ReleaseSlowly(StackRecord* stack) {
   }
 }
 
-WEFT_ALWAYS_INLINE void Release(Cache& cache, std::size_t size_class,
-                                StackRecord* stack) {
-  if (!cache.Fits(size_class)) [[unlikely]] {
-    return ReleaseSlowly(stack);
-  }
-  cache.Push(size_class, size_class, stack);
-}
-
 __attribute__((cold, noinline)) StackRecord* Refuse(StackError cause,
                                                     std::error_code& error) {
   error = cause;
@@ -179,18 +178,15 @@ __attribute__((cold, noinline)) StackRecord* Refuse(StackError cause,
 
 }  // namespace
 
-WEFT_OPAQUE StackRecord* AcquireStack(std::size_t size,
-                                      std::error_code& error) noexcept {
-  if (size == Stack::kDefaultSize) [[likely]] {
-    return Acquire(kDefaultClass, error);
-  }
+StackRecord* AcquireEarlierStack(std::size_t size,
+                                 std::error_code& error) noexcept {
   if (size == 0) return Refuse(StackError::kZeroSize, error);
   if (size > Stack::kMaximumSize) return Refuse(StackError::kTooLarge, error);
   return Acquire(SizeClassOf(size), error);
 }
 
-WEFT_OPAQUE StackRecord* BorrowStack(std::span<std::byte> memory,
-                                     std::error_code& error) noexcept {
+StackRecord* BorrowStack(std::span<std::byte> memory,
+                         std::error_code& error) noexcept {
   if (!memory.data() || memory.size() < Stack::kMinimumMemory) {
     return Refuse(StackError::kMemoryTooSmall, error);
   }
@@ -204,23 +200,24 @@ WEFT_OPAQUE StackRecord* BorrowStack(std::span<std::byte> memory,
   return stack;
 }
 
-WEFT_OPAQUE void ReleaseStack(StackRecord* stack) noexcept {
-  stack->inherited = true;
-  Cache* cache = thread_cache;
+void ReleaseBesideLatest(StackRecord* stack) noexcept {
+  Cache* cache = Cache::Peek();
   if (!cache || measuring.load(std::memory_order_relaxed)) [[unlikely]] {
     return ReleaseSlowly(stack);
   }
-  // With a constant class, the next AcquireStack need not wait for this load.
-  if (stack->size_class == kDefaultClass) [[likely]] {
-    return Release(*cache, kDefaultClass, stack);
+  if (StackRecord* earlier = cache->get(); earlier && Cache::Admits(*stack)) {
+    cache->set(std::exchange(stack, earlier));
   }
-  Release(*cache, stack->size_class, stack);
+  if (!cache->Fits(stack->size_class)) [[unlikely]] {
+    return ReleaseSlowly(stack);
+  }
+  cache->Push(stack->size_class, stack->size_class, stack);
 }
 
 }  // namespace internal
 
-WEFT_OPAQUE void TrimStackPool() noexcept {
-  if (internal::thread_cache) internal::thread_cache->Flush(nullptr);
+void TrimStackPool() noexcept {
+  if (internal::Cache* cache = internal::Cache::Peek()) cache->Flush(nullptr);
   internal::TrimPool();
 }
 
@@ -234,8 +231,8 @@ StackPoolStatistics GetStackPoolStatistics() noexcept {
   for (const internal::Cache* cache = internal::first_cache; cache;
        cache = cache->next_cache) {
     // A stack on its way between two caches may be seen in both.
-    const std::size_t cached =
-        std::min(cache->Stacks(), statistics.live_stacks);
+    const std::size_t cached = std::min(
+        cache->Stacks() + (cache->get() ? 1 : 0), statistics.live_stacks);
     statistics.live_stacks -= cached;
     statistics.idle_stacks += cached;
   }

@@ -10,22 +10,25 @@ namespace weft::internal {
 using arch::ExceptionGlobals;
 
 struct ThreadState {
-  // The thread's exception globals or, where every switch needs annotating, a
-  // stand-in that is never empty. One test then covers both reasons for care.
+  // The thread's exception globals, or a stand-in that is never empty: before
+  // its first switch, and where every switch needs annotating. One test then
+  // covers all reasons for care.
   const ExceptionGlobals* watched;
   // Each belongs to the layer that it is named after, and starts null.
   void* fiber;
   void* guest;
   void* worker;
-  // The function that the context being resumed must run first.
+  void* stack;
+  // The rest belongs to runtime/context. The function that the context being
+  // resumed must run first.
   const void* on_top;
   // Takes a frame that the caller of the out-of-line switch has no use for.
   void* discarded_frame;
-  ExceptionGlobals* exceptions;
+  ExceptionGlobals* exceptions;  // Null before the first switch.
 };
 
 WEFT_API __attribute__((cold, returns_nonnull)) ThreadState*
-PrepareThread() noexcept;
+BeginThread() noexcept;
 
 // Null on a thread that has not used Weft yet.
 WEFT_ALWAYS_INLINE ThreadState* PeekThread() noexcept {
@@ -36,14 +39,9 @@ WEFT_ALWAYS_INLINE ThreadState* PeekThread() noexcept {
 WEFT_ALWAYS_INLINE ThreadState& Thread() noexcept {
   ThreadState* thread = PeekThread();
   if (!thread) [[unlikely]] {
-    thread = PrepareThread();
+    thread = BeginThread();
   }
   return *thread;
-}
-
-// Whether a switch has exception state to move, or a tool to inform.
-WEFT_ALWAYS_INLINE bool NeedsCare(const ThreadState& thread) noexcept {
-  return !thread.watched->empty();
 }
 
 }  // namespace weft::internal

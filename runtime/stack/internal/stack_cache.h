@@ -1,0 +1,78 @@
+// Taking and returning stacks. The one that a thread returned last is reached
+// inline, so the usual path costs the same with the shared library.
+
+#ifndef WEFT_INTERNAL_STACK_CACHE_H_
+#define WEFT_INTERNAL_STACK_CACHE_H_
+
+#include <atomic>
+#include <cstddef>
+#include <span>
+#include <system_error>
+
+#include "weft/arch/attributes.h"
+#include "weft/internal/size_class.h"
+#include "weft/internal/stack_record.h"
+#include "weft/internal/thread_state.h"
+
+namespace weft::internal {
+
+// The front of a thread's cache. Other threads read it for statistics.
+struct LatestStack {
+  static constexpr std::size_t kLargestClass = SizeClassOf(256 << 10);
+
+  // The calling thread's, or null.
+  WEFT_ALWAYS_INLINE static LatestStack* Peek() noexcept {
+    const ThreadState* thread = PeekThread();
+    return thread ? static_cast<LatestStack*>(thread->stack) : nullptr;
+  }
+
+  static bool Admits(const StackRecord& stack) noexcept {
+    return stack.size_class != kBorrowedClass &&
+           stack.size_class <= kLargestClass;
+  }
+  StackRecord* get() const noexcept {
+    return latest.load(std::memory_order_relaxed);
+  }
+  void set(StackRecord* stack) noexcept {
+    latest.store(stack, std::memory_order_relaxed);
+  }
+
+  std::atomic<StackRecord*> latest = nullptr;
+};
+
+// Whether every stack must be wiped below its top page before it is reused.
+extern WEFT_API std::atomic<bool> measuring;
+
+WEFT_API StackRecord* AcquireEarlierStack(std::size_t size,
+                                          std::error_code& error) noexcept;
+WEFT_API void ReleaseBesideLatest(StackRecord* stack) noexcept;
+
+// Both give a record with no tenant, or set `error` and give null.
+WEFT_API StackRecord* BorrowStack(std::span<std::byte> memory,
+                                  std::error_code& error) noexcept;
+WEFT_ALWAYS_INLINE StackRecord* AcquireStack(std::size_t size,
+                                             std::error_code& error) noexcept {
+  LatestStack* cache = LatestStack::Peek();
+  StackRecord* stack = cache ? cache->get() : nullptr;
+  if (!stack || size == 0 || size > kLargestStack ||
+      stack->size_class != SizeClassOf(size)) [[unlikely]] {
+    return AcquireEarlierStack(size, error);
+  }
+  cache->set(nullptr);
+  return stack;
+}
+
+// The stack must be awake and have no tenant.
+WEFT_ALWAYS_INLINE void ReleaseStack(StackRecord* stack) noexcept {
+  stack->inherited = true;
+  LatestStack* cache = LatestStack::Peek();
+  if (!cache || cache->get() || !LatestStack::Admits(*stack) ||
+      measuring.load(std::memory_order_relaxed)) [[unlikely]] {
+    return ReleaseBesideLatest(stack);
+  }
+  cache->set(stack);
+}
+
+}  // namespace weft::internal
+
+#endif  // WEFT_INTERNAL_STACK_CACHE_H_
