@@ -147,5 +147,19 @@ TEST_F(Roots, ReachBelowALocalArrayThatServesAsAStack) {
   fiber.Resume();
 }
 
+TEST_F(Roots, StayShortOnceCallersStacksAreGone) {
+  Fiber fiber(
+      [] {
+        std::byte memory[1024];
+        static_cast<void>(Stack(memory, sizeof memory));
+        this_fiber::Suspend();
+      },
+      {.name = "former host"});
+  fiber.Resume();
+  const FiberInfo info = InfoOf("former host");
+  EXPECT_LT(info.roots.size(), info.stack.size() / 2);
+  fiber.Resume();
+}
+
 }  // namespace
 }  // namespace weft

@@ -201,6 +201,7 @@ StackRecord* BorrowStack(std::span<std::byte> memory,
 }
 
 void ReleaseBesideLatest(StackRecord* stack) noexcept {
+  if (stack->size_class == kBorrowedClass) borrowed_tops.Remove(stack->top);
   Cache* cache = Cache::Peek();
   if (!cache || measuring.load(std::memory_order_relaxed)) [[unlikely]] {
     return ReleaseSlowly(stack);
