@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "absl/debugging/symbolize.h"
+#include "runtime/base/call_line.h"
 #include "runtime/context/call_chain.h"
 #include "weft/internal/fatal.h"
 
@@ -40,13 +40,7 @@ void AppendBacktrace(std::string& out, const void* frame,
   std::vector<Call> room(kMostCalls);
   std::size_t depth = 0;
   for (const Call& call : FindCalls(frame, stack, room)) {
-    Message line;
-    line.Text("  #").Number(depth++).Text(" ").Address(call.pc);
-    char symbol[400];
-    if (absl::Symbolize(call.inside, symbol, sizeof symbol)) {
-      line.Text(" ").Text(symbol);
-    }
-    AppendLine(out, line);
+    AppendLine(out, CallLine(depth++, call.pc, call.inside));
   }
   if (depth == 0) out += "  (no backtrace)\n";
   if (depth == kMostCalls) out += "  ...\n";

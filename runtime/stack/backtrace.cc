@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "absl/debugging/symbolize.h"
+#include "runtime/base/call_line.h"
 #include "weft/internal/fatal.h"
 
 namespace weft::internal {
@@ -46,14 +46,8 @@ class Printer {
 
   void PrintFrame(std::uintptr_t pc) const {
     const auto* address = reinterpret_cast<const char*>(pc);
-    Message line;
-    line.Text("  #").Number(frames_).Text(" ").Address(address);
     // A return address may lie just past its function.
-    char symbol[400];
-    if (absl::Symbolize(address - has_started(), symbol, sizeof symbol)) {
-      line.Text(" ").Text(symbol);
-    }
-    line.Print();
+    CallLine(frames_, address, address - has_started()).Print();
   }
 
   std::uintptr_t last_pc_ = 0;

@@ -1,0 +1,21 @@
+#include "runtime/base/call_line.h"
+
+#include <cstddef>
+
+#include "absl/debugging/symbolize.h"
+#include "weft/internal/fatal.h"
+
+namespace weft::internal {
+
+Message CallLine(std::size_t depth, const void* pc,
+                 const void* inside) noexcept {
+  Message line;
+  line.Text("  #").Number(depth).Text(" ").Address(pc);
+  char symbol[400];
+  if (absl::Symbolize(inside, symbol, sizeof symbol)) {
+    line.Text(" ").Text(symbol);
+  }
+  return line;
+}
+
+}  // namespace weft::internal
