@@ -3,6 +3,4 @@
  * switch.S, and each program that uses the shared library, since such a program
  * holds inline switches. */
 
-#include "arch/assembly.h"
-
 FEATURE_NOTE 0xc0000002, 1 /* GNU_PROPERTY_X86_FEATURE_1_AND: IBT */
