@@ -53,7 +53,7 @@ class ObjectsTest(unittest.TestCase):
         for compiler in _X86_COMPILERS:
             user = self.build(compiler, "x86_64", _USER, "-fcf-protection")
             self.assertEqual(features(self.link(user)), {"IBT", "SHSTK"})
-            for source in ["arch/x86_64/switch.S", "arch/x86_64/features.S"]:
+            for source in ["arch/x86_64/switch.S", "arch/x86_64/nonshared.S"]:
                 ours = self.build(compiler, "x86_64", source, "-fcf-protection")
                 self.assertEqual(features(self.link(user, ours)), {"IBT"})
 
