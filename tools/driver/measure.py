@@ -4,11 +4,10 @@ import json
 import os
 import re
 import shlex
-import statistics
 import subprocess
 import sys
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -119,8 +118,10 @@ def _built(path: Path) -> Path:
     return path
 
 
-def medians(
-    rounds: dict[tuple[Side, Variant], int], seconds: float
+def in_rounds(
+    rounds: dict[tuple[Side, Variant], int],
+    seconds: float,
+    pick: Callable[[list[float]], float],
 ) -> dict[tuple[Side, Variant], dict[str, float]]:
     """Measures in rounds, so that a slow spell of the machine falls on all sides alike."""
     commands = {run: _command(*run, seconds) for run in rounds}
@@ -131,11 +132,10 @@ def medians(
         due = {commands[run]: run[0] for run, count in rounds.items() if index < count}
         for command, side in due.items():
             samples[command].append(_figures(side, command))
-    return {run: _median(samples[command]) for run, command in commands.items()}
-
-
-def _median(samples: list[dict[str, float]]) -> dict[str, float]:
-    return {name: statistics.median(sample[name] for sample in samples) for name in samples[0]}
+    return {
+        run: {name: pick([s[name] for s in samples[command]]) for name in samples[command][0]}
+        for run, command in commands.items()
+    }
 
 
 def _figures(side: Side, arguments: tuple[str, ...]) -> dict[str, float]:

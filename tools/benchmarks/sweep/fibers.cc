@@ -59,8 +59,8 @@ class Fibers {
 
   void Use() {
     TimeCommon();
-    if constexpr (std::is_same_v<F, WeftFiber>) TimeCxxOnly();
     if constexpr (!std::is_same_v<F, BoostFiber>) TimeWeftOnly();
+    if constexpr (std::is_same_v<F, WeftFiber>) TimeCxxOnly();
   }
 
   void Destroy() {
@@ -92,12 +92,16 @@ class Fibers {
     orders_.job = nullptr;
   }
 
-  void TimeCommon() {
-    TimeJob("Fiber: Resume and Suspend", nullptr);
-    sweep_.Each("Fiber: finish, destroy, create, start", [&](std::size_t i) {
+  void TimeRenewal(const char* row) {
+    sweep_.Each(row, [&](std::size_t i) {
       Finish(i);
       Start(i);
     });
+  }
+
+  void TimeCommon() {
+    TimeJob("Fiber: Resume and Suspend", nullptr);
+    TimeRenewal("Fiber: finish, destroy, create, start");
     sweep_.Each("Fiber: destroy while suspended, create, start",
                 [&](std::size_t i) { Start(i); });
   }
@@ -138,9 +142,8 @@ class Fibers {
       for (auto& count : counts) ++*count;
       this_fiber::Suspend();
     };
-    // Only the first pass builds values, so there is one sample.
-    sweep_.All("FiberLocal: Resume, first use of three, Suspend",
-               [&](std::size_t i) { fibers_[i]->Resume(); });
+    TimeRenewal("FiberLocal: finish, destroy, create, start and use three");
+    for (auto& fiber : fibers_) fiber->Resume();  // Now all have values.
     TimeJob("FiberLocal: Resume, use three, Suspend", orders_.job);
     const std::size_t with_those_of_c = 2 * sweep_.size();
     sweep_.Repeat([&] {
