@@ -76,8 +76,11 @@ class Pool {
   void Give(StackRecord* stack) {
     Slab& slab = Slab::Of(*stack);
     if (warm_pages_ + stack->touched_pages > kMostWarmBytes / os::PageBytes()) {
-      CoolAll();
+      // Empty slabs too: unmapping one and guarding another costs less than
+      // freeing the pages of each stack in it.
+      Trim();
     }
+    if (HasStacks(slab)) --lent_stacks_;
     warm_pages_ += stack->touched_pages;
     Push(stack->touched_pages ? slab.books.warm : slab.books.cold, stack);
     if (--slab.books.lent == 0) {
@@ -94,6 +97,13 @@ class Pool {
     CoolAll();
   }
 
+  StackPoolStatistics Count() const {
+    return {.live_stacks = lent_stacks_,
+            .idle_stacks = carved_stacks_ - lent_stacks_,
+            .slabs = slabs_,
+            .reserved_bytes = reserved_bytes_};
+  }
+
  private:
   struct SizeClass {
     Slab* shelves[kShelves];
@@ -104,6 +114,10 @@ class Pool {
   // are all resident.
   static std::size_t Weight(const Slab& slab) {
     return std::max(slab.bytes(), slab.slots() * Stack::kMinimumSize);
+  }
+
+  static bool HasStacks(const Slab& slab) {
+    return slab.size_class() != kBorrowedClass;
   }
 
   Slab* FirstLender(std::size_t size_class) {
@@ -131,6 +145,8 @@ class Pool {
       return nullptr;
     }
     classes_[size_class].slots += slab->slots();
+    ++slabs_;
+    reserved_bytes_ += slab->bytes();
     empty_bytes_ += Weight(*slab);
     Reshelve(*slab);
     return slab;
@@ -138,10 +154,15 @@ class Pool {
 
   StackRecord* Lend(Slab& slab, std::error_code& error) {
     Slab::Books& books = slab.books;
+    const bool carves = !books.warm && !books.cold;
     StackRecord* stack = books.warm   ? Pop(books.warm)
                          : books.cold ? Pop(books.cold)
                                       : slab.Carve(error);
     if (!stack) return nullptr;
+    if (HasStacks(slab)) {
+      ++lent_stacks_;
+      if (carves) ++carved_stacks_;
+    }
     warm_pages_ -= stack->touched_pages;
     if (books.lent++ == 0) empty_bytes_ -= Weight(slab);
     Reshelve(slab);
@@ -201,12 +222,17 @@ class Pool {
     }
     const std::size_t weight = Weight(slab);
     const std::size_t slots = slab.slots();
+    const std::size_t bytes = slab.bytes();
+    const std::size_t stacks = HasStacks(slab) ? slab.records().size() : 0;
     SizeClass& size_class = classes_[slab.size_class()];
     Unshelve(slab);
     if (!Slab::TryDestroy(&slab)) return false;
     warm_pages_ -= pages;
     empty_bytes_ -= weight;
     size_class.slots -= slots;
+    --slabs_;
+    reserved_bytes_ -= bytes;
+    carved_stacks_ -= stacks;
     return true;
   }
 
@@ -219,6 +245,10 @@ class Pool {
   SizeClass classes_[kSizeClasses] = {};
   std::size_t warm_pages_ = 0;
   std::size_t empty_bytes_ = 0;
+  std::size_t slabs_ = 0;
+  std::size_t reserved_bytes_ = 0;
+  std::size_t carved_stacks_ = 0;
+  std::size_t lent_stacks_ = 0;
 };
 
 constinit Pool pool;
@@ -265,17 +295,6 @@ void TrimPool() noexcept {
   pool.Trim();
 }
 
-StackPoolStatistics CountPool() noexcept {
-  StackPoolStatistics statistics = {};
-  const SlabReader reader;
-  for (Slab* slab = reader.first(); slab; slab = slab->next_mapped()) {
-    ++statistics.slabs;
-    statistics.reserved_bytes += slab->bytes();
-    if (slab->size_class() == kBorrowedClass) continue;
-    statistics.live_stacks += slab->books.lent;
-    statistics.idle_stacks += slab->records().size() - slab->books.lent;
-  }
-  return statistics;
-}
+StackPoolStatistics CountPool() noexcept { return pool.Count(); }
 
 }  // namespace weft::internal

@@ -1,7 +1,8 @@
 // The stacks that all threads share, behind their caches.
 //
-// The pool keeps a bounded number of idle pages and of empty slabs. When either
-// bound is passed it lets all of that kind go, so that what it holds follows
+// The pool keeps a bounded number of idle pages and of empty slabs. When a
+// bound is passed it lets all of that kind go, and empty slabs in any case, so
+// that what it holds follows
 // what the program uses now.
 
 #ifndef WEFT_RUNTIME_STACK_POOL_H_
