@@ -119,7 +119,7 @@ weft_status weft_context_create(weft_stack* stack,
   const auto below = internal::BelowObject(record, sizeof(Body), alignof(Body));
   *context = internal::LodgeContext(record, below, internal::StartContext,
                                     ::new (below.top) Body{function, argument},
-                                    [](void*) noexcept {});
+                                    nullptr);
   return WEFT_OK;
 }
 

@@ -71,9 +71,7 @@ class BasicContext {
     frame_ = internal::LodgeContext(
         record, below, Start<Stored>,
         ::new (static_cast<void*>(below.top)) Stored(std::forward<Body>(body)),
-        [](void* stored) noexcept {
-          std::destroy_at(static_cast<Stored*>(stored));
-        });
+        std::is_trivially_destructible_v<Stored> ? nullptr : Destroy<Stored>);
   }
 
   BasicContext(BasicContext&& other) noexcept
@@ -153,12 +151,17 @@ class BasicContext {
   }
 
   template <typename Body>
+  static void Destroy(void* body) noexcept {
+    std::destroy_at(static_cast<Body*>(body));
+  }
+
+  template <typename Body>
   static void Start(void* data, void* from, void* argument) noexcept {
     auto& lodger = *static_cast<internal::ContextLodger*>(argument);
     auto* body = static_cast<Body*>(lodger.body);
     // Taken before the body is destroyed, whose destructor may switch too.
     void* next = BasicContext(std::invoke(*body, Arrive({data, from}))).Take();
-    lodger.body = nullptr;
+    lodger.destroy = nullptr;
     std::destroy_at(body);
     internal::Leave<kFp>(internal::Thread(), next, nullptr);
   }

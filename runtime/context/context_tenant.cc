@@ -1,11 +1,8 @@
 #include "weft/internal/context_tenant.h"
 
 #include <cstddef>
-#include <functional>
-#include <new>
 #include <string_view>
 
-#include "weft/arch/arch.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/stack_object.h"
 #include "weft/internal/stack_record.h"
@@ -22,8 +19,8 @@ void EvictContext(StackRecord& stack) noexcept {
   if (CallerRunsOn(stack)) {
     Die("a Stack was destroyed or reused by the code that runs on it");
   }
-  auto& lodger = *std::launder(reinterpret_cast<ContextLodger*>(stack.annex));
-  if (lodger.body) lodger.destroy(lodger.body);
+  const ContextLodger& lodger = LodgerOn(stack);
+  if (lodger.destroy) lodger.destroy(lodger.body);
   Retire(lodger.annotation);
 }
 
@@ -32,11 +29,6 @@ void EvictContext(StackRecord& stack) noexcept {
 constinit const Tenant kContextTenant = {EvictContext, NoName};
 constinit const Tenant kCallTenant = {EvictContext, NoName,
                                       /*refuses_reuse=*/true};
-
-bool CallerRunsOn(const StackRecord& stack) noexcept {
-  const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
-  return std::less()(here, stack.top) && !std::less()(here, stack.limit);
-}
 
 Obstacle FindObstacle(const StackRecord* stack, std::size_t body_size,
                       std::size_t body_alignment) noexcept {
@@ -68,17 +60,6 @@ void EvictForReuse(StackRecord& stack) noexcept {
     Die("a Stack was reused during a CallOnStack on it");
   }
   Evict(stack);  // Any other tenant that is in use says so itself.
-}
-
-void* LodgeContext(StackRecord& stack, const arch::StackExtent& below,
-                   arch::Entry entry, void* body,
-                   void (*destroy)(void*) noexcept) noexcept {
-  auto* lodger = ::new (stack.annex) ContextLodger{body, destroy, nullptr};
-  const Primed primed = Prime(Thread(), below, entry, lodger,
-                              arch::CallersFpControl(), nullptr, stack.top);
-  lodger->annotation = primed.annotation;
-  stack.tenant = &kContextTenant;
-  return primed.frame;
 }
 
 }  // namespace weft::internal

@@ -66,6 +66,13 @@ TEST(MisuseDeathTest, TakingAStackThatIsInUse) {
                        })
                    .Switch(),
                "by the code that runs on it");
+  EXPECT_DEATH(Context(stack,
+                       [&](Transfer from) {
+                         CallOnStack(stack, [] {});
+                         return std::move(from.context);
+                       })
+                   .Switch(),
+               "by the code that runs on it");
   const Fiber fiber(stack, [] {}, "lodger");
   EXPECT_DEATH(stack = {}, "\"lodger\" still lives on a Stack");
 }

@@ -5,6 +5,7 @@
 #define WEFT_INTERNAL_CONTEXT_TENANT_H_
 
 #include <cstddef>
+#include <functional>
 #include <new>
 
 #include "weft/arch/arch.h"
@@ -15,8 +16,8 @@
 namespace weft::internal {
 
 struct ContextLodger {
-  void* body;  // Null once destroyed.
-  void (*destroy)(void* body) noexcept;
+  void* body;
+  void (*destroy)(void* body) noexcept;  // Null if there is nothing to do.
   Annotation* annotation;
 };
 
@@ -25,7 +26,21 @@ struct ContextLodger {
 extern WEFT_API const Tenant kContextTenant;
 extern WEFT_API const Tenant kCallTenant;
 
-bool CallerRunsOn(const StackRecord& stack) noexcept;
+inline ContextLodger& LodgerOn(StackRecord& stack) noexcept {
+  return *std::launder(reinterpret_cast<ContextLodger*>(stack.annex));
+}
+
+inline bool CallerRunsOn(const StackRecord& stack) noexcept {
+  const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
+  return std::less()(here, stack.top) && !std::less()(here, stack.limit);
+}
+
+// Whether a new tenant can move in as the stack is.
+WEFT_ALWAYS_INLINE bool NeedsNoEviction(StackRecord& stack) noexcept {
+  return !stack.tenant ||
+         (stack.tenant == &kContextTenant && !LodgerOn(stack).destroy &&
+          !LodgerOn(stack).annotation && !CallerRunsOn(stack));
+}
 
 // What keeps a stack from taking a new tenant with a body of this size.
 enum class Obstacle { kNone, kNoStack, kInUse, kTooSmall };
@@ -38,12 +53,13 @@ void EvictForReuse(StackRecord& stack) noexcept;
 WEFT_API void VacateSlowly(StackRecord* stack, std::size_t body_size,
                            std::size_t body_alignment) noexcept;
 
-// Evicts the stack's tenant. Stops the process if there is an Obstacle.
+// Readies the stack for a new tenant. Stops the process if there is an
+// Obstacle.
 WEFT_ALWAYS_INLINE StackRecord& VacateStack(
     StackRecord* stack, std::size_t body_size,
     std::size_t body_alignment) noexcept {
   WatchForOverflow();
-  if (!stack || stack->tenant ||
+  if (!stack || !NeedsNoEviction(*stack) ||
       !FitsOnStack(*stack, body_size, body_alignment)) {
     VacateSlowly(stack, body_size, body_alignment);
   }
@@ -52,9 +68,16 @@ WEFT_ALWAYS_INLINE StackRecord& VacateStack(
 
 // Primes `below`, a part of the vacant `stack`, and gives the frame. The
 // argument of `entry` is the ContextLodger.
-WEFT_API void* LodgeContext(StackRecord& stack, const arch::StackExtent& below,
-                            arch::Entry entry, void* body,
-                            void (*destroy)(void*) noexcept) noexcept;
+WEFT_ALWAYS_INLINE void* LodgeContext(
+    StackRecord& stack, const arch::StackExtent& below, arch::Entry entry,
+    void* body, void (*destroy)(void*) noexcept) noexcept {
+  auto* lodger = ::new (stack.annex) ContextLodger{body, destroy, nullptr};
+  const Primed primed = Prime(Thread(), below, entry, lodger,
+                              arch::CallersFpControl(), nullptr, stack.top);
+  lodger->annotation = primed.annotation;
+  stack.tenant = &kContextTenant;
+  return primed.frame;
+}
 
 template <typename Function>
 WEFT_ALWAYS_INLINE void CallOnVacantStack(StackRecord* stack,
