@@ -128,6 +128,20 @@ void ReadFpControl(benchmark::State& state) {
   }
 }
 
+// What any ring must do at the least: reach the top of each stack.
+void ReadStackTops(benchmark::State& state) {
+  std::vector<Stack> stacks;
+  std::vector<volatile std::byte*> tops(state.range(0));
+  for (auto& top : tops) {
+    top = &stacks.emplace_back(kStackSize).memory().back();
+    *top = std::byte{1};
+  }
+  while (state.KeepRunningBatch(state.range(0))) {
+    for (volatile std::byte* top : tops)
+      benchmark::DoNotOptimize(*top == std::byte{});
+  }
+}
+
 BENCHMARK(PingPong<Kept>);
 BENCHMARK(PingPong<Shared>);
 BENCHMARK(PingPong<FromC>);
@@ -143,6 +157,7 @@ BENCHMARK(Deep<Boost, 8>)->Name("Deep8<Boost>");
 BENCHMARK(Ring<Kept>)->Arg(1000)->Arg(100'000);
 BENCHMARK(Ring<Boost>)->Arg(1000)->Arg(100'000);
 BENCHMARK(ReadFpControl);
+BENCHMARK(ReadStackTops)->Arg(100'000);
 
 }  // namespace
 }  // namespace weft::benchmarks
