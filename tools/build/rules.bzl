@@ -45,15 +45,36 @@ def weft_binary(name, copts = [], language = "c++", **kwargs):
     """A program."""
     cc_binary(name = name, copts = _flags(language) + copts, **kwargs)
 
-def weft_test(name, copts = [], language = "c++", size = "small", **kwargs):
-    """A test. Those that use GoogleTest depend on @googletest//:gtest_main."""
+def weft_test(name, srcs = [], copts = [], deps = [], language = "c++", size = "small", **kwargs):
+    """A test. Those that use GoogleTest depend on @googletest//:gtest_main.
+
+    Args:
+      name: the test's name.
+      srcs: its sources. A file that uses GoogleTest is named *_test.cc.
+      copts: further compiler flags.
+      deps: the libraries that it uses.
+      language: as for weft_library.
+      size: as for any test.
+      **kwargs: as for cc_test.
+    """
+
+    # A precompiled header suits only the flags that it was compiled with.
+    if srcs and not copts and all([src.endswith(("_test.cc", ".h")) for src in srcs]):
+        # Without the last option, Bazel would not learn what the header includes.
+        copts = _with_gcc(["-include", "tools/build/precompiled_gtest.h", "-fpch-deps"])
+        deps = deps + _with_gcc(["//tools/build:precompiled_gtest"])
     cc_test(
         name = name,
         size = size,
+        srcs = srcs,
+        deps = deps,
         copts = _flags(language) + copts,
         linkstatic = True,
         **kwargs
     )
+
+def _with_gcc(values):
+    return select({"//tools/build:gcc": values, "//tools/build:win64_gcc": values, "//conditions:default": []})
 
 def _flags(language):
     return (_CXX20 if language == "c++" else []) + _WARNINGS

@@ -53,6 +53,23 @@ forward() { # FILE NAME: a file of newer rules_cc, for a name that 0.0.4 has in 
   printf 'load("//cc:defs.bzl", _it = "%s")\n%s = _it\n' "$2" "$2" | add_file "rules_cc/cc/$1.bzl"
 }
 
+# Its own BUILD file compiles 15 sources, Google Mock's among them, in four times as long.
+write_googletest_build() {
+  cat >"$modules/googletest/BUILD.bazel" <<'BUILD'
+package(default_visibility = ["//visibility:public"])
+
+cc_library(
+    name = "gtest",
+    srcs = ["googletest/src/gtest-all.cc"],
+    includes = ["googletest", "googletest/include"],
+    linkopts = select({"@platforms//os:windows": [], "//conditions:default": ["-pthread"]}),
+    textual_hdrs = glob(["googletest/include/**/*.h", "googletest/src/*"]),
+)
+
+cc_library(name = "gtest_main", srcs = ["googletest/src/gtest_main.cc"], deps = [":gtest"])
+BUILD
+}
+
 unpack_modules() {
   local source module package version rule
   for source in "${sources[@]}"; do
@@ -60,6 +77,7 @@ unpack_modules() {
     mkdir -p "$modules/$module"
     tar -xf "$tarballs/${package}_$version".orig.tar.* -C "$modules/$module" --strip-components=1 --no-same-owner
   done
+  write_googletest_build
   for rule in cc_binary cc_library cc_test; do forward $rule $rule; done
   forward toolchains/cc_toolchain cc_toolchain
   forward common/cc_common cc_common
