@@ -75,6 +75,29 @@ TEST(Teb, FollowsTheOutOfLineSwitch) {
   }
 }
 
+// The thread's own values could equal a new stack's, so it is given others.
+TEST(Teb, GivesEachStackItsExceptionListAndGuarantee) {
+  std::thread([] {
+    Stack stack(kSize);
+    Bounds inside = {};
+    Context context(stack, [&](Transfer from) {
+      inside = Bounds::Current();
+      return std::move(from.context);
+    });
+    ULONG guarantee = 0x5000;
+    SetThreadStackGuarantee(&guarantee);
+    EXCEPTION_REGISTRATION_RECORD record = {Tib()->ExceptionList, nullptr};
+    Tib()->ExceptionList = &record;
+    std::move(context).Switch();
+    const Bounds after = Bounds::Current();
+    Tib()->ExceptionList = record.Next;
+    EXPECT_EQ(inside.exception_list, reinterpret_cast<void*>(~ULONG_PTR{0}));
+    EXPECT_EQ(inside.guarantee, 0xf000u);  // The guard, but for one page.
+    EXPECT_EQ(after.exception_list, &record);
+    EXPECT_EQ(after.guarantee, 0x5000u);
+  }).join();
+}
+
 TEST(Teb, KeepsALimitThatMovedBetweenSwitches) {
   std::thread([] {
     Stack stack(kSize);
