@@ -15,6 +15,7 @@
 #include "conformance/interpreter/interpreter.h"
 #include "conformance/interpreter/library.h"
 #include "conformance/interpreter/on_weft.h"
+#include "conformance/runner/options.h"
 #include "conformance/runner/process.h"
 #include "conformance/script/parser.h"
 #include "conformance/script/printer.h"
@@ -62,7 +63,7 @@ Outcome::Kind KindOf(Ending ending) {
 
 [[noreturn]] void GiveUp(const std::string& error) {
   std::fprintf(stderr, "%s\n", error.c_str());
-  std::exit(2);
+  std::exit(kBadInput);
 }
 
 Library LoadImplementation(const std::string& file) {
@@ -71,8 +72,9 @@ Library LoadImplementation(const std::string& file) {
   if (handle == nullptr) GiveUp(error);
   const Library library(
       [=](const std::string& name) { return FindExport(handle, name); });
-  if (!library.CanMake(Verb::kRun))
+  if (!library.CanMake(Verb::kRun)) {
     GiveUp(file + " does not export sceFiberRun");
+  }
   return library;
 }
 

@@ -26,6 +26,9 @@ pid_t Spawn(std::vector<std::string> command,
   const rlimit no_core = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
 
+  // If this were inherited as ignored, no child would leave its status.
+  std::signal(SIGCHLD, SIG_DFL);
+
   std::vector<char*> argv;
   for (std::string& argument : command) argv.push_back(argument.data());
   argv.push_back(nullptr);

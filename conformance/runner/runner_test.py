@@ -2,6 +2,7 @@
 """Runs the runner as a user does: runner_test.py RUNNER WEFT_LIBRARY BROKEN_LIBRARY."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -119,6 +120,13 @@ class RunnerTest(unittest.TestCase):
                 first, second, *_ = result.stdout.splitlines()
                 self.assertRegex(first, f"^FAIL .*{name}.weft:\\d+: .*{finding}$")
                 self.assertRegex(second, "^pass  measured ")
+
+    def test_tells_a_crash_from_a_stop_when_its_parent_ignores_children(self) -> None:
+        self.addCleanup(signal.signal, signal.SIGCHLD, signal.SIG_DFL)
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        script = SCRIPTS / "switch/null_fiber.weft"
+        result = run(f"--implementation={BROKEN}", script, FAULT="crashes_on_null")
+        self.assertIn("actual the process crashes", result.stderr)
 
     def test_reports_a_missing_export(self) -> None:
         result = run(f"--implementation={BROKEN}", SCRIPTS / "get_self", FAULT="none")
