@@ -1,7 +1,7 @@
 """Programs that test a back end against its ABI."""
 
 load("//platforms:constraints.bzl", "NEEDS_LINUX", "NOT_SANITIZED")
-load("//tools/build:rules.bzl", "weft_test")
+load("//tools/build:rules.bzl", "weft_library", "weft_test")
 
 def abi_constraints(cpu):
     """Where the back end of `cpu` is in use on Linux.
@@ -18,6 +18,23 @@ def abi_constraints(cpu):
         "//arch:ucontext_forced": ["@platforms//:incompatible"],
         "//conditions:default": [],
     })
+
+def abi_probe(name, target_compatible_with, srcs = ["probe.S", "probe.cc"], deps = ["//arch:assembly"]):
+    """An ABI's definitions of probe.h.
+
+    Args:
+      name: "probe", as abi_test expects.
+      target_compatible_with: where the package's tests run.
+      srcs: the definitions.
+      deps: libraries beside the back end and the harness.
+    """
+    weft_library(
+        name = name,
+        srcs = srcs,
+        target_compatible_with = target_compatible_with,
+        deps = deps + ["//arch", "//conformance/abi:harness"],
+        alwayslink = True,
+    )
 
 def abi_test(name, srcs, copts = [], deps = [], environment = "//conformance/abi:hosted", **kwargs):
     """A program over the harness and the package's `:probe`.

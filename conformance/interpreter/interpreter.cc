@@ -153,8 +153,9 @@ const Step* Interpreter::AwaitTurn(ActorId thread) {
 }
 
 Outcome Interpreter::Make(const Step& step) {
-  if (!library_.CanMake(step.verb))
+  if (!library_.CanMake(step.verb)) {
     return {.kind = Outcome::Kind::kNotExported};
+  }
   if (step.verb == Verb::kRace) return HoldRace(step);
   const size_t made_at = next_;
   Outcome outcome = guest_.Make(step);

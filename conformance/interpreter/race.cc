@@ -29,8 +29,9 @@ void Race::Win() {
 }
 
 Outcome Race::Result() const {
-  if (wins_ == 0 || refusal_ != SCE_FIBER_ERROR_STATE)
+  if (wins_ == 0 || refusal_ != SCE_FIBER_ERROR_STATE) {
     return {.code = refusal_};
+  }
   Outcome outcome;
   outcome.fields[Key::kWinners] = Value::Number(wins_ == rounds_  ? 1
                                                 : wins_ > rounds_ ? 2
