@@ -83,6 +83,11 @@ class LinuxTest(Installation):
     def execute(self, *command: str | Path) -> str:
         return run("env", f"LD_LIBRARY_PATH={self.prefix}/lib", *command, cwd=self.scratch)
 
+    def test_gdb_extension_loads(self) -> None:
+        extension = self.prefix / "share/weft/gdb/weft.py"
+        commands = run("gdb", "-batch", "-nx", "-x", extension, "-ex", "help weft", cwd=ROOT)
+        self.assertIn("weft fibers", commands)
+
     def test_no_user_is_marked_for_a_shadow_stack(self) -> None:
         # Without the system's start-up files, which may themselves clear the mark.
         command = ["g++", "-std=c++20", "-fcf-protection", "-fPIC", "-shared", "-nostdlib"]
@@ -96,7 +101,7 @@ class LinuxTest(Installation):
     def test_shared_library_exports_only_the_interface(self) -> None:
         headers = "".join(path.read_text() for path in self.prefix.glob("include/**/*.h"))
         # The extension finds the fibers of a stripped library through exported tables.
-        extension = (self.prefix / "share/weft/gdb/weft.py").read_text()
+        extension = (self.prefix / "share/weft/gdb/weft_gdb/fibers.py").read_text()
         declared = set(re.findall(r"\w+", headers + extension))
         options = ["--dynamic", "--defined-only", "--demangle", "--format=just-symbols"]
         (library,) = self.prefix.glob("lib/libweft.so.*")

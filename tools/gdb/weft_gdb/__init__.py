@@ -1,0 +1,1 @@
+"""The parts of the gdb extension, which weft.py loads."""

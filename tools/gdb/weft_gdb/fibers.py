@@ -1,0 +1,133 @@
+"""Finds the program's fibers.
+
+The offsets come from the weft_debug_* tables in the library, so Weft needs no
+debug information.
+"""
+
+import dataclasses
+import json
+from collections.abc import Iterator
+
+import gdb
+
+from weft_gdb.memory import c_string, number, read, word_size
+
+
+@dataclasses.dataclass
+class Fiber:
+    """A fiber or a guest fiber."""
+
+    heading: str
+    name: str
+    stack: range
+    is_started: bool = True
+    frame: int = 0
+    # The part of the stack that is hibernated, and how far off its copy lies.
+    moved: range = range(0)
+    shift: int = 0
+
+
+def table(symbol: str) -> dict[str, int]:
+    """One of the library's tables; empty if that part is not in the program."""
+    try:
+        at = int(gdb.parse_and_eval(f"(unsigned long long) &{symbol}"))
+    except gdb.error:
+        return {}
+    entries, word = {}, word_size()
+    while name := number(at):
+        entries[c_string(name)] = number(at + word) + number(at + 2 * word)
+        at += 3 * word
+    return entries
+
+
+def linked(head: int, next_offset: int) -> Iterator[int]:
+    node = number(head)
+    while node:
+        yield node
+        node = number(node + next_offset)
+
+
+def fiber_records(at: dict[str, int]) -> Iterator[int]:
+    for slab in linked(at["slabs"], at["slab.next"]):
+        for slot in range(number(slab + at["slab.carved"])):
+            record = slab + at["slab.size"] + slot * at["stack.size"]
+            if number(record + at["stack.tenant"]) == at["fiber_tenant"]:
+                yield record
+
+
+def describe_fiber(record: int, at: dict[str, int]) -> Fiber:
+    def field(name: str, size: int = 0) -> int:
+        return number(record + at[name], size)
+
+    size = field("fiber.name_size")
+    text = record + at["fiber.name"] if size < at["fiber.name_in_place"] else field("fiber.name")
+    name = read(text, size).decode(errors="replace") if size else ""
+    progress, copy = field("fiber.progress", 1), field("stack.hibernation")
+    if progress == at["fiber.done"]:
+        state = "done"
+    elif copy:
+        state = "hibernated"
+    elif not field("fiber.frame"):
+        state = "running"
+    else:
+        state = "fresh" if progress == at["fiber.fresh"] else "suspended"
+    if reason := field("fiber.waiting_for"):
+        state += f", waiting for {c_string(reason)}"
+    fiber = Fiber(
+        f"fiber {json.dumps(name)} {state}",
+        name,
+        range(field("stack.limit"), field("stack.top")),
+        is_started=progress not in (at["fiber.fresh"], at["fiber.done"]),
+    )
+    if copy:
+        # A count of words in four bytes, four more bytes, and then the words.
+        fiber.moved = range(fiber.stack.stop - number(copy, 4) * word_size(), fiber.stack.stop)
+        fiber.shift = copy + 8 - fiber.moved.start
+    return fiber
+
+
+def plain_fibers() -> list[Fiber]:
+    at = table("weft_debug_stacks") | table("weft_debug_fibers")
+    if "fiber_tenant" not in at:
+        return []
+    fibers = {record: describe_fiber(record, at) for record in fiber_records(at)}
+    # A frame is kept by the fiber that was entered or left, not by its owner.
+    for record in fibers:
+        for frame, owner in [
+            ("fiber.frame", "fiber.innermost"),
+            ("fiber.hibernation", "fiber.innermost"),
+            ("fiber.resumer", "fiber.parent"),
+        ]:
+            found = number(record + at[frame])
+            if found and (fiber := fibers.get(number(record + at[owner]))):
+                fiber.frame = found
+    return list(fibers.values())
+
+
+def guest_fibers() -> Iterator[Fiber]:
+    at = table("weft_debug_guests")
+    if not at:
+        return
+    states = {at[f"guest.{state}"]: state for state in ("running", "finalized", "exited", "fresh")}
+    for shelf in linked(at["shelves"], at["shelf.older"]):
+        for slot in range(at["shelf.records"]):
+            record = shelf + slot * at["guest.size"]
+            frame = number(record + at["guest.frame"])
+            state = states.get(frame, "suspended")
+            if not number(record + at["guest.address"]) or state == "finalized":
+                continue
+            name = c_string(record + at["guest.name"])
+            context = number(record + at["guest.context"])
+            yield Fiber(
+                f"guest fiber {json.dumps(name)} {state}",
+                name,
+                range(context, context + number(record + at["guest.context_size"])),
+                is_started=state in ("running", "suspended"),
+                frame=frame if state == "suspended" else 0,
+            )
+
+
+def all_fibers() -> list[Fiber]:
+    if not gdb.selected_thread():
+        raise gdb.GdbError("There is no process and no core file.")
+    return plain_fibers() + list(guest_fibers())
