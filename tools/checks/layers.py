@@ -1,0 +1,71 @@
+"""The layers of docs/architecture.md are what Bazel enforces, and only arch/ knows a CPU."""
+
+import re
+import unittest
+
+from driver import workspace
+from driver.workspace import BAZEL, ROOT
+
+# From the bottom up. Layers of one level stand side by side, and do not use each other.
+LEVELS = [
+    ["arch"],
+    ["runtime/base"],
+    ["runtime/stack"],
+    ["runtime/context"],
+    ["runtime/fiber", "runtime/guest"],
+    ["runtime/c", "runtime/sched"],
+]
+LAYERS = [layer for level in LEVELS for layer in level]
+
+MAY_KNOW_A_CPU = ("arch/", "conformance/abi/")
+CPU_CONDITION = re.compile(
+    r"^ *# *(?:el)?if(?:.*\\\n)*.*"
+    r"\b(?:_M_|__(?:aarch64|amd64|arm|avx|i386|powerpc|ppc|riscv|sse|wasm|x86))",
+    re.IGNORECASE | re.MULTILINE,
+)
+# An empty statement only restrains the optimizer.
+INSTRUCTIONS = re.compile(r'\b(?:__)?asm(?:__)?\s*(?:\w+\s*)*\(\s*R?"[^"]')
+
+
+def query(expression: str) -> list[str]:
+    quiet = ["--noshow_progress", "--ui_event_filters=-info"]
+    return workspace.output(BAZEL, "query", *quiet, expression).split()
+
+
+def libraries(layers: list[str]) -> str:
+    return f"kind(cc_library, set({' '.join(f'//{layer}/...' for layer in layers)}))"
+
+
+class LayersTest(unittest.TestCase):
+    def test_every_folder_of_the_runtime_is_a_layer(self) -> None:
+        folders = {f"runtime/{path.parent.name}" for path in ROOT.glob("runtime/*/BUILD.bazel")}
+        self.assertEqual(folders, set(LAYERS) - {"arch"})
+
+    def test_no_layer_can_see_one_above_or_beside_it(self) -> None:
+        for height, level in enumerate(LEVELS):
+            for layer in level:
+                others = [other for up in LEVELS[height:] for other in up if other != layer]
+                # One at a time, since `visible` finds only what all of its viewers see.
+                packages = [path.parent for path in ROOT.glob(f"{layer}/**/BUILD.bazel")]
+                seen = [
+                    f"visible(//{package.relative_to(ROOT)}:BUILD.bazel, {libraries(others)})"
+                    for package in packages
+                ]
+                with self.subTest(layer):
+                    self.assertEqual(query(" + ".join(seen)), [])
+
+    def test_no_library_goes_round_by_a_public_target(self) -> None:
+        product = f"attr(testonly, 0, {libraries(LAYERS)})"
+        self.assertEqual(query(f"deps({product}, 1) ^ //:all"), [])
+
+    def test_arch_has_no_abseil(self) -> None:
+        self.assertEqual(query(f"filter(abseil, deps({libraries(['arch'])}, 1))"), [])
+
+    def test_only_arch_and_the_register_tests_know_a_cpu(self) -> None:
+        for file in workspace.checkout_files():
+            if not str(file).startswith(MAY_KNOW_A_CPU):
+                self.assertNotIn(file.suffix, (".S", ".s", ".asm"), file)
+                if file.suffix in (".c", ".cc", ".h"):
+                    text = (ROOT / file).read_text()
+                    self.assertEqual(CPU_CONDITION.findall(text), [], file)
+                    self.assertEqual(INSTRUCTIONS.findall(text), [], file)
