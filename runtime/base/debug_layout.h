@@ -1,5 +1,5 @@
 // Tables that tell a debugger where Weft keeps its fibers, so that it needs no
-// debug information. tools/gdb/weft.py reads them by name.
+// debug information. tools/gdb/weft_gdb/fibers.py reads them by name.
 
 #ifndef WEFT_RUNTIME_BASE_DEBUG_LAYOUT_H_
 #define WEFT_RUNTIME_BASE_DEBUG_LAYOUT_H_
