@@ -141,6 +141,16 @@ static void TestFiberOnCallersStack(void) {
   CHECK(weft_stack_destroy(options.stack) == WEFT_OK);
 }
 
+/* The array may start exactly at the frame address of the functions called. */
+__attribute__((noinline)) static void TestLocalArrayIsNotTheCallersStack(void) {
+  char memory[16 << 10];
+  static weft_stack* stack;
+  static weft_context context;
+  CHECK(weft_stack_borrow(memory, sizeof memory, &stack) == WEFT_OK);
+  CHECK(weft_context_create(stack, AddStep, NULL, &context) == WEFT_OK);
+  CHECK(weft_stack_destroy(stack) == WEFT_OK);
+}
+
 static void TryToTake(void* stack) {
   const weft_fiber_options options = {.stack = stack};
   weft_fiber* fiber;
@@ -200,6 +210,7 @@ int main(void) {
   TestFibers();
   TestHibernationAndHighWater();
   TestFiberOnCallersStack();
+  TestLocalArrayIsNotTheCallersStack();
   TestStackThatTheCallerRunsOnIsRefused();
   TestStackOfAnAbandonedCallCanBeFreed();
   TestEveryStatusHasItsOwnText();

@@ -32,7 +32,8 @@ inline ContextLodger& LodgerOn(StackRecord& stack) noexcept {
 
 inline bool CallerRunsOn(const StackRecord& stack) noexcept {
   const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
-  return std::less()(here, stack.top) && !std::less()(here, stack.limit);
+  // Strictly above: on RISC-V that address may be a local array of the caller.
+  return std::less()(stack.limit, here) && std::less()(here, stack.top);
 }
 
 // Whether a new tenant can move in as the stack is.
