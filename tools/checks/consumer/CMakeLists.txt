@@ -2,6 +2,10 @@
 cmake_minimum_required(VERSION 3.22)
 project(consumer ${LANGUAGE})
 
+find_package(weft 0.1...<0.2 QUIET)
+if(weft_FOUND)
+  message(FATAL_ERROR "weft ${weft_VERSION} lies past the end of the range")
+endif()
 find_package(weft 0.1 REQUIRED)
 
 foreach(library ${LIBRARIES})
