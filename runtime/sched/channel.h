@@ -175,7 +175,7 @@ class Channel {
 
   // A mere try stays out of the list, so that it never has to suspend.
   static Attempt Enlist(internal::Waiter& waiter, internal::WaitList& list) {
-    if (waiter.limit && waiter.limit->deadline() == WaitLimit::kAtOnce) {
+    if (waiter.ClaimIfLate()) {
       return Attempt::kRefused;
     }
     list.PushBack(waiter);

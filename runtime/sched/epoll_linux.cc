@@ -51,8 +51,9 @@ class Epoll final : public Poller {
     // The lists are this thread's alone, so a task that times out may not leave
     // it before it is out of them.
     const PinScope pin(*waiter.task);
-    ParkWithLimit(waiter, writing ? "a descriptor to be writable"
-                                  : "a descriptor to be readable");
+    ParkUntil(limit.deadline(), waiter,
+              writing ? "a descriptor to be writable"
+                      : "a descriptor to be readable");
     --waiters_;
     if (waiter.status() != WaitStatus::kOk) {
       ListOf(descriptor, writing).Remove(waiter);

@@ -65,17 +65,6 @@ void GiveWay() noexcept {
   this_fiber::Reschedule();
 }
 
-void ParkWithLimit(Waiter& waiter, const char* what) noexcept {
-  const WaitStatus reached = waiter.limit->Check();
-  if (reached == WaitStatus::kOk) {
-    ParkUntil(waiter.limit->deadline(), waiter, what);
-  } else if (waiter.Claim(reached)) {
-    GiveWay();
-  } else {
-    ParkUntil(kNever, waiter, what);  // An Unpark is on its way.
-  }
-}
-
 WaitStatus Sleep(const WaitLimit& limit) noexcept {
   if (const WaitStatus reached = limit.Check(); reached != WaitStatus::kOk) {
     // Or a loop of short sleeps would keep the worker to itself.

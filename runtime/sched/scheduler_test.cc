@@ -296,6 +296,58 @@ TEST(Fairness, OutsideTasksKeepPaceWithOneThatKeepsSpawningItself) {
   EXPECT_LT(respawns, 20 * kTasks);
 }
 
+// The second task gets the record of the first.
+TEST(Fairness, APollOfATaskIsOverBeforeOthersRun) {
+  OnOneWorker([](Scheduler& pool) {
+    WaitGroup gate(1);
+    const auto body = [&gate] { gate.Wait(); };
+    Task<> first = pool.Spawn(body);
+    this_fiber::SleepFor(kShort);
+    Task<> poll = pool.Spawn([&] {
+      this_fiber::SleepFor(kShort);
+      gate.Done();
+      gate.Add();
+      EXPECT_EQ(first.Wait(0 * kShort), WaitStatus::kTimedOut);
+      gate.Done();
+    });
+    gate.Wait();
+    while (!first.done()) this_fiber::Reschedule();
+    first.Join();
+    Task<> second = pool.Spawn(body);
+    EXPECT_EQ(second.Wait(5000 * kShort), WaitStatus::kOk);
+    poll.Join();
+  });
+}
+
+// Nobody may hand such a waiter anything, since it would have to park for it.
+TEST(Fairness, ALateWaitInANoSuspendScopeSurvivesARace) {
+  Mutex mutex;
+  ConditionVariable changed;
+  Channel<int> channel;
+  std::atomic<bool> over = false;
+  std::thread rival([&] {
+    while (!over) {
+      const std::lock_guard lock(mutex);
+      changed.NotifyAll();
+      static_cast<void>(channel.TrySend(1));
+    }
+  });
+  OnOneWorker([&](Scheduler&) {
+    const NoSuspendScope scope;
+    Mutex own;
+    std::unique_lock lock(own);
+    for (const WaitLimit& late : ReachedLimits()) {
+      for (int i = 0; i < 20'000; ++i) {
+        if (mutex.Lock(late) == WaitStatus::kOk) mutex.unlock();
+        ASSERT_EQ(changed.Wait(lock, late), late.Check());
+        ASSERT_EQ(channel.Receive(late).status, late.Check());
+      }
+    }
+  });
+  over = true;
+  rival.join();
+}
+
 TEST(Fairness, ATimerIsLateByFewTurnsAfterManyQuickOnes) {
   OnOneWorker([](Scheduler& pool) {
     for (int quick = 1000; quick < 1100; quick += 25) {

@@ -56,10 +56,10 @@ WaitStatus Mutex::Contend(const WaitLimit* limit) noexcept {
       if (waiters_.empty()) state_.store(kHeld, std::memory_order_relaxed);
       return WaitStatus::kOk;
     }
-    const bool watchful = MayQueueBehindStranger() &&
-                          (!limit || limit->Check() == WaitStatus::kOk);
+    const bool may_watch = MayQueueBehindStranger();
     const WaitLimit endless;  // Only a waiter with a limit may have a timer.
-    Contender waiter(watchful && !limit ? &endless : limit);
+    Contender waiter(may_watch && !limit ? &endless : limit);
+    const bool watchful = !waiter.ClaimIfLate() && may_watch;
     waiter.owns_on_return = losses >= kMostLosses;
     losses > 0 ? waiters_.PushFront(waiter) : waiters_.PushBack(waiter);
     guard.unlock();
@@ -72,8 +72,8 @@ WaitStatus Mutex::Contend(const WaitLimit* limit) noexcept {
 }
 
 // As Park, but takes the mutex if a look finds it free: the waiter that the
-// last unlock woke may be behind a busy task. The looks keep its place in the
-// list, and grow rarer.
+// last unlock woke may be behind a busy task. It stays in the list across the
+// looks, which grow rarer.
 WaitStatus Mutex::ParkAndWatch(Contender& waiter) noexcept {
   // Reading the clock would cost as much as the rest of a short wait.
   const Clock::time_point start =
@@ -106,7 +106,7 @@ void Mutex::UnlockAndWake() noexcept {
 
 void ConditionVariable::Enlist(internal::Waiter& waiter) noexcept {
   const std::lock_guard guard(lock_);
-  waiters_.PushBack(waiter);
+  waiters_.Enlist(waiter);
 }
 
 void ConditionVariable::NotifyOne() noexcept {
@@ -136,7 +136,7 @@ void WaitGroup::Add(std::ptrdiff_t count) noexcept {
 
 bool WaitGroup::Enlist(internal::Waiter& waiter) noexcept {
   const std::lock_guard guard(lock_);
-  if (count_ != 0) waiters_.PushBack(waiter);
+  if (count_ != 0) waiters_.Enlist(waiter);
   return count_ != 0;
 }
 

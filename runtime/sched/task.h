@@ -65,7 +65,8 @@ class Task {
     return Join(deadline);
   }
 
-  // Waits without taking the result. Any number may do so at once.
+  // Waits without taking the result. Any number may do so at once, but one
+  // with a limit must return before the handle is joined or dropped.
   WEFT_ALWAYS_INLINE void Wait() const noexcept { State().Wait(nullptr); }
   [[nodiscard]] WaitStatus Wait(const WaitLimit& limit) const noexcept {
     return State().Wait(&limit);

@@ -106,7 +106,7 @@ bool TaskState::Enlist(Waiter& waiter) noexcept {
     DieAbout(*fiber, "waited for itself");
   }
   const unsigned before = phase.lock();
-  if (before == 0) joiners.PushBack(waiter);
+  if (before == 0) joiners.Enlist(waiter);
   phase.UnlockAs(before);
   return before == 0;
 }

@@ -46,6 +46,21 @@ struct Waiter {
     return seen == kUnclaimed;
   }
 
+  // Call before it enters a list. If the limit is reached already, nobody else
+  // can then claim the waiter, so it never has to park.
+  bool ClaimIfLate() noexcept {
+    const WaitStatus reached = limit ? limit->Check() : WaitStatus::kOk;
+    if (reached == WaitStatus::kOk) return false;
+    verdict.store(static_cast<unsigned>(reached), std::memory_order_relaxed);
+    return true;
+  }
+
+  // Whether its limit has ended the wait.
+  bool gave_up() const noexcept {
+    return status() == WaitStatus::kTimedOut ||
+           status() == WaitStatus::kCancelled;
+  }
+
   // Takes back a Claim(kOk), unless the limit has tried its own since then.
   bool Unclaim() noexcept {
     auto claimed = static_cast<unsigned>(WaitStatus::kOk);
@@ -93,10 +108,9 @@ WEFT_ALWAYS_INLINE void Take(Hop hop) noexcept {
 
 // `what` is a static text for DumpFibers. A plain thread blocks in here.
 WEFT_API Hop BeginPark(Waiter& waiter, const char* what) noexcept;
-WEFT_API void ParkWithLimit(Waiter& waiter, const char* what) noexcept;
-// The same, with another deadline than the limit's.
-void ParkUntil(WaitLimit::Clock::time_point deadline, Waiter& waiter,
-               const char* what) noexcept;
+// For a waiter with a limit, whose deadline this one replaces.
+WEFT_API void ParkUntil(WaitLimit::Clock::time_point deadline, Waiter& waiter,
+                        const char* what) noexcept;
 
 // For a wait whose limit is reached from the start. A loop of them would keep
 // its worker, so this lets the other tasks run, unless a NoSuspendScope forbids
@@ -116,6 +130,12 @@ class WaitList {
     waiter.next = first_;
     waiter.previous = first_->previous;
     first_->previous = waiter.previous->next = &waiter;
+  }
+
+  // For a waiter that goes on to Park.
+  void Enlist(Waiter& waiter) noexcept {
+    waiter.ClaimIfLate();
+    PushBack(waiter);
   }
 
   void PushFront(Waiter& waiter) noexcept {
@@ -168,13 +188,15 @@ WEFT_ALWAYS_INLINE WaitStatus Park(Waiter& waiter, const char* what,
     Take(BeginPark(waiter, what));
     return waiter.status();
   }
-  ParkWithLimit(waiter, what);
-  const WaitStatus status = waiter.status();
-  if (status == WaitStatus::kTimedOut || status == WaitStatus::kCancelled) {
+  const bool late = waiter.gave_up();
+  if (!late) ParkUntil(waiter.limit->deadline(), waiter, what);
+  if (waiter.gave_up()) {
     const std::lock_guard guard(lock);
     list.Remove(waiter);
   }
-  return status;
+  // Last, since the list may be gone once others have run.
+  if (late) GiveWay();
+  return waiter.status();
 }
 
 // For the destructor of `owner`: lets calls that are on their way out finish,
