@@ -86,7 +86,8 @@ TEST(Teb, GivesEachStackItsExceptionListAndGuarantee) {
     });
     ULONG guarantee = 0x5000;
     SetThreadStackGuarantee(&guarantee);
-    EXCEPTION_REGISTRATION_RECORD record = {Tib()->ExceptionList, nullptr};
+    EXCEPTION_REGISTRATION_RECORD record = {};
+    record.Next = Tib()->ExceptionList;
     Tib()->ExceptionList = &record;
     std::move(context).Switch();
     const Bounds after = Bounds::Current();

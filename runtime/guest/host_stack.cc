@@ -128,6 +128,9 @@ StackRecord* EndLoan(Record& fiber) {
   visit.function = nullptr;
 }
 
+// Likewise: on Win64 a caller of Delegate saves ten vector registers.
+[[gnu::noinline]] std::int32_t DelegateApart(Job job) { return Delegate(job); }
+
 Resumption AcquireSpareJob(GuestThread& thread, void* caller) {
   return {caller, AcquireSpare(thread) ? SCE_OK : SCE_FIBER_ERROR_AGAIN};
 }
@@ -145,12 +148,12 @@ WEFT_ALWAYS_INLINE std::int32_t CallOnHost(void (*function)(void*),
     return SCE_OK;
   }
   if (!HasFittingSpare(ThisGuestThread())) {
-    if (const std::int32_t error = Delegate(AcquireSpareJob)) return error;
+    if (const std::int32_t error = DelegateApart(AcquireSpareJob)) return error;
   }
   StackRecord& stack = BorrowSpare(ThisGuestThread());
   MakeVisit(LoanOf(stack).to_host, stack.extent(), function, argument);
   GuestThread& thread = ThisGuestThread();  // Perhaps another one by now.
-  if (thread.spare_host_stack) return Delegate(EndLoanJob);
+  if (thread.spare_host_stack) return DelegateApart(EndLoanJob);
   thread.spare_host_stack = EndLoan(*fiber);
   return SCE_OK;
 }
@@ -181,7 +184,8 @@ void DropFrames(Record& record) {
 }
 
 void CallOnHostStackOrDie(void (*function)(void*), void* argument) noexcept {
-  if (CallOnHost(function, argument) != SCE_OK) Delegate(ReportNoHostStack);
+  if (CallOnHost(function, argument) != SCE_OK)
+    DelegateApart(ReportNoHostStack);
 }
 
 void CallOnGuestStack(void (*function)(void*), void* argument) noexcept {
