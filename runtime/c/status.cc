@@ -1,6 +1,5 @@
 #include "runtime/c/status.h"
 
-#include <cstddef>
 #include <system_error>
 
 #include "weft/internal/context_tenant.h"
@@ -22,9 +21,8 @@ weft_status StatusOf(std::error_code error) {
   return WEFT_ERROR_UNSUPPORTED;
 }
 
-weft_status CheckVacatable(weft_stack* stack, std::size_t body_size,
-                           std::size_t body_alignment) {
-  switch (FindObstacle(FromC(stack), body_size, body_alignment)) {
+weft_status StatusOf(Obstacle obstacle) {
+  switch (obstacle) {
     case Obstacle::kNoStack:
       return WEFT_ERROR_NULL;
     case Obstacle::kInUse:

@@ -122,8 +122,10 @@ struct Boost {
 
 // A body that switches straight back, for ever.
 template <typename S>
-void Bounce(typename S::Handle peer, void* data) {
-  for (;;) S::Switch(peer, data);
+void Bounce(typename S::Handle from, void* data) {
+  // A Context parameter lives in memory, and a raw handle in a register. As a
+  // local, both let the CPU run ahead of a stack that is not in the cache.
+  for (typename S::Handle peer = std::move(from);;) S::Switch(peer, data);
 }
 
 }  // namespace weft::benchmarks

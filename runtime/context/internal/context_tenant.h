@@ -36,11 +36,17 @@ inline bool CallerRunsOn(const StackRecord& stack) noexcept {
   return std::less()(stack.limit, here) && std::less()(here, stack.top);
 }
 
-// Whether a new tenant can move in as the stack is.
 WEFT_ALWAYS_INLINE bool NeedsNoEviction(StackRecord& stack) noexcept {
   return !stack.tenant ||
          (stack.tenant == &kContextTenant && !LodgerOn(stack).destroy &&
           !LodgerOn(stack).annotation && !CallerRunsOn(stack));
+}
+
+// Whether a new tenant with a body of this size can move in as the stack is.
+WEFT_ALWAYS_INLINE bool IsReady(StackRecord* stack, std::size_t body_size,
+                                std::size_t body_alignment) noexcept {
+  return stack && NeedsNoEviction(*stack) &&
+         FitsOnStack(*stack, body_size, body_alignment);
 }
 
 // What keeps a stack from taking a new tenant with a body of this size.
@@ -60,8 +66,7 @@ WEFT_ALWAYS_INLINE StackRecord& VacateStack(
     StackRecord* stack, std::size_t body_size,
     std::size_t body_alignment) noexcept {
   WatchForOverflow();
-  if (!stack || !NeedsNoEviction(*stack) ||
-      !FitsOnStack(*stack, body_size, body_alignment)) {
+  if (!IsReady(stack, body_size, body_alignment)) {
     VacateSlowly(stack, body_size, body_alignment);
   }
   return *stack;
