@@ -118,12 +118,16 @@ SCENARIO(RaceBetweenFibers) {
   REQUIRE(shared == 3);
 }
 
+__attribute__((noinline)) void BranchOn(const int* number) {
+  if (*number == 77) std::puts("lucky");
+}
+
 SCENARIO(UninitializedRead) {
   Fiber fiber([] {
     int local[4];
     int* volatile address = local;
     this_fiber::Suspend();
-    if (address[1] == 77) std::puts("lucky");
+    BranchOn(address + 1);
   });
   fiber.Resume();
   fiber.Resume();

@@ -1,7 +1,7 @@
 """Builds the scenarios one way, and has one tool judge them."""
 
 load("//platforms:constraints.bzl", "NEEDS_LINUX", "NEEDS_NATIVE")
-load("//tools/build:rules.bzl", "weft_binary")
+load("//tools/build:rules.bzl", "weft_binary", "weft_library")
 load("//tools/build:script_test.bzl", "weft_script_test")
 
 def scenarios_test(name, tool, target_compatible_with, flags = [], library = "//:weft", tags = []):
@@ -16,6 +16,17 @@ def scenarios_test(name, tool, target_compatible_with, flags = [], library = "//
       tags: as for any test.
     """
     program = name + "_program"
+    constraints = NEEDS_LINUX + NEEDS_NATIVE + target_compatible_with
+    weft_library(
+        name = name + "_without_exceptions",
+        testonly = True,
+        srcs = ["without_exceptions.cc"],
+        copts = flags + ["-fno-exceptions"],
+        tags = ["manual"],
+        target_compatible_with = constraints,
+        deps = [":scenario", library],
+        alwayslink = True,
+    )
     weft_binary(
         name = program,
         testonly = True,
@@ -24,8 +35,8 @@ def scenarios_test(name, tool, target_compatible_with, flags = [], library = "//
         copts = flags,
         linkopts = flags,
         tags = ["manual"],
-        target_compatible_with = NEEDS_LINUX + NEEDS_NATIVE + target_compatible_with,
-        deps = [":scenario", library],
+        target_compatible_with = constraints,
+        deps = [":scenario", name + "_without_exceptions", library],
     )
     weft_script_test(
         name = name,

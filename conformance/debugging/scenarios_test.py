@@ -26,7 +26,7 @@ PLANTED = {
     "LeakInAnAbandonedContext": LEAK,
     "RaceBetweenFibers": {"thread": r"data race.*Location is global '[^\n]*shared"},
     "UninitializedRead": {
-        "memory": r"use-of-uninitialized-value.*UninitializedRead",
+        "memory": r"use-of-uninitialized-value.*BranchOn.*UninitializedRead",
         "valgrind": r"depends on uninitialised value.*UninitializedRead",
     },
 }
@@ -37,6 +37,8 @@ SKIPPED = {("thread", "EndsAThreadOnAGuest"): "ThreadSanitizer refuses pthread_e
 def main(tool: str, program: str) -> None:
     runner = ["conformance/debugging/memcheck.sh"] if tool == "valgrind" else []
     environment = os.environ | {"ASAN_OPTIONS": "detect_stack_use_after_return=1"}
+    # This unwinder stays within the stack that the tool was told about.
+    environment["MSAN_OPTIONS"] = "fast_unwind_on_fatal=1"
     if tool == "leak":
         # Alone it cannot follow a switch, and it excuses a block that has no backtrace.
         environment["LSAN_OPTIONS"] = "fast_unwind_on_malloc=0"

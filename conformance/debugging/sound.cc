@@ -80,6 +80,10 @@ SCENARIO(ReusesAbandonedStacks) {
       Stack borrowed(guest_memory);
       Abandon(borrowed);
     }
+    // Redzones and uninitialized locals are plain bytes again.
+    for (const std::byte byte : guest_memory) {
+      if (byte == std::byte{7}) Escape(guest_memory);
+    }
     Overwrite(guest_memory);
   }
 }
@@ -155,6 +159,16 @@ SCENARIO(HibernatesAndMeasures) {
 
 void HoldInFiber() { Hold(this_fiber::Suspend); }
 
+std::unique_ptr<int>* inbox;
+
+// Clang gives no fake frame to a function with assembly, such as a switch.
+__attribute__((noinline)) void AwaitDelivery() {
+  static void (*volatile const suspend)() = this_fiber::Suspend;
+  std::unique_ptr<int> slot;
+  inbox = &slot;
+  suspend();
+}
+
 // The leak check at exit then runs on a fiber, with all of these parked.
 SCENARIO(ParkedFibersHoldBlocks) {
   Fiber parked(HoldInFiber, {.name = "a name so long that it is on the heap"});
@@ -164,13 +178,10 @@ SCENARIO(ParkedFibersHoldBlocks) {
   hibernated.Hibernate();
   const Fiber fresh([captured = std::make_unique<int>()] {});
 
-  static std::unique_ptr<int>* inbox;
   static FiberLocal<std::unique_ptr<int>> local;
   Fiber receiver([] {
     *local = std::make_unique<int>();
-    std::unique_ptr<int> slot;
-    inbox = &slot;
-    this_fiber::Suspend();
+    AwaitDelivery();
   });
   receiver.Resume();
   *std::exchange(inbox, nullptr) = std::make_unique<int>();
@@ -195,6 +206,15 @@ SCENARIO(MigratesAFiber) {
     std::thread(&Fiber::Resume, &fiber).join();
   }
   REQUIRE(steps == 4);
+}
+
+// ThreadSanitizer keeps a list of calls, which must go with the fiber.
+SCENARIO(ReturnsOnAnotherThread) {
+  const auto descend = [] { AmongRedzones(this_fiber::Suspend, 500); };
+  Fiber fiber(descend, {.stack_size = 4 << 20});
+  fiber.Resume();
+  std::thread(&Fiber::Resume, &fiber).join();
+  REQUIRE(fiber.done());
 }
 
 // Nothing but Weft's claim of the fiber orders the two threads.

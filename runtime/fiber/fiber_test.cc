@@ -1,6 +1,7 @@
 #include "weft/fiber.h"
 
 #include <array>
+#include <cfenv>
 #include <cstddef>
 #include <memory>
 #include <string>
@@ -139,6 +140,34 @@ TEST(Fiber, TryCreateReportsFailure) {
   EXPECT_TRUE(Fiber::TryCreate(stack, [] {}, "", error));
   EXPECT_FALSE(error);
 }
+
+// WebAssembly has the names of the rounding modes, but only one mode.
+#if defined(FE_UPWARD) && !defined(__EMSCRIPTEN__)
+TEST(Fiber, StartsWithItsCreatorsRoundingModeAndKeepsItsOwn) {
+  std::vector<int> seen;
+  const auto body = [&] {
+    seen.push_back(std::fegetround());
+    std::fesetround(FE_TOWARDZERO);
+    this_fiber::Suspend();
+    seen.push_back(std::fegetround());
+  };
+  const auto run = [&](Fiber& fiber) {
+    std::fesetround(FE_TONEAREST);
+    while (!fiber.done()) {
+      fiber.Resume();
+      EXPECT_EQ(std::fegetround(), FE_TONEAREST);
+    }
+  };
+  std::fesetround(FE_DOWNWARD);
+  Fiber fiber(body);
+  run(fiber);
+  std::fesetround(FE_UPWARD);
+  fiber.Reset(body);
+  run(fiber);
+  EXPECT_EQ(seen, (std::vector{FE_DOWNWARD, FE_TOWARDZERO, FE_UPWARD,
+                               FE_TOWARDZERO}));
+}
+#endif
 
 }  // namespace
 }  // namespace weft
