@@ -35,7 +35,8 @@ void SystemFiber(benchmark::State& state) {
   DeleteFiber(peer);
   ConvertFiberToThread();
 }
-BENCHMARK(SystemFiber);
+// Real time, because processor time moves in steps of 10 ms under Wine.
+BENCHMARK(SystemFiber)->UseRealTime();
 
 template <typename Context>
 void PingPong(benchmark::State& state) {
@@ -45,8 +46,10 @@ void PingPong(benchmark::State& state) {
   });
   Measure(state, [&] { peer = std::move(peer).Switch().context; });
 }
-BENCHMARK(PingPong<weft::Context>)->Name("Context");
-BENCHMARK(PingPong<weft::SharedFpContext>)->Name("SharedFpContext");
+BENCHMARK(PingPong<weft::Context>)->Name("Context")->UseRealTime();
+BENCHMARK(PingPong<weft::SharedFpContext>)
+    ->Name("SharedFpContext")
+    ->UseRealTime();
 
 void Fiber(benchmark::State& state) {
   weft::Fiber fiber([] {
@@ -54,7 +57,7 @@ void Fiber(benchmark::State& state) {
   });
   Measure(state, [&] { fiber.Resume(); });
 }
-BENCHMARK(Fiber);
+BENCHMARK(Fiber)->UseRealTime();
 
 void WEFT_SCE_ABI ReturnForever(std::uint64_t, std::uint64_t) {
   for (;;) sceFiberReturnToThread(0, nullptr);
@@ -70,6 +73,6 @@ void Guest(benchmark::State& state) {
   Measure(state, [] { sceFiberRun(&fiber, 0, nullptr); });
   sceFiberFinalize(&fiber);
 }
-BENCHMARK(Guest);
+BENCHMARK(Guest)->UseRealTime();
 
 }  // namespace

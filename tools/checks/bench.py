@@ -51,6 +51,9 @@ class ComparisonsTest(unittest.TestCase):
         self.assertIn("<a> & b", texts)
         self.assertIn("3.50×", texts)
 
+    def test_a_figure_that_rounds_to_a_thousand_has_no_exponent(self) -> None:
+        self.assertIn("| 1,000 |", report.table([Row({GCC: Result(parse(""), 999.7)})]))
+
     def test_variants_share_a_table(self) -> None:
         comparison = parse('peer = "Theirs"\npeer_name = "P"\nat_least = 2')
         times = {GCC: 4, GCC_SO: 5.1, CLANG: 5}

@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -119,11 +119,9 @@ def _built(path: Path) -> Path:
 
 
 def in_rounds(
-    rounds: dict[tuple[Side, Variant], int],
-    seconds: float,
-    pick: Callable[[list[float]], float],
+    rounds: dict[tuple[Side, Variant], int], seconds: float
 ) -> dict[tuple[Side, Variant], dict[str, float]]:
-    """Measures in rounds, so that a slow spell of the machine falls on all sides alike."""
+    """The best of each side's rounds, since a slow spell of the machine only ever adds time."""
     commands = {run: _command(*run, seconds) for run in rounds}
     samples = defaultdict(list)
     most = max(rounds.values())
@@ -133,7 +131,7 @@ def in_rounds(
         for command, side in due.items():
             samples[command].append(_figures(side, command))
     return {
-        run: {name: pick([s[name] for s in samples[command]]) for name in samples[command][0]}
+        run: {name: min(s[name] for s in samples[command]) for name in samples[command][0]}
         for run, command in commands.items()
     }
 

@@ -11,7 +11,7 @@ SHARED_NOTE = f"{SHARED_MARK} Over {SHARED_COST_LIMIT} times the static library'
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 1000 else f"{value:#.3g}".rstrip(".")
+    return f"{value:,.0f}" if value >= 999.5 else f"{value:#.3g}".rstrip(".")
 
 
 def _markdown(rows: list[list[str]]) -> str:
