@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
 #include <span>
 
@@ -42,6 +43,11 @@ inline void Require(bool holds, const char* text) {
 template <typename T>
 void Escape(T* object) {
   asm volatile("" : : "r"(object) : "memory");
+}
+
+inline void Overwrite(std::span<std::byte> memory) {
+  std::memset(memory.data(), 1, memory.size());
+  Escape(memory.data());
 }
 
 // Calls `innermost` below frames that have redzones on the real stack: an

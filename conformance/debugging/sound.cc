@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
-#include <cstring>
 #include <memory>
 #include <span>
 #include <thread>
@@ -23,11 +22,6 @@ namespace weft::scenarios {
 namespace {
 
 volatile bool will_throw = true;
-
-void Overwrite(std::span<std::byte> memory) {
-  std::memset(memory.data(), 1, memory.size());
-  Escape(memory.data());
-}
 
 void UseStack() {
   std::byte local[6000];

@@ -1,7 +1,5 @@
 // Correct programs whose fibers cannot be unwound.
 
-#include <cstring>
-
 #include "conformance/debugging/scenario.h"
 #include "weft/fiber.h"
 #include "weft/stack.h"
@@ -16,8 +14,7 @@ SCENARIO(ReusesTheStackOfADroppedFiber) {
     Fiber fiber(stack, [] { AmongRedzones([] { this_fiber::Suspend(); }); });
     fiber.Resume();
   }
-  std::memset(guest_memory, 1, sizeof guest_memory);
-  Escape(guest_memory);
+  Overwrite(guest_memory);
 }
 
 }  // namespace
