@@ -12,7 +12,6 @@ def weft_backend(name, deps = [], **kwargs):
     """
     weft_public_library(
         name = name,
-        include_prefix = "weft/arch",
         visibility = ["//arch:__pkg__"],
         deps = deps + ["//arch:contract"],
         **kwargs

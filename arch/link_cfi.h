@@ -1,9 +1,8 @@
-/* The unwind row that leads from a linked stack into its Link's frame. */
+/* The unwind row that leads from a linked stack into its Link's frame. Its
+ * includer must include the CPU's frame.h first. */
 
 #ifndef WEFT_ARCH_LINK_CFI_H_
 #define WEFT_ARCH_LINK_CFI_H_
-
-#include "weft/arch/frame.h"
 
 /* clang-format off */
 

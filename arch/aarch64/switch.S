@@ -2,8 +2,8 @@
  * which a switch arrives are described in frame.h. */
 
 #include "arch/assembly.h"
+#include "weft/arch/aarch64/frame.h"
 #include "arch/link_cfi.h"
-#include "weft/arch/frame.h"
 
 /* Offsets from sp, which stays below the floating-point spills. */
 #define FRAME WEFT_FRAME_BELOW

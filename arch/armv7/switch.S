@@ -2,7 +2,7 @@
  * arrives are described in frame.h. */
 
 #include "arch/assembly.h"
-#include "weft/arch/frame.h"
+#include "weft/arch/armv7/frame.h"
 
   .syntax unified
   .arm

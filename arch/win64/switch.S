@@ -1,7 +1,7 @@
 /* The out-of-line half of the Win64 back end. The frame and the state in which
  * a switch arrives are described in frame.h. */
 
-#include "weft/arch/frame.h"
+#include "weft/arch/win64/frame.h"
 #include "arch/x86_64/fp_control.inc"
 
 #define R12 (WEFT_FRAME_EXTRA + 0)

@@ -2,8 +2,8 @@
  * in which a switch arrives are described in frame.h. */
 
 #include "arch/assembly.h"
+#include "weft/arch/x86_64/frame.h"
 #include "arch/link_cfi.h"
-#include "weft/arch/frame.h"
 #include "arch/x86_64/fp_control.inc"
 
 #define R12 (WEFT_FRAME_EXTRA + 0)

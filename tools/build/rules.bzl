@@ -32,12 +32,18 @@ def weft_library(name, copts = [], language = "c++", **kwargs):
         **kwargs
     )
 
-def weft_public_library(name, include_prefix = "weft", **kwargs):
-    """A library whose headers are installed: x.h is included as "weft/x.h"."""
+def weft_public_library(name, hdrs = [], **kwargs):
+    """A library whose headers are installed.
+
+    Args:
+      name: the target's name.
+      hdrs: paths below include/weft. x.h is included as "weft/x.h".
+      **kwargs: as for weft_library.
+    """
     weft_library(
         name = name,
-        include_prefix = include_prefix,
-        strip_include_prefix = "/" + native.package_name(),
+        hdrs = [Label("//include:weft/" + header) for header in hdrs],
+        strip_include_prefix = "/include",
         **kwargs
     )
 

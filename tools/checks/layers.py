@@ -17,7 +17,7 @@ LEVELS = [
 ]
 LAYERS = [layer for level in LEVELS for layer in level]
 
-MAY_KNOW_A_CPU = ("arch/", "conformance/abi/")
+MAY_KNOW_A_CPU = ("arch/", "include/weft/arch/", "conformance/abi/")
 CPU_CONDITION = re.compile(
     r"^ *# *(?:el)?if(?:.*\\\n)*.*"
     r"\b(?:_M_|__(?:aarch64|amd64|arm|avx|i386|powerpc|ppc|riscv|sse|wasm|x86))",

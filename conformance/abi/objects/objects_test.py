@@ -3,7 +3,6 @@
 
 import itertools
 import re
-import shutil
 import subprocess
 import tempfile
 import unittest
@@ -36,12 +35,8 @@ class ObjectsTest(unittest.TestCase):
         self.scratch = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     def build(self, compiler: list[str], cpu: str, source: str, *flags: str) -> Path:
-        include = self.scratch / cpu
-        (include / "weft/arch").mkdir(parents=True, exist_ok=True)
-        for header in [*Path("arch").glob("*.h"), *Path("arch", cpu).glob("*.h")]:
-            shutil.copyfile(header, include / "weft/arch" / header.name)
         output = self.scratch / f"{cpu}_{Path(source).name}.o"
-        run(*compiler, *_COMMON, *flags, "-I.", f"-I{include}", "-c", source, "-o", output)
+        run(*compiler, *_COMMON, *flags, "-I.", "-Iinclude", "-c", source, "-o", output)
         return output
 
     def link(self, *objects: Path) -> Path:

@@ -6,11 +6,11 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "weft/arch/aarch64/frame.h"
+#include "weft/arch/aarch64/inline_switch.h"
 #include "weft/arch/attributes.h"
 #include "weft/arch/common_backend.h"  // IWYU pragma: export
-#include "weft/arch/frame.h"
-#include "weft/arch/inline_switch.h"
-#include "weft/arch/trampolines.h"  // IWYU pragma: export
+#include "weft/arch/trampolines.h"     // IWYU pragma: export
 #include "weft/arch/types.h"
 
 namespace weft::arch {

@@ -7,10 +7,10 @@
 #include <cstdint>
 
 #include "weft/arch/attributes.h"
-#include "weft/arch/common.h"  // IWYU pragma: export
-#include "weft/arch/frame.h"
 #include "weft/arch/trampolines.h"  // IWYU pragma: export
 #include "weft/arch/types.h"
+#include "weft/arch/x86_64/common.h"  // IWYU pragma: export
+#include "weft/arch/x86_64/frame.h"
 
 namespace weft::arch {
 

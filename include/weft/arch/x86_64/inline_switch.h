@@ -5,8 +5,13 @@
 
 #include "weft/arch/attributes.h"
 #include "weft/arch/common_backend.h"
-#include "weft/arch/frame.h"
 #include "weft/arch/types.h"
+
+#ifdef _WIN64
+#include "weft/arch/win64/frame.h"
+#else
+#include "weft/arch/x86_64/frame.h"
+#endif
 
 // Whether to load floating-point control without comparing it first. On Intel
 // cores, loading an MXCSR whose status flags differ stalls for tens of

@@ -8,9 +8,9 @@
 #include <cstdint>
 
 #include "weft/arch/attributes.h"
-#include "weft/arch/common.h"  // IWYU pragma: export
-#include "weft/arch/frame.h"
 #include "weft/arch/types.h"
+#include "weft/arch/win64/frame.h"
+#include "weft/arch/x86_64/common.h"  // IWYU pragma: export
 
 namespace weft::arch {
 

@@ -9,8 +9,8 @@
 
 #include "weft/arch/attributes.h"
 #include "weft/arch/common_backend.h"  // IWYU pragma: export
-#include "weft/arch/frame.h"
-#include "weft/arch/inline_switch.h"
+#include "weft/arch/riscv/frame.h"
+#include "weft/arch/riscv/inline_switch.h"
 #include "weft/arch/trampolines.h"  // IWYU pragma: export
 #include "weft/arch/types.h"
 

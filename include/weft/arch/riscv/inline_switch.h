@@ -5,7 +5,7 @@
 
 #include "weft/arch/attributes.h"
 #include "weft/arch/common_backend.h"
-#include "weft/arch/frame.h"
+#include "weft/arch/riscv/frame.h"
 #include "weft/arch/types.h"
 
 // A compiler that has vector registers takes them whatever the target, and

@@ -3,9 +3,9 @@
 #ifndef WEFT_ARCH_AARCH64_INLINE_SWITCH_H_
 #define WEFT_ARCH_AARCH64_INLINE_SWITCH_H_
 
+#include "weft/arch/aarch64/frame.h"
 #include "weft/arch/attributes.h"
 #include "weft/arch/common_backend.h"
-#include "weft/arch/frame.h"
 #include "weft/arch/types.h"
 
 #ifdef __has_feature

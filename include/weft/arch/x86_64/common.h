@@ -8,8 +8,8 @@
 
 #include "weft/arch/attributes.h"
 #include "weft/arch/common_backend.h"  // IWYU pragma: export
-#include "weft/arch/inline_switch.h"
 #include "weft/arch/types.h"
+#include "weft/arch/x86_64/inline_switch.h"
 
 namespace weft::arch {
 

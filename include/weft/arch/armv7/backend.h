@@ -6,10 +6,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "weft/arch/armv7/frame.h"
 #include "weft/arch/attributes.h"
 #include "weft/arch/common_backend.h"  // IWYU pragma: export
-#include "weft/arch/frame.h"
-#include "weft/arch/trampolines.h"  // IWYU pragma: export
+#include "weft/arch/trampolines.h"     // IWYU pragma: export
 #include "weft/arch/types.h"
 
 extern "C" {
