@@ -1,4 +1,4 @@
-// The out-of-line switches and the thread word of a back end with no assembly.
+// The out-of-line switches of a back end with no assembly.
 
 #include <cstdint>
 
@@ -14,16 +14,3 @@ std::int32_t weft_arch_switch_for_status(void** old_sp, void* new_sp,
   return static_cast<std::int32_t>(reinterpret_cast<std::intptr_t>(
       weft::arch::SwitchAndPublish(old_sp, new_sp, data).data));
 }
-
-namespace weft::arch {
-namespace {
-
-constinit thread_local void* volatile thread_word = nullptr;
-
-}  // namespace
-
-WEFT_OPAQUE void* internal::ReadThreadWord() noexcept { return thread_word; }
-
-WEFT_OPAQUE void SetThreadWord(void* word) noexcept { thread_word = word; }
-
-}  // namespace weft::arch

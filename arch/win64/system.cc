@@ -17,31 +17,30 @@ extern void* __dso_handle;
 
 namespace weft::arch {
 
-constinit std::atomic<std::uint32_t> internal::weft_arch_tls_index =
-    TLS_OUT_OF_INDEXES;
-
 namespace {
 
-// The word leads to thread_locals, which MinGW frees in the destructor of a
+constinit std::atomic<internal::AddressCache*> caches = nullptr;
+
+// The caches lead to thread_locals, which MinGW frees in the destructor of a
 // pthread key. Keys are destroyed in the order of their making, and by default
 // that one comes even before the key that runs the thread_locals' destructors.
 // So three are made early: for those destructors, which may switch; to clear
-// the word; and to free the memory. A later key's destructor starts afresh.
-class Slot {
+// the caches; and to free the memory. A later key's destructor starts afresh.
+class ExitOrder {
  public:
-  Slot() {
+  ExitOrder() {
     __cxa_thread_atexit([](void*) {}, nullptr, &__dso_handle);
-    internal::weft_arch_tls_index = TlsAlloc();
     has_key_ = pthread_key_create(&key_, [](void*) {
-                 TlsSetValue(internal::weft_arch_tls_index, nullptr);
+                 for (auto* cache = caches.load(); cache; cache = cache->next) {
+                   TlsSetValue(cache->index, nullptr);
+                 }
                }) == 0;
     [[maybe_unused]] static thread_local volatile bool makes_mingws_key;
     makes_mingws_key = true;
   }
 
-  bool Set(void* word) const {
-    return has_key_ && TlsSetValue(internal::weft_arch_tls_index, word) &&
-           pthread_setspecific(key_, word) == 0;
+  bool ClearCachesAtThreadExit() const {
+    return has_key_ && pthread_setspecific(key_, this) == 0;
   }
 
   // Threads that outlive a FreeLibrary must not call into the unloaded code.
@@ -54,21 +53,32 @@ class Slot {
   bool has_key_;
 };
 
-const Slot& TheSlot() {
-  static const Slot slot;
-  return slot;
+const ExitOrder& TheExitOrder() {
+  static const ExitOrder order;
+  return order;
 }
 
-__attribute__((constructor(200))) void MakeSlotEarly() { TheSlot(); }
-__attribute__((destructor(200))) void UnloadSlot() { TheSlot().Unload(); }
+__attribute__((constructor(200))) void OrderExitEarly() { TheExitOrder(); }
+__attribute__((destructor(200))) void UnloadKey() { TheExitOrder().Unload(); }
 
 }  // namespace
 
-WEFT_OPAQUE void SetThreadWord(void* word) noexcept {
-  if (!TheSlot().Set(word)) {
+void internal::AddressCache::Set(void* address) noexcept {
+  const DWORD last_error = GetLastError();
+  static SRWLOCK lock = SRWLOCK_INIT;
+  AcquireSRWLockExclusive(&lock);
+  if (index == TLS_OUT_OF_INDEXES) {
+    index = TlsAlloc();
+    next = caches;
+    caches = this;
+  }
+  ReleaseSRWLockExclusive(&lock);
+  if (!TheExitOrder().ClearCachesAtThreadExit() ||
+      !TlsSetValue(index, address)) {
     std::fputs("weft: no thread-local storage is left\n", stderr);
     std::abort();
   }
+  SetLastError(last_error);
 }
 
 }  // namespace weft::arch

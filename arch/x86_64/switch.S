@@ -160,9 +160,23 @@ INNER_ENTRY weft_arch_start_linked
   CALL_ENTRY
 END weft_arch_start_linked
 
+/* rdi: argument, rsi: function, rdx: aligned top */
   .p2align 4
 ENTRY weft_arch_call_on_stack
-#include "arch/x86_64/call_on_stack.inc"
+  .cfi_startproc
+  .cfi_signal_frame
+  endbr64
+  pushq %rbp
+  .cfi_def_cfa_offset 16
+  .cfi_offset %rbp, -16
+  movq %rsp, %rbp
+  .cfi_def_cfa_register %rbp
+  movq %rdx, %rsp
+  callq *%rsi
+  leave
+  .cfi_def_cfa %rsp, 8
+  .cfi_restore %rbp
+  ret
 END weft_arch_call_on_stack
 
 #include "arch/x86_64/features.inc"

@@ -10,6 +10,10 @@
 #include "weft/arch/arch.h"
 
 namespace weft::abi {
+
+WEFT_DECLARE_THREAD_LOCAL(void*, Word, weft_abi_test_word)
+WEFT_DEFINE_THREAD_LOCAL(void*, weft_abi_test_word, nullptr)
+
 namespace {
 
 WEFT_OPAQUE void* AddressOfThreadLocal() {
@@ -25,27 +29,25 @@ pthread_t Start(void* (*function)(void*), void* argument) {
 }
 
 ABI_TEST(AMigratedContextSeesItsNewThread) {
-  void* const runtimes_word = arch::ThreadWord();
   ForEachMixture([](Forms forms) {
     static void* expected;
     Pair pair(forms, [](Pair& self) {
       // Two reads in one function, which a compiler would like to merge.
-      const void* before = arch::ThreadWord();
+      const void* before = Word();
       self.ToMain();
-      ABI_CHECK(arch::ThreadWord() != before);
-      ABI_CHECK(arch::ThreadWord() == expected);
+      ABI_CHECK(Word() != before);
+      ABI_CHECK(Word() == expected);
       ABI_CHECK(AddressOfThreadLocal() == expected);
     });
     const auto resume = [](void* argument) {
       expected = AddressOfThreadLocal();
-      arch::SetThreadWord(expected);
+      Word() = expected;
       return static_cast<Pair*>(argument)->ToPeer();
     };
     resume(&pair);
     pthread_join(Start(resume, &pair), nullptr);
     resume(&pair);
   });
-  arch::SetThreadWord(runtimes_word);
 }
 
 constexpr int kHops = 2000;

@@ -24,7 +24,7 @@
 #include <utility>
 
 #include "weft/arch/arch.h"
-#include "weft/internal/context_tenant.h"
+#include "weft/internal/context_record.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/outcome.h"
 #include "weft/internal/stack_object.h"
@@ -64,11 +64,11 @@ class BasicContext {
     requires std::is_invocable_r_v<BasicContext, std::decay_t<Body>&, Transfer>
   BasicContext(Stack& stack, Body&& body) {
     using Stored = std::decay_t<Body>;
-    internal::StackRecord& record = internal::VacateStack(
+    internal::StackRecord& record = internal::PrepareStack(
         internal::RecordOf(stack), sizeof(Stored), alignof(Stored));
     const arch::StackExtent below =
         internal::BelowObject(record, sizeof(Stored), alignof(Stored));
-    frame_ = internal::LodgeContext(
+    frame_ = internal::PrimeContext(
         record, below, Start<Stored>,
         ::new (static_cast<void*>(below.top)) Stored(std::forward<Body>(body)),
         std::is_trivially_destructible_v<Stored> ? nullptr : Destroy<Stored>);
@@ -157,11 +157,11 @@ class BasicContext {
 
   template <typename Body>
   static void Start(void* data, void* from, void* argument) noexcept {
-    auto& lodger = *static_cast<internal::ContextLodger*>(argument);
-    auto* body = static_cast<Body*>(lodger.body);
+    auto& context = *static_cast<internal::ContextRecord*>(argument);
+    auto* body = static_cast<Body*>(context.body);
     // Taken before the body is destroyed, whose destructor may switch too.
     void* next = BasicContext(std::invoke(*body, Arrive({data, from}))).Take();
-    lodger.destroy = nullptr;
+    context.destroy = nullptr;
     std::destroy_at(body);
     internal::Leave<kFp>(internal::Thread(), next, nullptr);
   }
@@ -173,7 +173,7 @@ class BasicContext {
 template <std::invocable Function>
 std::invoke_result_t<Function> CallOnStack(Stack& stack, Function&& function) {
   internal::Outcome<std::invoke_result_t<Function>> outcome;
-  internal::CallOnVacantStack(internal::RecordOf(stack), [&] {
+  internal::CallOnStackRecord(internal::RecordOf(stack), [&] {
     outcome.Capture(std::forward<Function>(function));
   });
   return outcome.Take();

@@ -55,7 +55,7 @@ class Source : public internal::PullRange<Source<T>, T> {
 // false if the body had ended without taking it. Values travel as with Yielder.
 template <typename T>
 class Sink : public internal::CoroutineBase<Sink<T>, Source<T>&>,
-             public internal::Lender<Sink<T>, T> {
+             public internal::ValueWriter<Sink<T>, T> {
   using Base = internal::CoroutineBase<Sink, weft::Source<T>&>;
 
  public:
@@ -64,11 +64,11 @@ class Sink : public internal::CoroutineBase<Sink<T>, Source<T>&>,
 
   // Ends the body's range and runs the body to its end. Without this call,
   // destruction unwinds the body from inside its loop.
-  void Close() { Lend(nullptr); }
+  void Close() { Pass(nullptr); }
 
  private:
   friend Base;
-  friend internal::Lender<Sink, T>;
+  friend internal::ValueWriter<Sink, T>;
 
   static void Run(auto& body, internal::FiberRecord& fiber, void* /*word*/) {
     Source source(fiber);
@@ -79,7 +79,7 @@ class Sink : public internal::CoroutineBase<Sink<T>, Source<T>&>,
     internal::Resume(*this->fiber_, nullptr);
   }
 
-  WEFT_ALWAYS_INLINE bool Lend(void* value) {
+  WEFT_ALWAYS_INLINE bool Pass(void* value) {
     if (this->fiber_ && this->fiber_->progress == internal::Progress::kFresh)
         [[unlikely]] {
       RunToFirstPull();

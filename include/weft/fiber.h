@@ -157,8 +157,7 @@ class Fiber {
 struct WEFT_API FiberUnwind{};
 
 namespace internal {
-WEFT_ALWAYS_INLINE FiberRecord& ThisFiber(const ThreadState& thread) noexcept {
-  auto* fiber = static_cast<FiberRecord*>(thread.fiber);
+WEFT_ALWAYS_INLINE FiberRecord& ThisFiber(FiberRecord* fiber) noexcept {
   if (fiber && fiber->kind == FiberKind::kPlain) [[likely]] {
     return *fiber;
   }
@@ -171,16 +170,16 @@ namespace this_fiber {
 
 // Returns to the resumer, from any depth of calls.
 WEFT_ALWAYS_INLINE void Suspend() {
-  internal::ThreadState& thread = internal::Thread();
-  internal::Suspend(thread, internal::ThisFiber(thread), nullptr);
+  internal::FiberRecord*& running = internal::RunningSlot();
+  internal::Suspend(running, internal::ThisFiber(running), nullptr);
 }
 
 // As Suspend, but gives false instead of unwinding when the fiber is being
 // destroyed. For destructors, noexcept functions and -fno-exceptions.
 [[nodiscard]] WEFT_ALWAYS_INLINE bool TrySuspend() noexcept {
-  internal::ThreadState& thread = internal::Thread();
-  return !internal::IsAlarm(
-      internal::SwitchOutOf(thread, internal::ThisFiber(thread), nullptr));
+  internal::FiberRecord*& running = internal::RunningSlot();
+  return !internal::IsErrorWord(
+      internal::SwitchOutOf(running, internal::ThisFiber(running), nullptr));
 }
 
 // Whether there is such a fiber, or a scheduler's task.

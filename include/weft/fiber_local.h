@@ -37,11 +37,11 @@ class WEFT_API UntypedLocal {
 
   // The running fiber's slot, if it has a value.
   WEFT_ALWAYS_INLINE const LocalSlot* Find() const noexcept {
-    const ThreadState* thread = PeekThread();
-    if (!thread || !thread->fiber) [[unlikely]] {
+    const FiberRecord* running = RunningSlot();
+    if (!running) [[unlikely]] {
       return nullptr;
     }
-    const auto& fiber = *static_cast<const FiberRecord*>(thread->fiber);
+    const FiberRecord& fiber = *running;
     const std::uint64_t key = key_.load(std::memory_order_relaxed);
     const auto index = static_cast<std::uint32_t>(key);
     if (index < fiber.local_count && fiber.locals[index].key == key)

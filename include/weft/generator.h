@@ -21,15 +21,15 @@ namespace weft {
 // The `yield` of a Generator<T>. An rvalue, or anything when T is a reference,
 // reaches the consumer in place; an lvalue is otherwise copied.
 template <typename T>
-class Yielder : public internal::Lender<Yielder<T>, T> {
+class Yielder : public internal::ValueWriter<Yielder<T>, T> {
  public:
   explicit Yielder(internal::FiberRecord& fiber) noexcept : fiber_(fiber) {}
   Yielder(const Yielder&) = delete;
   Yielder& operator=(const Yielder&) = delete;
 
  private:
-  friend internal::Lender<Yielder, T>;
-  WEFT_ALWAYS_INLINE void Lend(void* value) {
+  friend internal::ValueWriter<Yielder, T>;
+  WEFT_ALWAYS_INLINE void Pass(void* value) {
     internal::SuspendCoroutine(fiber_, value);
   }
 

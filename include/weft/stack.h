@@ -112,7 +112,7 @@ class Stack {
   }
   ~Stack() {
     if (!record_) return;
-    internal::Evict(*record_);
+    internal::DetachClient(*record_);
     internal::ReleaseStack(record_);
   }
 

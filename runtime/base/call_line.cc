@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "absl/debugging/symbolize.h"
+#include "runtime/base/symbol_name.h"
 #include "weft/internal/fatal.h"
 
 namespace weft::internal {
@@ -12,7 +12,7 @@ Message CallLine(std::size_t depth, const void* pc,
   Message line;
   line.Text("  #").Number(depth).Text(" ").Address(pc);
   char symbol[400];
-  if (absl::Symbolize(inside, symbol, sizeof symbol)) {
+  if (FindSymbolName(inside, symbol)) {
     line.Text(" ").Text(symbol);
   }
   return line;

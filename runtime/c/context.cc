@@ -5,7 +5,7 @@
 #include <system_error>
 
 #include "runtime/c/status.h"
-#include "weft/internal/context_tenant.h"
+#include "weft/internal/context_record.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/outcome.h"
@@ -22,19 +22,12 @@ struct ContextBody {
   void* argument;
 };
 
-void StartContext(void* data, void* from, void* lodger) noexcept {
+void StartContext(void* data, void* from, void* context) noexcept {
   const auto& body =
-      *static_cast<ContextBody*>(static_cast<ContextLodger*>(lodger)->body);
+      *static_cast<ContextBody*>(static_cast<ContextRecord*>(context)->body);
   void* next = body.function({data, from}, body.argument);
   if (!next) Die("a context's function returned a null context");
   Leave<arch::Fp::kKept>(Thread(), next, nullptr);
-}
-
-// Apart, so that the usual path needs no frame of its own.
-__attribute__((noinline, cold)) weft_transfer SwitchSlowly(void* to,
-                                                           void* data) {
-  if (!to) Die("weft_context_switch was given a null context");
-  return SwitchCarefully(nullptr, to, data, arch::Fp::kKept);
 }
 
 weft_status Deliver(StackRecord* record, const std::error_code& error,
@@ -67,12 +60,12 @@ weft_status weft_stack_borrow(void* memory, size_t size, weft_stack** stack) {
 weft_status weft_stack_destroy(weft_stack* stack) {
   if (!stack) return WEFT_OK;
   internal::StackRecord& record = *internal::FromC(stack);
-  if (record.tenant) {
+  if (record.client) {
     // Not a call's stack as such: the call may have been abandoned.
-    if (record.tenant == &internal::kFiberTenant || CallerRunsOn(record)) {
+    if (record.client == &internal::kFiberClient || CallerRunsOn(record)) {
       return WEFT_ERROR_STACK_IN_USE;
     }
-    Evict(record);
+    DetachClient(record);
   }
   ReleaseStack(&record);
   return WEFT_OK;
@@ -95,11 +88,11 @@ void weft_disable_overflow_reports() { weft::DisableOverflowReports(); }
 weft_status weft_call_on_stack(weft_stack* stack, weft_function function,
                                void* argument) {
   if (!function) return WEFT_ERROR_NULL;
-  if (const weft_status status = internal::CheckVacatable(stack, 0, 1)) {
+  if (const weft_status status = internal::CheckReusable(stack, 0, 1)) {
     return status;
   }
   internal::Outcome<void> outcome;
-  internal::CallOnVacantStack(internal::FromC(stack), [&] {
+  internal::CallOnStackRecord(internal::FromC(stack), [&] {
     outcome.Capture([&] { function(argument); });
   });
   return outcome.exception() ? WEFT_ERROR_EXCEPTION : WEFT_OK;
@@ -111,22 +104,22 @@ weft_status weft_context_create(weft_stack* stack,
   using Body = internal::ContextBody;
   if (!function || !context) return WEFT_ERROR_NULL;
   if (const weft_status status =
-          internal::CheckVacatable(stack, sizeof(Body), alignof(Body))) {
+          internal::CheckReusable(stack, sizeof(Body), alignof(Body))) {
     return status;
   }
   internal::StackRecord& record =
-      VacateStack(internal::FromC(stack), sizeof(Body), alignof(Body));
+      PrepareStack(internal::FromC(stack), sizeof(Body), alignof(Body));
   const auto below = internal::BelowObject(record, sizeof(Body), alignof(Body));
-  *context = internal::LodgeContext(record, below, internal::StartContext,
+  *context = internal::PrimeContext(record, below, internal::StartContext,
                                     ::new (below.top) Body{function, argument},
                                     nullptr);
   return WEFT_OK;
 }
 
 weft_transfer weft_context_switch(weft_context to, void* data) {
-  internal::ThreadState* thread = internal::PeekThread();
-  if (!to || !thread || internal::NeedsCare(*thread)) [[unlikely]] {
-    return internal::SwitchSlowly(to, data);
+  if (!to) [[unlikely]] {
+    internal::Die("weft_context_switch was given a null context");
   }
-  return weft_arch_switch(&thread->discarded_frame, to, data);
+  internal::ThreadState& thread = internal::Thread();
+  return internal::TailSwitch(thread, &thread.discarded_frame, to, data);
 }

@@ -16,7 +16,7 @@
 namespace weft::internal {
 namespace {
 
-static_assert(kAlarm == WEFT_ERROR_EXCEPTION);
+static_assert(kErrorWord == WEFT_ERROR_EXCEPTION);
 static_assert(static_cast<int>(FiberState::kFresh) == WEFT_FIBER_FRESH &&
               static_cast<int>(FiberState::kRunning) == WEFT_FIBER_RUNNING &&
               static_cast<int>(FiberState::kSuspended) ==
@@ -35,14 +35,15 @@ FiberRecord* FiberOf(const weft_fiber* fiber) {
   return reinterpret_cast<FiberRecord*>(const_cast<weft_fiber*>(fiber));
 }
 
-FiberRecord* Current(const ThreadState* thread) {
-  auto* fiber = thread ? static_cast<FiberRecord*>(thread->fiber) : nullptr;
+FiberRecord* IfOfC(FiberRecord* fiber) {
   return fiber && fiber->kind == FiberKind::kC ? fiber : nullptr;
 }
 
-WEFT_ALWAYS_INLINE weft_status TailResume(ThreadState& thread,
+WEFT_ALWAYS_INLINE weft_status TailResume(FiberRecord*& running,
                                           FiberRecord& fiber, void* frame) {
-  EnterAt(thread, fiber);
+  Enter(running, fiber);
+  const ThreadState& thread = Thread();
+  fiber.attachment = thread.attachment;
   return TailSwitchForStatus(thread, &fiber.resumer.frame, frame, nullptr);
 }
 
@@ -59,8 +60,21 @@ __attribute__((noinline, cold)) weft_status ResumeSlowly(FiberRecord* fiber) {
   if (!fiber) return WEFT_ERROR_NULL;
   if (fiber->progress == Progress::kDone) return WEFT_ERROR_DONE;
   if (const weft_status status = MakeResumable(*fiber)) return status;
-  Running(Thread());
-  return TailResume(Thread(), *fiber, fiber->frame);
+  return TailResume(AdoptedSlot(), *fiber, fiber->frame);
+}
+
+WEFT_ALWAYS_INLINE weft_status TailSuspend(const ThreadState& thread,
+                                           FiberRecord*& running) {
+  FiberRecord& fiber = *running;
+  void* frame = Exit(running, fiber);
+  return TailSwitchForStatus(thread, &fiber.frame, frame, nullptr);
+}
+
+__attribute__((noinline, cold)) weft_status SuspendSlowly() {
+  FiberRecord*& running = RunningSlot();
+  if (!IfOfC(running)) return WEFT_ERROR_NOT_IN_FIBER;
+  RequireOuterAttachment(*running);
+  return TailSuspend(Thread(), running);
 }
 
 WEFT_ALWAYS_INLINE weft_status End(FiberRecord& fiber) {
@@ -86,7 +100,7 @@ weft_status weft_fiber_create(weft_function function, void* argument,
   if (options && options->name) chosen.name = options->name;
   weft_stack* stack = options ? options->stack : nullptr;
   if (stack) {
-    const weft_status status = internal::CheckVacatable(
+    const weft_status status = internal::CheckReusable(
         stack, sizeof(internal::FiberBody), alignof(internal::FiberBody));
     if (status) return status;
   }
@@ -102,22 +116,21 @@ weft_status weft_fiber_create(weft_function function, void* argument,
 
 weft_status weft_fiber_resume(weft_fiber* fiber) {
   internal::FiberRecord* record = internal::FiberOf(fiber);
-  internal::ThreadState* thread = internal::PeekThread();
+  internal::FiberRecord*& running = internal::RunningSlot();
   void* frame = record ? internal::PeekFrame(*record) : nullptr;
-  if (!frame || !thread || !thread->fiber) [[unlikely]] {
+  if (!frame || !running) [[unlikely]] {
     return internal::ResumeSlowly(record);
   }
-  return internal::TailResume(*thread, *record, frame);
+  return internal::TailResume(running, *record, frame);
 }
 
 weft_status weft_fiber_suspend() {
-  internal::ThreadState* thread = internal::PeekThread();
-  internal::FiberRecord* fiber = internal::Current(thread);
-  if (!fiber) [[unlikely]] {
-    return WEFT_ERROR_NOT_IN_FIBER;
+  internal::FiberRecord*& running = internal::RunningSlot();
+  const internal::ThreadState& thread = internal::Thread();
+  if (!internal::IfOfC(running) || thread.attachment) [[unlikely]] {
+    return internal::SuspendSlowly();
   }
-  void* frame = Exit(*thread, *fiber);
-  return TailSwitchForStatus(*thread, &fiber->frame, frame, nullptr);
+  return internal::TailSuspend(thread, running);
 }
 
 weft_status weft_fiber_reset(weft_fiber* fiber, weft_function function,
@@ -155,7 +168,7 @@ size_t weft_fiber_stack_high_water(const weft_fiber* fiber) {
 
 weft_fiber* weft_fiber_current() {
   return reinterpret_cast<weft_fiber*>(
-      internal::Current(internal::PeekThread()));
+      internal::IfOfC(internal::RunningSlot()));
 }
 
 weft_fiber_state weft_fiber_get_state(const weft_fiber* fiber) {

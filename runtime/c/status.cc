@@ -2,7 +2,7 @@
 
 #include <system_error>
 
-#include "weft/internal/context_tenant.h"
+#include "weft/internal/context_record.h"
 #include "weft/stack.h"
 #include "weft/weft.h"
 
@@ -21,13 +21,13 @@ weft_status StatusOf(std::error_code error) {
   return WEFT_ERROR_UNSUPPORTED;
 }
 
-weft_status StatusOf(Obstacle obstacle) {
-  switch (obstacle) {
-    case Obstacle::kNoStack:
+weft_status StatusOf(StackProblem problem) {
+  switch (problem) {
+    case StackProblem::kNoStack:
       return WEFT_ERROR_NULL;
-    case Obstacle::kInUse:
+    case StackProblem::kInUse:
       return WEFT_ERROR_STACK_IN_USE;
-    case Obstacle::kTooSmall:
+    case StackProblem::kTooSmall:
       return WEFT_ERROR_SIZE;
     default:
       return WEFT_OK;

@@ -151,20 +151,20 @@ WEFT_UNSANITIZED Annotation& PrepareToSuspend(Annotation& spare) {
   return self;
 }
 
-struct Interlude {
+struct CallBelow {
   void (*function)(void*);
   void* argument;
   void* frame;
   void* data;
 };
 
-WEFT_INVISIBLE void StartInterlude(void* /*data*/, void* from, void* argument) {
-  const Interlude& interlude = *static_cast<Interlude*>(argument);
-  Annotation& self = *AnnotationBelow(interlude.frame);
+WEFT_INVISIBLE void StartCallBelow(void* /*data*/, void* from, void* argument) {
+  const CallBelow& call = *static_cast<CallBelow*>(argument);
+  Annotation& self = *AnnotationBelow(call.frame);
   Arrive(self, from);
-  interlude.function(interlude.argument);
+  call.function(call.argument);
   Depart(self, nullptr, self);  // The switch at the frame expects to arrive.
-  arch::Leave<arch::Fp::kKept>(interlude.frame, interlude.data);
+  arch::Leave<arch::Fp::kKept>(call.frame, call.data);
 }
 
 }  // namespace
@@ -183,17 +183,16 @@ WEFT_UNSANITIZED void StartAnnotated(void* data, void* from, void* argument) {
   self.entry(data, from, self.argument);
 }
 
-void* PrimeInterlude(arch::StackExtent stack, void* frame,
+void* PrimeCallBelow(arch::StackExtent stack, void* frame,
                      void (*function)(void*), void* argument,
                      void* data) noexcept {
   // With shadow stacks each primed frame needs one of its own.
   if (!SwitchesAreAnnotated() || arch::ShadowStacksAreOn()) return nullptr;
-  valgrind::Allow(stack.top - sizeof(Interlude) - kFirstBytes, stack.top,
+  valgrind::Allow(stack.top - sizeof(CallBelow) - kFirstBytes, stack.top,
                   valgrind::Contents::kUndefined);
-  stack.top -= sizeof(Interlude);
-  auto* interlude =
-      ::new (stack.top) Interlude{function, argument, frame, data};
-  void* primed = arch::Prime(stack, StartInterlude, interlude,
+  stack.top -= sizeof(CallBelow);
+  auto* call = ::new (stack.top) CallBelow{function, argument, frame, data};
+  void* primed = arch::Prime(stack, StartCallBelow, call,
                              arch::kDefaultFpControl, nullptr);
   AnnotationBelow(primed) = AnnotationBelow(frame);
   return primed;

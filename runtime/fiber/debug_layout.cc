@@ -15,7 +15,7 @@ struct FiberNameLayout {
 };
 
 extern "C" constinit const DebugEntry weft_debug_fibers[] = {
-    {"fiber_tenant", 0, &kFiberTenant},
+    {"fiber_client", 0, &kFiberClient},
     {"fiber.frame", offsetof(FiberRecord, frame)},
     {"fiber.resumer", offsetof(FiberRecord, resumer.frame)},
     {"fiber.parent", offsetof(FiberRecord, parent)},

@@ -6,7 +6,7 @@
 #include <system_error>
 
 #include "runtime/base/current_exception.h"
-#include "weft/internal/context_tenant.h"
+#include "weft/internal/context_record.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
@@ -19,9 +19,9 @@ namespace {
 
 // Far more than a finite loop that swallows FiberUnwind needs, yet reached
 // within seconds by one that would never end.
-constexpr int kMostAlarms = 1'000'000;
+constexpr int kMostUnwindRequests = 1'000'000;
 
-void RefuseEviction(StackRecord& stack) noexcept {
+void RefuseDetach(StackRecord& stack) noexcept {
   DieAbout(FiberOn(stack),
            "still lives on a Stack that is destroyed or reused");
 }
@@ -32,8 +32,8 @@ std::string_view NameOn(const StackRecord& stack) noexcept {
 
 }  // namespace
 
-constinit const Tenant kFiberTenant = {RefuseEviction, NameOn,
-                                       /*refuses_reuse=*/true};
+constinit const StackClient kFiberClient = {RefuseDetach, NameOn,
+                                            /*refuses_reuse=*/true};
 
 FiberRecord* NameFiber(FiberRecord& fiber, std::string_view name,
                        std::error_code& error) noexcept {
@@ -46,22 +46,22 @@ FiberRecord* NameFiber(FiberRecord& fiber, std::string_view name,
 FiberRecord* NewFiberOn(StackRecord& stack, FiberKind kind,
                         std::string_view name,
                         std::error_code& error) noexcept {
-  EvictForReuse(stack);
+  DetachForReuse(stack);
   RestartHighWater(stack);
-  return Lodge(stack, kind, false, name, error);
+  return ConstructFiber(stack, kind, false, name, error);
 }
 
 void EndFiber(FiberRecord& fiber) noexcept {
   if (StateOf(fiber) == FiberState::kRunning) {
     DieAbout(fiber, "was destroyed or reset while it is running");
   }
-  for (int alarms = 0; fiber.progress != Progress::kDone; ++alarms) {
-    if (alarms == kMostAlarms) {
+  for (int requests = 0; fiber.progress != Progress::kDone; ++requests) {
+    if (requests == kMostUnwindRequests) {
       DieAbout(fiber,
                "is being destroyed, but keeps suspending: it swallows "
                "FiberUnwind, or waits in a destructor");
     }
-    SwitchInto(fiber, reinterpret_cast<void*>(kAlarm));
+    SwitchInto(fiber, reinterpret_cast<void*>(kErrorWord));
   }
   fiber.exception = nullptr;
 }

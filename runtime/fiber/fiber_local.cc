@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "absl/base/no_destructor.h"
-#include "runtime/stack/os.h"
+#include "runtime/base/no_destructor.h"
+#include "runtime/base/process.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 
@@ -23,11 +23,12 @@ namespace {
 class Keys {
  public:
   Keys() {
-    os::AroundFork([] { Get().mutex_.lock(); }, [] { Get().mutex_.unlock(); });
+    const auto unlock = [] { Get().mutex_.unlock(); };
+    os::AroundFork([] { Get().mutex_.lock(); }, unlock, unlock);
   }
 
   static Keys& Get() {
-    static absl::NoDestructor<Keys> keys;
+    static weft::internal::NoDestructor<Keys> keys;
     return *keys;
   }
 
@@ -104,7 +105,7 @@ void* UntypedLocal::Create(void* (*create)(),
   if (key == kUnused) key = Keys::Get().Assign(key_, kUnused);
   const auto index = static_cast<std::uint32_t>(key);
 
-  FiberRecord& fiber = Running(Thread());
+  FiberRecord& fiber = Running();
   if (index >= fiber.local_count) Grow(fiber, index);
   Empty(fiber.locals[index]);  // What a destroyed variable left.
   if (const LocalSlot* slot = Find()) return slot->value;

@@ -22,7 +22,7 @@ namespace {
 
 // Ends the running fiber without unwinding its frames.
 [[noreturn]] void Abandon() {
-  FiberRecord& fiber = Running(Thread());
+  FiberRecord& fiber = Running();
   if (std::exchange(fiber.progress, Progress::kEnding) != Progress::kEnding) {
     fiber.destroy_body(StackOf(fiber));
   }
@@ -30,13 +30,14 @@ namespace {
 }
 
 FiberRecord* EnclosingFiber() {
-  const ThreadState* thread = PeekThread();
-  auto* fiber = thread ? static_cast<FiberRecord*>(thread->fiber) : nullptr;
+  FiberRecord* fiber = RunningSlot();
   while (fiber && fiber->kind == FiberKind::kCoroutine) fiber = fiber->parent;
   return fiber && fiber->kind != FiberKind::kThread ? fiber : nullptr;
 }
 
 }  // namespace
+
+WEFT_DEFINE_THREAD_LOCAL(FiberRecord*, weft_running_fiber, nullptr)
 
 void DieAbout(const FiberRecord& fiber, std::string_view problem) noexcept {
   // A long name must leave room for the problem.
@@ -48,15 +49,14 @@ void DieAbout(const FiberRecord& fiber, std::string_view problem) noexcept {
       .Die();
 }
 
-WEFT_OPAQUE FiberRecord* AdoptThread() noexcept {
+WEFT_OPAQUE void AdoptThread() noexcept {
   // Never destroyed, so that the destructors of thread-locals may use fibers.
   alignas(FiberRecord) static thread_local std::byte room[sizeof(FiberRecord)];
   auto* record = ::new (room) FiberRecord();
   record->kind = FiberKind::kThread;
-  Thread().fiber = record;
+  RunningSlot() = record;
   KeepLinked(weft_debug_fibers);
   WatchForOverflow();
-  return record;
 }
 
 void* RecoverFrame(FiberRecord& fiber) {
@@ -76,7 +76,7 @@ void Rethrow(FiberRecord& fiber) {
 }
 
 void Unwind() {
-  const FiberRecord& fiber = Running(Thread());
+  const FiberRecord& fiber = Running();
   // Either way the caller is inside a destructor.
   if (fiber.progress == Progress::kEnding || std::uncaught_exceptions() > 0) {
     return;
@@ -96,8 +96,22 @@ FiberRecord& SuspendableFiber() noexcept {
   return *fiber;
 }
 
+// A nested fiber's own note is stale if it was resumed along with an outer one.
+void RequireOuterAttachment(const FiberRecord& fiber) noexcept {
+  const Attachment* attachment = Thread().attachment;
+  for (const FiberRecord* around = &fiber; around->kind != FiberKind::kThread;
+       around = around->parent) {
+    if (around->attachment == attachment) return;
+  }
+  DieAbout(fiber, Message()
+                      .Text("was suspended from inside ")
+                      .Text(attachment->what)
+                      .Text(" that it runs")
+                      .view());
+}
+
 void RequireAroundCaller(FiberRecord& fiber) noexcept {
-  for (const FiberRecord* around = &Running(Thread()); around != &fiber;
+  for (const FiberRecord* around = &Running(); around != &fiber;
        around = around->parent) {
     if (around->kind == FiberKind::kThread ||
         around->kind == FiberKind::kTask) {

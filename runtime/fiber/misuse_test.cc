@@ -56,8 +56,8 @@ TEST(MisuseDeathTest, TakingAStackThatIsInUse) {
   Stack stack(128 << 10);
   EXPECT_DEATH(CallOnStack(stack, [&] { CallOnStack(stack, [] {}); }),
                "during a CallOnStack");
-  const auto lodge = [&] { const Fiber intruder(stack, [] {}); };
-  EXPECT_DEATH(CallOnStack(stack, [&] { Fiber(lodge).Resume(); }),
+  const auto intrude = [&] { const Fiber intruder(stack, [] {}); };
+  EXPECT_DEATH(CallOnStack(stack, [&] { Fiber(intrude).Resume(); }),
                "during a CallOnStack");
   EXPECT_DEATH(Context(stack,
                        [&](Transfer from) {
@@ -73,8 +73,8 @@ TEST(MisuseDeathTest, TakingAStackThatIsInUse) {
                        })
                    .Switch(),
                "by the code that runs on it");
-  const Fiber fiber(stack, [] {}, "lodger");
-  EXPECT_DEATH(stack = {}, "\"lodger\" still lives on a Stack");
+  const Fiber fiber(stack, [] {}, "context");
+  EXPECT_DEATH(stack = {}, "\"context\" still lives on a Stack");
 }
 
 TEST(MisuseDeathTest, NeverLettingGoWhenDestroyed) {

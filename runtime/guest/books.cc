@@ -6,10 +6,10 @@
 #include <mutex>
 #include <new>
 
-#include "absl/base/no_destructor.h"
+#include "runtime/base/no_destructor.h"
+#include "runtime/base/process.h"
 #include "runtime/guest/debugging.h"
 #include "runtime/guest/record.h"
-#include "runtime/stack/os.h"
 
 namespace weft::guest::internal {
 namespace {
@@ -61,12 +61,13 @@ Record* NewRecord() {
 constinit Books books = {.tables = {first_table}};
 
 std::unique_lock<std::mutex> LockBooks() {
-  static absl::NoDestructor<std::mutex> mutex;  // Threads may outlive main.
+  static weft::internal::NoDestructor<std::mutex>
+      mutex;  // Threads may outlive main.
   // Registered after the stack pool's, so a fork takes this lock first, as
   // Finalize does.
   [[maybe_unused]] static const bool is_held_across_forks = [] {
-    weft::internal::os::AroundFork([] { mutex->lock(); },
-                                   [] { mutex->unlock(); });
+    const auto unlock = [] { mutex->unlock(); };
+    weft::internal::os::AroundFork([] { mutex->lock(); }, unlock, unlock);
     return true;
   }();
   return std::unique_lock(*mutex);

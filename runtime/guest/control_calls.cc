@@ -26,7 +26,7 @@
 namespace weft::guest::internal {
 namespace {
 
-using ::weft::internal::PeekThread;
+using ::weft::internal::Thread;
 using Call = Request::Call;
 
 // These have the exports' convention, so that calls to them are tail calls.
@@ -52,7 +52,7 @@ WEFT_SLOW_PATH Submit(SceFiber* target, std::uint64_t value, std::uint64_t* out,
   if constexpr (kCall != Call::kReturnToThread) {
     if (const auto error = CheckPointers(target, context)) return error;
   }
-  GuestThread* const thread = GuestThreadOf(PeekThread());
+  GuestThread* const thread = CurrentGuestThread();
   if (!thread || (kCall == Call::kReturnToThread && !thread->running)) {
     return SubmitOffFiber<kCall>(target, value, out, frame_pointer, context,
                                  size);
@@ -102,14 +102,15 @@ extern "C" {
 
 WEFT_CONTROL_CALL sceFiberRun(SceFiber* fiber, std::uint64_t arg_on_run_to,
                               std::uint64_t* arg_on_return) {
-  const ThreadState* const state = PeekThread();
-  GuestThread* const thread = GuestThreadOf(state);
+  GuestThread* const thread = CurrentGuestThread();
   if (thread && !thread->running && !IsObserved()) [[likely]] {
     if (void* const frame = TakeOver(*thread, fiber, arg_on_run_to))
         [[likely]] {
       thread->run_out = arg_on_return;
       thread->run_frame_pointer = WEFT_CALLER_FRAME_POINTER();
-      return TailSwitchForStatus(*state, &thread->run_frame, frame, nullptr);
+      ThreadState& state = Thread();
+      state.attachment = &kOnGuestFiber;
+      return TailSwitchForStatus(state, &thread->run_frame, frame, nullptr);
     }
   }
   return Submit<Call::kRun>(fiber, arg_on_run_to, arg_on_return,
@@ -118,14 +119,13 @@ WEFT_CONTROL_CALL sceFiberRun(SceFiber* fiber, std::uint64_t arg_on_run_to,
 
 WEFT_CONTROL_CALL sceFiberSwitch(SceFiber* fiber, std::uint64_t arg_on_run_to,
                                  std::uint64_t* arg_on_run) {
-  const ThreadState* const state = PeekThread();
-  GuestThread* const thread = GuestThreadOf(state);
+  GuestThread* const thread = CurrentGuestThread();
   if (CanSuspendPlainly(thread)) [[likely]] {
     Record& self = *thread->running;
     if (void* const frame = TakeOver(*thread, fiber, arg_on_run_to))
         [[likely]] {
       self.out = arg_on_run;
-      return TailSwitchForStatus(*state, FrameSlot(self), frame, nullptr);
+      return TailSwitchForStatus(Thread(), FrameSlot(self), frame, nullptr);
     }
   }
   return Submit<Call::kSwitch>(fiber, arg_on_run_to, arg_on_run);
@@ -133,8 +133,7 @@ WEFT_CONTROL_CALL sceFiberSwitch(SceFiber* fiber, std::uint64_t arg_on_run_to,
 
 WEFT_CONTROL_CALL sceFiberReturnToThread(std::uint64_t arg_on_return,
                                          std::uint64_t* arg_on_run) {
-  const ThreadState* const state = PeekThread();
-  GuestThread* const thread = GuestThreadOf(state);
+  GuestThread* const thread = CurrentGuestThread();
   if (!CanSuspendPlainly(thread)) [[unlikely]] {
     return Submit<Call::kReturnToThread>(nullptr, arg_on_return, arg_on_run);
   }
@@ -142,7 +141,9 @@ WEFT_CONTROL_CALL sceFiberReturnToThread(std::uint64_t arg_on_return,
   self.out = arg_on_run;
   thread->running = nullptr;
   Deliver(arg_on_return, thread->run_out);
-  return TailSwitchForStatus(*state, FrameSlot(self), thread->run_frame,
+  ThreadState& state = Thread();
+  state.attachment = nullptr;
+  return TailSwitchForStatus(state, FrameSlot(self), thread->run_frame,
                              nullptr);
 }
 

@@ -3,7 +3,7 @@
 
 namespace weft::guest::internal {
 
-// Makes guest fibers known to DumpFibers and to the gdb extension.
+// Makes guest fibers known to the gdb extension.
 void ShowToDebuggers();
 
 }  // namespace weft::guest::internal

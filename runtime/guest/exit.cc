@@ -15,7 +15,7 @@ namespace weft::guest {
 namespace internal {
 namespace {
 
-using ::weft::internal::PeekThread;
+using ::weft::internal::Thread;
 
 // The arguments of ExitFiber and ExitFiberAndCall.
 struct Exit {
@@ -52,13 +52,13 @@ Resumption ExitJob(GuestThread& thread, void* /*caller*/) {
   Deliver(exit.value, thread.run_out);
   if (!exit.function) return {thread.run_frame, exit.status};
   const arch::StackExtent stack = ThreadStackBelow(thread.run_frame);
-  if (void* const frame = weft::internal::PrimeInterlude(
+  if (void* const frame = weft::internal::PrimeCallBelow(
           stack, thread.run_frame, exit.function, exit.argument,
           reinterpret_cast<void*>(std::intptr_t{exit.status}))) {
     return {frame};
   }
   exit.run_frame = thread.run_frame;
-  const auto primed = Prime(*PeekThread(), stack, CallAfterExit, &exit,
+  const auto primed = Prime(Thread(), stack, CallAfterExit, &exit,
                             arch::kDefaultFpControl, nullptr);
   exit.annotation = primed.annotation;
   return {primed.frame};

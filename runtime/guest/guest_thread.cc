@@ -7,10 +7,9 @@
 #include <system_error>
 #include <utility>
 
-#include "runtime/guest/departure_hook.h"
+#include "runtime/base/process.h"
 #include "runtime/guest/host_stack.h"
 #include "runtime/guest/record.h"
-#include "runtime/stack/os.h"
 #include "weft/arch/arch.h"
 #include "weft/guest.h"
 #include "weft/internal/fatal.h"
@@ -25,10 +24,14 @@ namespace internal {
 namespace {
 
 namespace os = ::weft::internal::os;
-using ::weft::internal::PeekThread;
+using ::weft::internal::Thread;
 
 // The host's observer runs here too.
 constexpr std::size_t kStewardStackSize = std::size_t{256} << 10;
+
+// No scheduler may suspend the stack on which the observer runs.
+constexpr weft::internal::Attachment kInObserver = {"a guest switch observer",
+                                                    nullptr};
 
 // Touching these may allocate, so a fiber goes through its GuestThread.
 struct Locals {
@@ -44,11 +47,13 @@ WEFT_OPAQUE Locals& FreshLocals() {
 
 [[noreturn]] void Steward(void* /*data*/, void* caller, void* argument) {
   auto& thread = *static_cast<GuestThread*>(argument);
-  ThreadState& state = *PeekThread();  // A steward never changes threads.
+  ThreadState& state = Thread();  // A steward never changes threads.
   for (;;) {
-    state.guest = nullptr;
+    CurrentGuestThread() = nullptr;
+    state.attachment = &kInObserver;
     const Resumption next = thread.job(thread, caller);
-    state.guest = static_cast<DepartureHook*>(&thread);
+    state.attachment = thread.running ? &kOnGuestFiber : nullptr;
+    CurrentGuestThread() = &thread;
     caller =
         SwitchAndPublish(
             state, &thread.steward_frame, next.frame,
@@ -59,10 +64,9 @@ WEFT_OPAQUE Locals& FreshLocals() {
 
 void EndThread(os::ThreadExitHook* hook) noexcept {
   const std::unique_ptr<GuestThread> thread(static_cast<GuestThread*>(hook));
-  // MinGW may have freed the thread-locals by now, ThreadState among them.
-  if (std::exchange(FreshLocals().has_steward, false)) {
-    PeekThread()->guest = nullptr;
-  }
+  FreshLocals().has_steward = false;
+  CurrentGuestThread() = nullptr;
+  Thread().attachment = nullptr;
   if (thread->running) {
     DropFrames(*thread->running);
     Publish(*thread->running, Resume::kExited);
@@ -72,12 +76,12 @@ void EndThread(os::ThreadExitHook* hook) noexcept {
   if (thread->spare_host_stack) ReleaseStack(thread->spare_host_stack);
 }
 
-bool SwitchIfOnFiber(void** save, void* to) {
-  if (!RunningFiber()) return false;
+void SwitchWithPendingRun(void** save, void* to) {
   const auto run = std::exchange<PendingRun>(ThisGuestThread(), {});
-  SwitchAndPublish(*PeekThread(), save, to, nullptr);
+  Thread().attachment = nullptr;
+  SwitchAndPublish(Thread(), save, to, nullptr);
   static_cast<PendingRun&>(RequireGuestThread()) = run;
-  return true;
+  Thread().attachment = &kOnGuestFiber;
 }
 
 // Gives the calling thread its GuestThread. Null if memory is out.
@@ -98,23 +102,27 @@ GuestThread* HireSteward() {
                             thread.get(), arch::kDefaultFpControl, nullptr);
   thread->steward_frame = primed.frame;
   thread->steward_annotation = primed.annotation;
-  thread->switch_if_on_fiber = SwitchIfOnFiber;
   Locals& locals = FreshLocals();
   thread->host_data = &locals.host_data;
   locals.has_steward = true;
-  state.guest = static_cast<DepartureHook*>(thread.get());
+  CurrentGuestThread() = thread.get();
   return thread.release();
 }
 
 void*& HostData() {
-  GuestThread* const thread = GuestThreadOf(PeekThread());
+  GuestThread* const thread = CurrentGuestThread();
   return thread ? *thread->host_data : FreshLocals().host_data;
 }
 
 }  // namespace
 
+WEFT_DEFINE_THREAD_LOCAL(GuestThread*, weft_guest_thread, nullptr)
+
+constinit const weft::internal::Attachment kOnGuestFiber = {
+    "a guest fiber", SwitchWithPendingRun};
+
 GuestThread& RequireGuestThread() {
-  if (!GuestThreadOf(PeekThread()) && !HireSteward()) {
+  if (!CurrentGuestThread() && !HireSteward()) {
     weft::internal::Die(
         "a task moved with its guest fiber to a thread that has no memory "
         "for running one");

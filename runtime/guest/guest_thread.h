@@ -10,9 +10,8 @@
 
 #include <cstdint>
 
-#include "runtime/guest/departure_hook.h"
+#include "runtime/base/process.h"
 #include "runtime/guest/record.h"
-#include "runtime/stack/os.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/switch.h"
 #include "weft/internal/thread_state.h"
@@ -58,8 +57,7 @@ struct PendingRun {
 };
 
 // Aligned, so that two threads never write to one cache line.
-struct alignas(64) GuestThread : DepartureHook,
-                                 PendingRun,
+struct alignas(64) GuestThread : PendingRun,
                                  weft::internal::os::ThreadExitHook {
   // The steward's job, and the arguments of the two kinds there are.
   Job job;
@@ -76,15 +74,14 @@ struct alignas(64) GuestThread : DepartureHook,
 
 // Null before the thread's first Run, and while its steward is at work. Like
 // all that is per thread, it must be read again after a switch.
-WEFT_ALWAYS_INLINE GuestThread* GuestThreadOf(const ThreadState* state) {
-  return static_cast<GuestThread*>(
-      state ? static_cast<DepartureHook*>(state->guest) : nullptr);
-}
+WEFT_DECLARE_THREAD_LOCAL(GuestThread*, CurrentGuestThread, weft_guest_thread)
+
+// The thread's attachment while it has a pending Run.
+WEFT_LOCAL extern const weft::internal::Attachment kOnGuestFiber;
 
 // For a caller that Weft started or resumed, which always has one.
 WEFT_ALWAYS_INLINE GuestThread& ThisGuestThread() {
-  return *static_cast<GuestThread*>(
-      static_cast<DepartureHook*>(weft::internal::PeekThread()->guest));
+  return *CurrentGuestThread();
 }
 
 // For a caller that a scheduler may have moved to a thread which has none yet.
@@ -93,14 +90,14 @@ GuestThread& RequireGuestThread();
 
 // Null off a fiber.
 WEFT_ALWAYS_INLINE Record* RunningFiber() {
-  const GuestThread* thread = GuestThreadOf(weft::internal::PeekThread());
+  const GuestThread* thread = CurrentGuestThread();
   return thread ? thread->running : nullptr;
 }
 
 // Returns the status with which the caller is resumed.
 WEFT_ALWAYS_INLINE std::int32_t Delegate(Job job) {
-  ThreadState& state = *weft::internal::PeekThread();
-  GuestThread& thread = *GuestThreadOf(&state);
+  ThreadState& state = weft::internal::Thread();
+  GuestThread& thread = ThisGuestThread();
   thread.job = job;
   return TailSwitchForStatus(state, &state.discarded_frame,
                              thread.steward_frame, nullptr);
@@ -126,7 +123,8 @@ WEFT_ALWAYS_INLINE std::int32_t WithRoom(Function function) {
   return Delegate(Errand::Job);
 }
 
-// For a Run where GuestThreadOf is null: hires a steward and gives it `job`.
+// For a Run where CurrentGuestThread is null: hires a steward and gives it
+// `job`.
 std::int32_t DelegateFirstRun(Job job, const Request& request);
 
 }  // namespace weft::guest::internal

@@ -20,7 +20,7 @@ namespace weft::guest {
 namespace internal {
 namespace {
 
-using ::weft::internal::PeekThread;
+using ::weft::internal::Thread;
 
 // A claimed fiber, or with no record the thread.
 struct Target {
@@ -74,7 +74,7 @@ void* PrimeRunningFiber(GuestThread& thread) {
     thread.below_run = ThreadStackBelow(thread.run_frame);
   }
   const auto primed =
-      Prime(*PeekThread(), GuestStack(thread),
+      Prime(Thread(), GuestStack(thread),
             reinterpret_cast<arch::Entry>(reinterpret_cast<void*>(StartFiber)),
             nullptr,
             fiber.sets_fp_state ? arch::kFlushingFpControl : thread.request.fp,
@@ -90,10 +90,7 @@ constinit std::atomic<SwitchObserver> switch_observer = nullptr;
 void Depart(GuestThread& thread, Resume resume, Record* next) {
   Record* const self = std::exchange(thread.running, next);
   if (const SwitchObserver observer = switch_observer) {
-    // The steward is the thread's, so no scheduler may take it for a task.
-    void* const worker = std::exchange(PeekThread()->worker, nullptr);
     observer(AddressOf(self), AddressOf(next));
-    PeekThread()->worker = worker;
   }
   if (!self) return;
   if (!ContextOf(*self)) NoteGrowthBelow(thread.run_frame);

@@ -29,8 +29,8 @@ namespace weft::guest {
 namespace internal {
 namespace {
 
-using ::weft::internal::PeekThread;
 using ::weft::internal::Retire;
+using ::weft::internal::Thread;
 
 constinit std::atomic<std::size_t> host_stack_size = kDefaultHostStackSize;
 
@@ -50,14 +50,14 @@ struct Loan {
   Visit to_guest;  // Its function is null unless a callback is under way.
 };
 
-static_assert(sizeof(Loan) <= weft::internal::kAnnexBytes);
+static_assert(sizeof(Loan) <= weft::internal::kClientDataBytes);
 
 Loan& LoanOf(StackRecord& stack) {
-  return *std::launder(reinterpret_cast<Loan*>(stack.annex));
+  return *std::launder(reinterpret_cast<Loan*>(stack.client_data));
 }
 
-constexpr weft::internal::Tenant kBorrower = {
-    .evict =
+constexpr weft::internal::StackClient kBorrower = {
+    .detach =
         [](StackRecord& stack) noexcept {
           Retire(LoanOf(stack).to_guest.annotation);
           Retire(LoanOf(stack).to_host.annotation);
@@ -93,8 +93,8 @@ bool AcquireSpare(GuestThread& thread) {
 WEFT_ALWAYS_INLINE StackRecord& BorrowSpare(GuestThread& thread) {
   StackRecord& stack = *std::exchange(thread.spare_host_stack, nullptr);
   Record& fiber = *thread.running;
-  new (stack.annex) Loan{&fiber, fiber.live.host_stack, {}, {}};
-  stack.tenant = &kBorrower;
+  new (stack.client_data) Loan{&fiber, fiber.live.host_stack, {}, {}};
+  stack.client = &kBorrower;
   fiber.live.host_stack = &stack;
   return stack;
 }
@@ -102,7 +102,7 @@ WEFT_ALWAYS_INLINE StackRecord& BorrowSpare(GuestThread& thread) {
 StackRecord* EndLoan(Record& fiber) {
   StackRecord* const stack = fiber.live.host_stack;
   fiber.live.host_stack = LoanOf(*stack).outer;
-  Evict(*stack);
+  DetachClient(*stack);
   return stack;
 }
 
@@ -110,7 +110,7 @@ StackRecord* EndLoan(Record& fiber) {
   Visit& visit = *static_cast<Visit*>(argument);
   visit.link.frame = caller;
   visit.function(visit.argument);
-  Leave<arch::Fp::kShared>(*PeekThread(), visit.link.frame, nullptr);
+  Leave<arch::Fp::kShared>(Thread(), visit.link.frame, nullptr);
 }
 
 // Not inline: the registers that it saves would stay on the context while the
@@ -119,7 +119,7 @@ StackRecord* EndLoan(Record& fiber) {
                                  void (*function)(void*), void* argument) {
   visit.function = function;
   visit.argument = argument;
-  const ThreadState& state = *PeekThread();
+  const ThreadState& state = Thread();
   const auto primed = Prime(state, stack, Arrive, &visit,
                             arch::CurrentFpControl(), &visit.link);
   visit.annotation = primed.annotation;
@@ -171,7 +171,7 @@ void* DivertToHostStack(GuestThread& thread, void* caller, arch::Entry entry,
   if (!HasFittingSpare(thread) && !AcquireSpare(thread)) return nullptr;
   StackRecord& stack = BorrowSpare(thread);
   Visit& visit = LoanOf(stack).to_host;
-  const auto primed = Prime(*PeekThread(), stack.extent(), entry, argument,
+  const auto primed = Prime(Thread(), stack.extent(), entry, argument,
                             arch::kDefaultFpControl, &visit.link);
   visit.link.frame = caller;
   visit.annotation = primed.annotation;

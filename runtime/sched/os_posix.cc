@@ -5,7 +5,7 @@
 #include <system_error>
 
 #include "runtime/sched/os.h"
-#include "weft/internal/thread_state.h"
+#include "weft/internal/task_record.h"
 
 namespace weft::internal::os {
 namespace {
@@ -29,7 +29,7 @@ struct PosixThread final : Thread {
 
 void EnterChild() {
   ++forks;
-  if (ThreadState* thread = PeekThread()) thread->worker = nullptr;
+  CurrentWorker() = nullptr;
 }
 
 }  // namespace

@@ -24,18 +24,18 @@ class SpareFibers {
     if (!fiber) return nullptr;
     first_ = fiber->parent;
     unused_ = std::min(unused_, --count_);
-    StackOf(*fiber).tenant = &kFiberTenant;
+    StackOf(*fiber).client = &kFiberClient;
     return fiber;
   }
 
   // These two take the fiber that the caller is about to leave.
   void Keep(FiberRecord& fiber) {
-    StackOf(fiber).tenant = nullptr;
+    StackOf(fiber).client = nullptr;
     fiber.parent = std::exchange(first_, &fiber);
     ++count_;
   }
   void DeleteLater(FiberRecord& fiber) {
-    StackOf(fiber).tenant = nullptr;
+    StackOf(fiber).client = nullptr;
     doomed_.reset(&fiber);
   }
 

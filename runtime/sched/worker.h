@@ -35,7 +35,7 @@ class Worker : public WorkerBase {
   // Null unless the caller is a task.
   static Worker* OfTask() {
     Worker* worker = Current();
-    return worker && worker->current ? worker : nullptr;
+    return CurrentTask(worker) ? worker : nullptr;
   }
 
   Pool& pool() const { return pool_; }
@@ -120,8 +120,8 @@ class Worker : public WorkerBase {
   // worker_switch.cc
   inline Hop Suspend(TaskRecord* next, const char* what);
   inline void* Prepare(TaskRecord& task);
-  inline void EnterTask(ThreadState& thread, TaskRecord& task, void* loop);
-  inline void* HandOver(ThreadState& thread, FiberRecord& fiber,
+  inline void EnterTask(FiberRecord*& running, TaskRecord& task, void* loop);
+  inline void* HandOver(FiberRecord*& running, FiberRecord& fiber,
                         TaskRecord* next);
   inline bool Start(TaskState& task);
   FiberRecord* NewFiberFor(TaskState& task);

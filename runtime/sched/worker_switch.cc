@@ -4,7 +4,6 @@
 #include <thread>
 #include <utility>
 
-#include "runtime/guest/departure_hook.h"
 #include "runtime/sched/park_thread.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"
@@ -31,14 +30,9 @@ WEFT_ALWAYS_INLINE bool Publish(TaskState& task) {
   return true;
 }
 
-// A task that is running a guest fiber takes it along.
-__attribute__((noinline)) Hop OfferToGuests(Hop hop) {
-  const auto& hook =
-      *static_cast<guest::internal::DepartureHook*>(PeekThread()->guest);
-  return hook.switch_if_on_fiber(hop.save, hop.to) ? Hop() : hop;
-}
-
 }  // namespace
+
+WEFT_DEFINE_THREAD_LOCAL(WorkerBase*, weft_current_worker, nullptr)
 
 struct Worker::Body {
   [[noreturn]] WEFT_ALWAYS_INLINE void operator()(FiberRecord& fiber, void*) {
@@ -69,7 +63,6 @@ WEFT_ALWAYS_INLINE bool Worker::Start(TaskState& task) {
   }
   std::error_code cannot_fail;
   SetBody<Body>(*fiber, arch::kDefaultFpControl, cannot_fail);
-  fiber->task = &task;
   task.fiber = fiber;
   (task.migratable ? roaming_ : pinned_).Add(1);
   return true;
@@ -83,10 +76,10 @@ WEFT_ALWAYS_INLINE void* Worker::Prepare(TaskRecord& task) {
   return PeekFrame(*task.fiber);
 }
 
-WEFT_ALWAYS_INLINE void Worker::EnterTask(ThreadState& thread, TaskRecord& task,
-                                          void* loop) {
+WEFT_ALWAYS_INLINE void Worker::EnterTask(FiberRecord*& running,
+                                          TaskRecord& task, void* loop) {
   FiberRecord& fiber = *task.fiber;
-  EnterAt(thread, fiber);
+  Enter(running, fiber);
   fiber.resumer.frame = loop;
   fiber.waiting_for = nullptr;
   current = &task;
@@ -94,13 +87,13 @@ WEFT_ALWAYS_INLINE void Worker::EnterTask(ThreadState& thread, TaskRecord& task,
 
 // The books of leaving `fiber` for `next`, which may be null. Gives the frame
 // to switch to.
-WEFT_ALWAYS_INLINE void* Worker::HandOver(ThreadState& thread,
+WEFT_ALWAYS_INLINE void* Worker::HandOver(FiberRecord*& running,
                                           FiberRecord& fiber,
                                           TaskRecord* next) {
   void* frame = next ? Prepare(*next) : nullptr;
-  void* loop = Exit(thread, fiber);
+  void* loop = Exit(running, fiber);
   if (frame) [[likely]] {
-    EnterTask(thread, *next, loop);
+    EnterTask(running, *next, loop);
     return frame;
   }
   deferred_ = next;
@@ -112,10 +105,10 @@ WEFT_ALWAYS_INLINE Hop Worker::Suspend(TaskRecord* next, const char* what) {
   if (next == current) return {};
   FiberRecord& fiber = *current->fiber;
   fiber.waiting_for = what;
-  ThreadState& thread = *PeekThread();
-  const Hop hop = {&fiber.frame, HandOver(thread, fiber, next)};
-  if (thread.guest) [[unlikely]] {
-    return OfferToGuests(hop);
+  const Hop hop = {&fiber.frame, HandOver(RunningSlot(), fiber, next)};
+  if (const Attachment* attachment = Thread().attachment) [[unlikely]] {
+    attachment->switch_with_state(hop.save, hop.to);
+    return {};
   }
   return hop;
 }
@@ -141,7 +134,7 @@ WEFT_ALWAYS_INLINE Hop Worker::Reschedule() {
 WEFT_ALWAYS_INLINE void Worker::RunTasks(FiberRecord& fiber) {
   // Stands in for a record whose destructor may still suspend the task.
   TaskRecord ending = {.next = nullptr, .fiber = &fiber};
-  for (auto* task = static_cast<TaskState*>(fiber.task);;) {
+  for (auto* task = static_cast<TaskState*>(Current()->current);;) {
     task->Run();
     if (fiber.locals) DestroyLocals(fiber);
     Worker* const worker = Current();
@@ -166,20 +159,19 @@ WEFT_ALWAYS_INLINE void Worker::RunTasks(FiberRecord& fiber) {
     arch::ResetFpControl();
     next->fiber = &fiber;
     worker->current = next;
-    fiber.task = task = static_cast<TaskState*>(next);
+    task = static_cast<TaskState*>(next);
   }
 }
 
 WEFT_ALWAYS_INLINE void Worker::LeaveFor(TaskRecord* next, FiberRecord& fiber,
                                          bool migrant, bool reusable) {
   (migrant ? roaming_ : pinned_).Add(-1);
-  ThreadState& thread = *PeekThread();
-  void* frame = HandOver(thread, fiber, next);
+  void* frame = HandOver(RunningSlot(), fiber, next);
   fiber.progress = Progress::kDone;
   // Migrants could carry stacks one way for ever.
   reusable && !(migrant && spares_.plenty()) ? spares_.Keep(fiber)
                                              : spares_.DeleteLater(fiber);
-  Leave<arch::Fp::kKept>(thread, frame, nullptr);
+  Leave<arch::Fp::kKept>(Thread(), frame, nullptr);
 }
 
 void Worker::RunFromLoop(TaskRecord& task) {
@@ -192,17 +184,16 @@ void Worker::RunFromLoop(TaskRecord& task) {
     }
     BackOff(round);
   }
-  ThreadState& thread = Thread();
   FiberRecord& fiber = *task.fiber;
   void* frame = PeekFrame(fiber);
-  EnterTask(thread, task, nullptr);
-  SwitchAndPublish(thread, &fiber.resumer.frame, frame, nullptr);
+  EnterTask(RunningSlot(), task, nullptr);
+  SwitchAndPublish(Thread(), &fiber.resumer.frame, frame, nullptr);
   spares_.DeleteDoomed();
 }
 
 void Worker::Run() {
-  Running(Thread());
-  Thread().worker = static_cast<WorkerBase*>(this);
+  AdoptedSlot();
+  CurrentWorker() = this;
   EmptyInbox();
   for (;;) {
     TaskRecord* task = std::exchange(deferred_, nullptr);
@@ -210,7 +201,7 @@ void Worker::Run() {
     RunFromLoop(*task);
   }
   spares_.Clear();
-  Thread().worker = nullptr;
+  CurrentWorker() = nullptr;
 }
 
 Hop BeginPark(Waiter& waiter, const char* what) noexcept {

@@ -1,7 +1,7 @@
 #include <string>
 #include <system_error>
 
-#include "absl/base/no_destructor.h"
+#include "runtime/base/no_destructor.h"
 #include "weft/internal/fatal.h"
 #include "weft/stack.h"
 
@@ -49,7 +49,7 @@ class StackCategory final : public std::error_category {
 }  // namespace
 
 std::error_code make_error_code(StackError error) noexcept {
-  static const absl::NoDestructor<StackCategory> category;
+  static const weft::internal::NoDestructor<StackCategory> category;
   return {static_cast<int>(error), *category};
 }
 

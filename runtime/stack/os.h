@@ -56,19 +56,6 @@ std::error_code Unseal(Pages stack, int method,
 // Has the heap give back the pages of its free blocks, if it needs telling.
 void TrimHeap() noexcept;
 
-// Threads and processes.
-
-struct ThreadExitHook {
-  void (*run)(ThreadExitHook* hook) noexcept;
-  ThreadExitHook* next;
-};
-
-// Runs `hook` when the calling thread ends, even if it is ending already.
-bool AtThreadExit(ThreadExitHook* hook) noexcept;
-
-// Calls `before` ahead of each fork, and `after` in both processes.
-void AroundFork(void (*before)(), void (*after)()) noexcept;
-
 // Faults. The caller makes one call to the first two at a time.
 
 // Prints a report, and gives true, if an access to `address` is a misuse of one

@@ -2,7 +2,6 @@
 
 #include "runtime/stack/os_posix.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -99,10 +98,6 @@ std::uint32_t FaultCount() noexcept {
   rusage usage;
   if (getrusage(RUSAGE_SELF, &usage) != 0) return 0;
   return static_cast<std::uint32_t>(usage.ru_minflt + usage.ru_majflt);
-}
-
-void AroundFork(void (*before)(), void (*after)()) noexcept {
-  pthread_atfork(before, after, after);
 }
 
 }  // namespace weft::internal::os

@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <new>
 
+#include "runtime/base/process.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/os_posix.h"
 

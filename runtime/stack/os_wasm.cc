@@ -65,8 +65,7 @@ std::error_code Seal(Pages, int&) noexcept {
 
 std::error_code Unseal(Pages, int, std::size_t) noexcept { return {}; }
 
-// There are no forks and no faults.
-void AroundFork(void (*)(), void (*)()) noexcept {}
+// There are no faults.
 void InstallFaultHandler(FaultReporter) noexcept {}
 void RemoveFaultHandler() noexcept {}
 void PrepareThreadForFaults() noexcept {}

@@ -108,8 +108,6 @@ std::error_code Unseal(Pages stack, int, std::size_t) noexcept {
   return Commit(stack);
 }
 
-void AroundFork(void (*)(), void (*)()) noexcept {}
-
 void TrimHeap() noexcept {}
 
 }  // namespace weft::internal::os

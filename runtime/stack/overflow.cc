@@ -19,8 +19,8 @@ namespace internal {
 namespace {
 
 Message& Describe(Message& message, const StackRecord& stack) {
-  const Tenant* tenant = stack.tenant;
-  const std::string_view name = tenant ? tenant->name(stack) : "";
+  const StackClient* client = stack.client;
+  const std::string_view name = client ? client->name(stack) : "";
   if (name.empty()) {
     message.Text("an unnamed fiber or context");
   } else {
@@ -42,7 +42,7 @@ bool ReportFault(const void* address) noexcept {
   Message message;
   if (address < stack->limit) {
     message.Text("stack overflow in ");
-  } else if (stack->tenant && stack->hibernation) {
+  } else if (stack->client && stack->hibernation) {
     message.Text("access to the hibernated stack of ");
   } else {
     return false;

@@ -8,7 +8,8 @@
 #include <system_error>
 #include <utility>
 
-#include "absl/base/no_destructor.h"
+#include "runtime/base/no_destructor.h"
+#include "runtime/base/process.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/slab.h"
 #include "weft/internal/size_class.h"
@@ -26,8 +27,9 @@ constexpr std::size_t kMostWarmBytes = 4 << 20;
 // A stack that went deeper keeps only its top page.
 constexpr std::size_t kMostWarmDepth = 32 << 10;
 
-// A slab with a stack to lend is on one shelf. Earlier shelves lend first.
-enum Shelf { kWarm, kEmpty, kCold, kShelves };
+// A slab with a free stack is on one of these lists, which are searched in
+// order.
+enum SlabList { kWarm, kEmpty, kCold, kSlabLists };
 
 void Push(StackRecord*& chain, StackRecord* stack) {
   stack->next = std::exchange(chain, stack);
@@ -63,10 +65,10 @@ class Pool {
     StackRecord* chain = nullptr;
     // Beyond the first stack, only those that cost no system call.
     for (; most > 0; --most) {
-      Slab* slab = FirstLender(size_class);
-      if (chain && !(slab && (slab->books.warm || slab->books.cold))) break;
+      Slab* slab = FirstAvailable(size_class);
+      if (chain && !(slab && (slab->usage.warm || slab->usage.cold))) break;
       if (!slab) slab = Grow(size_class, error);
-      StackRecord* stack = slab ? Lend(*slab, error) : nullptr;
+      StackRecord* stack = slab ? Allocate(*slab, error) : nullptr;
       if (!stack) break;
       Push(chain, stack);
     }
@@ -80,16 +82,16 @@ class Pool {
       // freeing the pages of each stack in it.
       Trim();
     }
-    if (HasStacks(slab)) --lent_stacks_;
+    if (HasStacks(slab)) --used_stacks_;
     warm_pages_ += stack->touched_pages;
-    Push(stack->touched_pages ? slab.books.warm : slab.books.cold, stack);
-    if (--slab.books.lent == 0) {
+    Push(stack->touched_pages ? slab.usage.warm : slab.usage.cold, stack);
+    if (--slab.usage.in_use == 0) {
       const std::size_t most = os::SpareAddressSpace();
       if (empty_bytes_ + Weight(slab) > most) DestroyEmptySlabs();
       empty_bytes_ += Weight(slab);
       if (Weight(slab) > most && Destroy(slab)) return;
     }
-    Reshelve(slab);
+    Relist(slab);
   }
 
   void Trim() {
@@ -98,15 +100,15 @@ class Pool {
   }
 
   StackPoolStatistics Count() const {
-    return {.live_stacks = lent_stacks_,
-            .idle_stacks = carved_stacks_ - lent_stacks_,
+    return {.live_stacks = used_stacks_,
+            .idle_stacks = carved_stacks_ - used_stacks_,
             .slabs = slabs_,
             .reserved_bytes = reserved_bytes_};
   }
 
  private:
   struct SizeClass {
-    Slab* shelves[kShelves];
+    Slab* lists[kSlabLists];
     std::size_t slots;
   };
 
@@ -120,8 +122,8 @@ class Pool {
     return slab.size_class() != kBorrowedClass;
   }
 
-  Slab* FirstLender(std::size_t size_class) {
-    for (Slab* slab : classes_[size_class].shelves) {
+  Slab* FirstAvailable(std::size_t size_class) {
+    for (Slab* slab : classes_[size_class].lists) {
       if (slab) return slab;
     }
     return nullptr;
@@ -148,76 +150,78 @@ class Pool {
     ++slabs_;
     reserved_bytes_ += slab->bytes();
     empty_bytes_ += Weight(*slab);
-    Reshelve(*slab);
+    Relist(*slab);
     return slab;
   }
 
-  StackRecord* Lend(Slab& slab, std::error_code& error) {
-    Slab::Books& books = slab.books;
-    const bool carves = !books.warm && !books.cold;
-    StackRecord* stack = books.warm   ? Pop(books.warm)
-                         : books.cold ? Pop(books.cold)
+  StackRecord* Allocate(Slab& slab, std::error_code& error) {
+    Slab::Usage& usage = slab.usage;
+    const bool carves = !usage.warm && !usage.cold;
+    StackRecord* stack = usage.warm   ? Pop(usage.warm)
+                         : usage.cold ? Pop(usage.cold)
                                       : slab.Carve(error);
     if (!stack) return nullptr;
     if (HasStacks(slab)) {
-      ++lent_stacks_;
+      ++used_stacks_;
       if (carves) ++carved_stacks_;
     }
     warm_pages_ -= stack->touched_pages;
-    if (books.lent++ == 0) empty_bytes_ -= Weight(slab);
-    Reshelve(slab);
+    if (usage.in_use++ == 0) empty_bytes_ -= Weight(slab);
+    Relist(slab);
     return stack;
   }
 
-  static void Unshelve(Slab& slab) {
-    Slab** link = std::exchange(slab.books.shelf_link, nullptr);
+  static void Unlist(Slab& slab) {
+    Slab** link = std::exchange(slab.usage.list_link, nullptr);
     if (!link) return;
-    *link = slab.books.next_on_shelf;
-    if (*link) (*link)->books.shelf_link = link;
+    *link = slab.usage.next_in_list;
+    if (*link) (*link)->usage.list_link = link;
   }
 
-  void Reshelve(Slab& slab) {
-    Unshelve(slab);
-    Slab::Books& books = slab.books;
-    if (!books.warm && !books.cold && !slab.can_carve()) return;
-    const Shelf shelf = books.lent == 0 ? kEmpty : books.warm ? kWarm : kCold;
-    books.shelf_link = &classes_[slab.size_class()].shelves[shelf];
-    books.next_on_shelf = std::exchange(*books.shelf_link, &slab);
-    if (books.next_on_shelf) {
-      books.next_on_shelf->books.shelf_link = &books.next_on_shelf;
+  void Relist(Slab& slab) {
+    Unlist(slab);
+    Slab::Usage& usage = slab.usage;
+    if (!usage.warm && !usage.cold && !slab.can_carve()) return;
+    const SlabList list = usage.in_use == 0 ? kEmpty
+                          : usage.warm      ? kWarm
+                                            : kCold;
+    usage.list_link = &classes_[slab.size_class()].lists[list];
+    usage.next_in_list = std::exchange(*usage.list_link, &slab);
+    if (usage.next_in_list) {
+      usage.next_in_list->usage.list_link = &usage.next_in_list;
     }
   }
 
   // `visit` may move or destroy the slab.
   template <typename Visit>
-  void ForEachSlabOn(Shelf shelf, Visit visit) {
+  void ForEachSlabOn(SlabList list, Visit visit) {
     for (SizeClass& size_class : classes_) {
-      for (Slab* slab = size_class.shelves[shelf]; slab;) {
-        visit(*std::exchange(slab, slab->books.next_on_shelf));
+      for (Slab* slab = size_class.lists[list]; slab;) {
+        visit(*std::exchange(slab, slab->usage.next_in_list));
       }
     }
   }
 
   void CoolAll() {
     const auto cool = [this](Slab& slab) {
-      while (slab.books.warm) {
-        StackRecord* stack = Pop(slab.books.warm);
+      while (slab.usage.warm) {
+        StackRecord* stack = Pop(slab.usage.warm);
         Discard(*stack, 0);
         // Pages that cannot be freed, being locked, are written off.
         stack->touched_pages = stack->touched_at = 0;
-        Push(slab.books.cold, stack);
+        Push(slab.usage.cold, stack);
       }
-      Reshelve(slab);
+      Relist(slab);
     };
     ForEachSlabOn(kWarm, cool);
     ForEachSlabOn(kEmpty, cool);
     warm_pages_ = 0;
   }
 
-  // The slab is empty. On failure it is left on no shelf.
+  // The slab is empty. On failure it is left on no list.
   bool Destroy(Slab& slab) {
     std::size_t pages = 0;
-    for (StackRecord* stack = slab.books.warm; stack; stack = stack->next) {
+    for (StackRecord* stack = slab.usage.warm; stack; stack = stack->next) {
       pages += stack->touched_pages;
     }
     const std::size_t weight = Weight(slab);
@@ -225,7 +229,7 @@ class Pool {
     const std::size_t bytes = slab.bytes();
     const std::size_t stacks = HasStacks(slab) ? slab.records().size() : 0;
     SizeClass& size_class = classes_[slab.size_class()];
-    Unshelve(slab);
+    Unlist(slab);
     if (!Slab::TryDestroy(&slab)) return false;
     warm_pages_ -= pages;
     empty_bytes_ -= weight;
@@ -238,7 +242,7 @@ class Pool {
 
   void DestroyEmptySlabs() {
     ForEachSlabOn(kEmpty, [this](Slab& slab) {
-      if (!Destroy(slab)) Reshelve(slab);
+      if (!Destroy(slab)) Relist(slab);
     });
   }
 
@@ -248,7 +252,7 @@ class Pool {
   std::size_t slabs_ = 0;
   std::size_t reserved_bytes_ = 0;
   std::size_t carved_stacks_ = 0;
-  std::size_t lent_stacks_ = 0;
+  std::size_t used_stacks_ = 0;
 };
 
 constinit Pool pool;
@@ -258,7 +262,7 @@ constinit Pool pool;
 constinit std::atomic<std::uint32_t> fault_offset = 0;
 
 __attribute__((constructor)) void HoldPoolAcrossForks() {
-  os::AroundFork([] { PoolMutex().lock(); },
+  os::AroundFork([] { PoolMutex().lock(); }, [] { PoolMutex().unlock(); },
                  [] {
                    fault_offset += 0x9e37'79b9;
                    PoolMutex().unlock();
@@ -269,7 +273,7 @@ __attribute__((constructor)) void HoldPoolAcrossForks() {
 
 std::mutex& PoolMutex() noexcept {
   // Other threads may use stacks while the process ends.
-  static absl::NoDestructor<std::mutex> mutex;
+  static weft::internal::NoDestructor<std::mutex> mutex;
   return *mutex;
 }
 

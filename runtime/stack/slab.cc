@@ -52,7 +52,7 @@ extern "C" WEFT_API constinit const DebugEntry weft_debug_stacks[] = {
     {"stack.size", sizeof(StackRecord)},
     {"stack.limit", offsetof(StackRecord, limit)},
     {"stack.top", offsetof(StackRecord, top)},
-    {"stack.tenant", offsetof(StackRecord, tenant)},
+    {"stack.client", offsetof(StackRecord, client)},
     {"stack.hibernation", offsetof(StackRecord, hibernation)},
     {}};
 
@@ -156,12 +156,12 @@ bool IsInPooledStack(const void* address) noexcept {
   return SlabReader().Find(address) != nullptr;
 }
 
-void ForEachStack(const Tenant& tenant, void (*visit)(StackRecord&, void*),
+void ForEachStack(const StackClient& client, void (*visit)(StackRecord&, void*),
                   void* argument) {
   const SlabReader reader;
   for (Slab* slab = reader.first(); slab; slab = slab->next_mapped()) {
     for (StackRecord& stack : slab->records()) {
-      if (stack.tenant == &tenant) visit(stack, argument);
+      if (stack.client == &client) visit(stack, argument);
     }
   }
 }

@@ -55,14 +55,14 @@ class alignas(64) Slab {
   std::size_t slots() const noexcept { return slots_; }
   std::size_t bytes() const noexcept { return bytes_; }
 
-  // The pool's books for this slab.
-  struct Books {
-    Slab* next_on_shelf;
-    Slab** shelf_link;  // What points to this slab; null if on no shelf.
+  // The pool's record of which stacks are free.
+  struct Usage {
+    Slab* next_in_list;
+    Slab** list_link;   // What points to this slab; null if on no list.
     StackRecord* warm;  // Idle stacks that hold pages.
     StackRecord* cold;  // Idle stacks that hold none.
-    std::size_t lent;
-  } books = {};
+    std::size_t in_use;
+  } usage = {};
 
  private:
   friend struct SlabLayout;

@@ -16,17 +16,20 @@
 #include <system_error>
 #include <utility>
 
+#include "runtime/base/process.h"
 #include "runtime/stack/borrowed_tops.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/pool.h"
 #include "weft/arch/attributes.h"
 #include "weft/internal/size_class.h"
 #include "weft/internal/stack_record.h"
-#include "weft/internal/thread_state.h"
 #include "weft/stack.h"
 
 namespace weft {
 namespace internal {
+
+WEFT_DEFINE_THREAD_LOCAL(LatestStack*, weft_stack_cache, nullptr)
+
 namespace {
 
 constexpr std::size_t kCacheBytes = 2 << 20;
@@ -46,7 +49,7 @@ constexpr auto kLoads = [] {
 constinit struct Cache* first_cache = nullptr;
 
 struct alignas(64) Cache : LatestStack, os::ThreadExitHook {
-  static Cache* Peek() { return static_cast<Cache*>(LatestStack::Peek()); }
+  static Cache* Peek() { return static_cast<Cache*>(ThreadCache()); }
 
   std::size_t Load() const { return load.load(std::memory_order_relaxed); }
   void SetLoad(std::size_t value) {
@@ -95,8 +98,7 @@ constinit thread_local bool thread_has_ended = false;
 
 void CloseCache(os::ThreadExitHook* hook) noexcept {
   auto* cache = static_cast<Cache*>(hook);
-  // MinGW may have freed the thread's state by now.
-  if (ThreadState* thread = PeekThread()) thread->stack = nullptr;
+  ThreadCache() = nullptr;
   thread_has_ended = true;
   cache->Flush(nullptr);
   {
@@ -119,7 +121,7 @@ WEFT_OPAQUE Cache* OpenCache() {
   if (first_cache) first_cache->cache_link = &cache->next_cache;
   cache->next_cache = std::exchange(first_cache, cache);
   cache->cache_link = &first_cache;
-  Thread().stack = static_cast<LatestStack*>(cache);
+  ThreadCache() = cache;
   return cache;
 }
 

@@ -23,7 +23,7 @@ def weft_library(name, copts = [], language = "c++", **kwargs):
     is_layer = native.package_name().split("/")[0] in ["arch", "runtime"]
 
     # The top-level targets are public, so visibility cannot refuse this.
-    if is_layer and type(deps) == "list" and [dep for dep in deps if dep.startswith("//:")]:
+    if is_layer and not kwargs.get("testonly") and type(deps) == "list" and [dep for dep in deps if dep.startswith("//:")]:
         fail("%s must depend on the layers below it, not on a top-level target" % name)
     cc_library(
         name = name,

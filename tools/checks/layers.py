@@ -13,6 +13,7 @@ LEVELS = [
     ["runtime/stack"],
     ["runtime/context"],
     ["runtime/fiber", "runtime/guest"],
+    ["runtime/inspect"],
     ["runtime/c", "runtime/sched"],
 ]
 LAYERS = [layer for level in LEVELS for layer in level]

@@ -10,7 +10,7 @@ HEADERS = {
     "fiber_local": "//runtime/fiber",
     "generator": "//runtime/fiber",
     "guest": "//runtime/guest",
-    "inspect": "//runtime/fiber",
+    "inspect": "//runtime/inspect",
     "io": "//runtime/sched",
     "sce_fiber": "//runtime/guest",
     "scheduler": "//runtime/sched",

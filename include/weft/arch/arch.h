@@ -22,6 +22,8 @@
 //                      as floating-point spills. All lower bytes are free.
 //   kPrimedBytes       The most that Prime takes from a stack. Where a switch
 //                      takes over 256 bytes, it covers that as well.
+//
+// It may also define WEFT_FIND_THREAD_LOCAL; see weft/arch/thread_local.h.
 
 #ifndef WEFT_ARCH_ARCH_H_
 #define WEFT_ARCH_ARCH_H_
@@ -32,6 +34,7 @@
 #include "weft/arch/attributes.h"
 #include "weft/arch/backend.h"            // IWYU pragma: export
 #include "weft/arch/exception_globals.h"  // IWYU pragma: export
+#include "weft/arch/thread_local.h"       // IWYU pragma: export
 #include "weft/arch/types.h"              // IWYU pragma: export
 
 // NOLINTBEGIN(readability-redundant-declaration): the contract, in one place.
@@ -96,11 +99,6 @@ inline void ResetFpControl() noexcept;
 
 // The registers with which `frame` unwinds, with pc inside its switch.
 inline ResumePoint Inspect(const void* frame) noexcept;
-
-// One pointer per thread, null at first. Each read is made afresh, where a
-// compiler would keep the address of a thread_local across a switch.
-inline void* ThreadWord() noexcept;
-WEFT_API void SetThreadWord(void* word) noexcept;
 
 }  // namespace weft::arch
 // NOLINTEND(readability-redundant-declaration)

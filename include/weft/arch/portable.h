@@ -24,7 +24,6 @@ WEFT_API Transfer Suspend(void** old_sp, void* new_sp, void* data,
 WEFT_API void* NewFrame(const StackExtent& stack, Entry entry, void* argument,
                         const FpControl& fp) noexcept;
 WEFT_API ResumePoint PointOf(const void* frame) noexcept;
-WEFT_API void* ReadThreadWord() noexcept;
 
 }  // namespace internal
 
@@ -63,8 +62,6 @@ inline void CallOnStack(const StackExtent& stack, void (*function)(void*),
 inline ResumePoint Inspect(const void* frame) noexcept {
   return internal::PointOf(frame);
 }
-
-inline void* ThreadWord() noexcept { return internal::ReadThreadWord(); }
 
 }  // namespace weft::arch
 

@@ -28,9 +28,6 @@ struct Link {
 
 namespace internal {
 
-// For targets on which finding a thread-local takes a call anyway.
-WEFT_API void* ReadThreadWord() noexcept;
-
 // Empties `link`, if there is one, and gives the trampoline to go with it.
 inline auto PrepareStart(Link* link) noexcept -> void (*)() {
   if (!link) return weft_arch_start;

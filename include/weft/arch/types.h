@@ -12,6 +12,18 @@
 
 #include "weft/arch/transfer.h"  // IWYU pragma: export
 
+// Whether Weft's thread-locals lie at a fixed distance from the thread pointer
+// (ELF's initial-exec model). That holds in a program. A library that demands
+// it must fit all of its thread-locals into a small reserve when it is loaded
+// by dlopen, which libweft.so's do under glibc, and a user's plugin's may not.
+#if defined(__ELF__) &&                       \
+    (!defined(__PIC__) || defined(__PIE__) || \
+     (defined(WEFT_BUILDING_SHARED_LIBRARY) && defined(__GLIBC__)))
+#define WEFT_STATIC_TLS 1
+#else
+#define WEFT_STATIC_TLS 0
+#endif
+
 namespace weft::arch {
 
 // Whether a switch keeps floating-point control with the context, or leaves

@@ -33,10 +33,10 @@ namespace internal {
 WEFT_API FiberRecord* NameFiber(FiberRecord& fiber, std::string_view name,
                                 std::error_code& error) noexcept;
 
-WEFT_ALWAYS_INLINE FiberRecord* Lodge(StackRecord& stack, FiberKind kind,
-                                      bool owns_stack, std::string_view name,
-                                      std::error_code& error) noexcept {
-  auto* fiber = ::new (stack.annex) FiberRecord;
+WEFT_ALWAYS_INLINE FiberRecord* ConstructFiber(
+    StackRecord& stack, FiberKind kind, bool owns_stack, std::string_view name,
+    std::error_code& error) noexcept {
+  auto* fiber = ::new (stack.client_data) FiberRecord;
   fiber->frame = nullptr;
   fiber->resumer.frame = nullptr;
   fiber->annotation = nullptr;
@@ -44,17 +44,18 @@ WEFT_ALWAYS_INLINE FiberRecord* Lodge(StackRecord& stack, FiberKind kind,
   fiber->progress = Progress::kDone;
   fiber->can_unwind = false;
   fiber->owns_stack = owns_stack;
-  stack.tenant = &kFiberTenant;
+  stack.client = &kFiberClient;
   return name.empty() ? fiber : NameFiber(*fiber, name, error);
 }
 
 // Each gives a fiber that is done, ready for SetBody, or sets `error` and gives
-// null. The second lodges it on a stack that stays the caller's.
+// null. The second puts it on a stack that stays the caller's.
 WEFT_ALWAYS_INLINE FiberRecord* NewFiber(FiberKind kind,
                                          const FiberOptions& options,
                                          std::error_code& error) noexcept {
   StackRecord* stack = AcquireStack(options.stack_size, error);
-  return stack ? Lodge(*stack, kind, true, options.name, error) : nullptr;
+  return stack ? ConstructFiber(*stack, kind, true, options.name, error)
+               : nullptr;
 }
 WEFT_API FiberRecord* NewFiberOn(StackRecord& stack, FiberKind kind,
                                  std::string_view name,
@@ -73,7 +74,7 @@ inline void DeleteFiber(FiberRecord* fiber) noexcept {
   Retire(fiber->annotation);
   StackRecord& stack = StackOf(*fiber);
   const bool owns_stack = fiber->owns_stack;
-  stack.tenant = nullptr;
+  stack.client = nullptr;
   std::destroy_at(fiber);
   if (owns_stack) [[likely]] {
     ReleaseStack(&stack);
@@ -97,11 +98,10 @@ using FiberPtr = std::unique_ptr<FiberRecord, FiberDeleter>;
     DestroyLocals(fiber);
   }
   // Only now: the destructors may have suspended, and moved to another thread.
-  ThreadState& thread = Thread();
   fiber.progress = Progress::kDone;
-  void* frame = Exit(thread, fiber);
-  Leave<arch::Fp::kKept>(thread, frame,
-                         reinterpret_cast<void*>(failed ? kAlarm : 0));
+  void* frame = Exit(RunningSlot(), fiber);
+  Leave<arch::Fp::kKept>(Thread(), frame,
+                         reinterpret_cast<void*>(failed ? kErrorWord : 0));
 }
 
 template <typename Body>
@@ -123,7 +123,7 @@ WEFT_OPAQUE void StartFiber(void* word, void* /*from*/,
   auto& fiber = *static_cast<FiberRecord*>(argument);
   fiber.progress = Progress::kStarted;
   bool failed = false;
-  if (!IsAlarm(word)) [[likely]] {
+  if (!IsErrorWord(word)) [[likely]] {
     Body& body = *std::launder(BodyOn<Body>(StackOf(fiber)));
 #ifdef __cpp_exceptions
     fiber.can_unwind = true;

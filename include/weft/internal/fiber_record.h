@@ -1,4 +1,4 @@
-// The state of a fiber. It lives in the annex of the fiber's stack.
+// The state of a fiber. It lives in the record of the fiber's stack.
 
 #ifndef WEFT_INTERNAL_FIBER_RECORD_H_
 #define WEFT_INTERNAL_FIBER_RECORD_H_
@@ -64,9 +64,10 @@ struct FiberRecord {
   std::exception_ptr exception;  // What left the body, until Resume takes it.
   void* hibernation = nullptr;   // Stands in for `frame` while hibernated.
 
-  // For the layer that schedules the fiber: its own record, and a static text
-  // that says what the fiber waits for.
-  void* task = nullptr;
+  // The thread's attachment when the fiber was last resumed.
+  const Attachment* attachment = nullptr;
+  // A static text that says what the fiber waits for, set by whoever suspends
+  // it.
   const char* waiting_for = nullptr;
 
   // ForEachFiber's scratch: the frame that lies on this fiber's stack.
@@ -75,18 +76,18 @@ struct FiberRecord {
   FiberName name;
 };
 
-static_assert(sizeof(FiberRecord) <= kAnnexBytes &&
-              offsetof(StackRecord, annex) == 0);
+static_assert(sizeof(FiberRecord) <= kClientDataBytes &&
+              offsetof(StackRecord, client_data) == 0);
 
-// The tenant of every stack that has a fiber.
-extern WEFT_API const Tenant kFiberTenant;
+// The client of every stack that has a fiber.
+extern WEFT_API const StackClient kFiberClient;
 
 inline StackRecord& StackOf(FiberRecord& fiber) noexcept {
   return *std::launder(reinterpret_cast<StackRecord*>(&fiber));
 }
 
 inline FiberRecord& FiberOn(StackRecord& stack) noexcept {
-  return *std::launder(reinterpret_cast<FiberRecord*>(stack.annex));
+  return *std::launder(reinterpret_cast<FiberRecord*>(stack.client_data));
 }
 
 inline FiberState StateOf(const FiberRecord& fiber) noexcept {
@@ -101,18 +102,23 @@ inline FiberState StateOf(const FiberRecord& fiber) noexcept {
 [[noreturn]] WEFT_API __attribute__((cold)) void DieAbout(
     const FiberRecord& fiber, std::string_view problem) noexcept;
 
-// Gives the calling thread its record of kind kThread.
-WEFT_API __attribute__((cold, returns_nonnull)) FiberRecord*
-AdoptThread() noexcept;
+// The innermost fiber that runs on the calling thread, or the thread's own
+// record. Null until the thread has one.
+WEFT_DECLARE_THREAD_LOCAL(FiberRecord*, RunningSlot, weft_running_fiber)
 
-// The innermost fiber that runs on `thread`, or the thread's own record.
-WEFT_ALWAYS_INLINE FiberRecord& Running(const ThreadState& thread) noexcept {
-  auto* fiber = static_cast<FiberRecord*>(thread.fiber);
-  if (!fiber) [[unlikely]] {
-    fiber = AdoptThread();
+// Gives the calling thread its record of kind kThread.
+WEFT_API __attribute__((cold)) void AdoptThread() noexcept;
+
+// RunningSlot, with a record in it.
+WEFT_ALWAYS_INLINE FiberRecord*& AdoptedSlot() noexcept {
+  FiberRecord*& running = RunningSlot();
+  if (!running) [[unlikely]] {
+    AdoptThread();
   }
-  return *fiber;
+  return running;
 }
+
+WEFT_ALWAYS_INLINE FiberRecord& Running() noexcept { return *AdoptedSlot(); }
 
 }  // namespace internal
 }  // namespace weft

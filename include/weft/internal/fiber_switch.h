@@ -1,5 +1,5 @@
 // Entering and leaving fibers. A word travels with each switch: null, a pointer
-// to a value, or the alarm.
+// to a value, or kErrorWord.
 
 #ifndef WEFT_INTERNAL_FIBER_SWITCH_H_
 #define WEFT_INTERNAL_FIBER_SWITCH_H_
@@ -14,10 +14,10 @@
 namespace weft::internal {
 
 // To a fiber: it is being destroyed. To its resumer: the body failed.
-inline constexpr std::uintptr_t kAlarm = 1;
+inline constexpr std::uintptr_t kErrorWord = 1;
 
-WEFT_ALWAYS_INLINE bool IsAlarm(const void* word) noexcept {
-  return reinterpret_cast<std::uintptr_t>(word) == kAlarm;
+WEFT_ALWAYS_INLINE bool IsErrorWord(const void* word) noexcept {
+  return reinterpret_cast<std::uintptr_t>(word) == kErrorWord;
 }
 
 // The frame of a fiber that has none at hand. Stops the process if the fiber
@@ -28,8 +28,8 @@ WEFT_API __attribute__((cold, returns_nonnull)) void* RecoverFrame(
 // Passes on to the resumer what ended the body of `fiber`.
 [[noreturn]] WEFT_API __attribute__((cold)) void Rethrow(FiberRecord& fiber);
 
-// Answers the alarm in the running fiber. It returns only where an exception
-// would end the process; the next suspension then gets the alarm again.
+// Unwinds the running fiber, which is being destroyed. It returns only where an
+// exception would end the process; the next suspension then comes here again.
 WEFT_API __attribute__((cold)) void Unwind();
 
 // The fiber that this_fiber::Suspend means, when the innermost is not kPlain.
@@ -39,66 +39,69 @@ WEFT_ALWAYS_INLINE void* PeekFrame(const FiberRecord& fiber) noexcept {
   return __atomic_load_n(&fiber.frame, __ATOMIC_ACQUIRE);
 }
 
-// The books of a Resume, on a thread that has a Running record. The caller then
-// switches to the fiber's frame, publishing its own at `fiber.resumer.frame`.
-WEFT_ALWAYS_INLINE void EnterAt(ThreadState& thread,
-                                FiberRecord& fiber) noexcept {
+// Makes `fiber` the running one. The caller then switches to the fiber's frame,
+// publishing its own at `fiber.resumer.frame`.
+WEFT_ALWAYS_INLINE void Enter(FiberRecord*& running,
+                              FiberRecord& fiber) noexcept {
   __atomic_store_n(&fiber.frame, nullptr, __ATOMIC_RELAXED);
-  fiber.parent = static_cast<FiberRecord*>(thread.fiber);
-  thread.fiber = fiber.innermost;
+  fiber.parent = running;
+  running = fiber.innermost;
 }
 
-// The same for any fiber and thread. Gives the frame.
-WEFT_ALWAYS_INLINE void* Enter(ThreadState& thread, FiberRecord& fiber) {
-  void* frame = PeekFrame(fiber);
-  if (!frame) [[unlikely]] {
-    frame = RecoverFrame(fiber);
-  }
-  Running(thread);
-  EnterAt(thread, fiber);
-  return frame;
-}
-
-// The books of suspending `fiber` with all that is nested in it. The caller
+// Records that `fiber` is suspended, with all that is nested in it. The caller
 // then switches to the frame that this gives, publishing its own at
 // `fiber.frame`.
-WEFT_ALWAYS_INLINE void* Exit(ThreadState& thread,
+WEFT_ALWAYS_INLINE void* Exit(FiberRecord*& running,
                               FiberRecord& fiber) noexcept {
   void* frame = std::exchange(fiber.resumer.frame, nullptr);
   if (!frame) [[unlikely]] {
     DieAbout(fiber, "was resumed by two threads at once");
   }
-  fiber.innermost = static_cast<FiberRecord*>(thread.fiber);
-  thread.fiber = fiber.parent;
+  fiber.innermost = running;
+  running = fiber.parent;
   return frame;
 }
 
-// Gives the word that comes back, which may be the alarm.
+// Stops the process if the thread's attachment began inside `fiber`, whose
+// resumer would otherwise go on under it.
+WEFT_API __attribute__((cold)) void RequireOuterAttachment(
+    const FiberRecord& fiber) noexcept;
+
+// Gives the word that comes back, which may be kErrorWord.
 WEFT_ALWAYS_INLINE void* SwitchInto(FiberRecord& fiber, void* word) {
-  ThreadState& thread = Thread();
-  void* frame = Enter(thread, fiber);
+  void* frame = PeekFrame(fiber);
+  if (!frame) [[unlikely]] {
+    frame = RecoverFrame(fiber);
+  }
+  Enter(AdoptedSlot(), fiber);
+  const ThreadState& thread = Thread();
+  fiber.attachment = thread.attachment;
   return SwitchAndPublish(thread, &fiber.resumer.frame, frame, word).data;
 }
 
-WEFT_ALWAYS_INLINE void* SwitchOutOf(ThreadState& thread, FiberRecord& fiber,
+WEFT_ALWAYS_INLINE void* SwitchOutOf(FiberRecord*& running, FiberRecord& fiber,
                                      void* word) noexcept {
-  void* frame = Exit(thread, fiber);
+  const ThreadState& thread = Thread();
+  if (thread.attachment) [[unlikely]] {
+    RequireOuterAttachment(fiber);
+  }
+  void* frame = Exit(running, fiber);
   return SwitchAndPublish(thread, &fiber.frame, frame, word).data;
 }
 
-// As those, but they act on an alarm and never give it.
+// As those, but they act on kErrorWord and never give it.
 WEFT_ALWAYS_INLINE void* Resume(FiberRecord& fiber, void* word) {
   word = SwitchInto(fiber, word);
-  if (IsAlarm(word)) [[unlikely]] {
+  if (IsErrorWord(word)) [[unlikely]] {
     Rethrow(fiber);
   }
   return word;
 }
 
-WEFT_ALWAYS_INLINE void* Suspend(ThreadState& thread, FiberRecord& fiber,
+WEFT_ALWAYS_INLINE void* Suspend(FiberRecord*& running, FiberRecord& fiber,
                                  void* word) {
-  word = SwitchOutOf(thread, fiber, word);
-  if (IsAlarm(word)) [[unlikely]] {
+  word = SwitchOutOf(running, fiber, word);
+  if (IsErrorWord(word)) [[unlikely]] {
     Unwind();
     return nullptr;
   }
@@ -111,11 +114,11 @@ WEFT_API __attribute__((cold)) void RequireAroundCaller(
 // Suspends a coroutine through its handle, which the user may have taken
 // anywhere.
 WEFT_ALWAYS_INLINE void* SuspendCoroutine(FiberRecord& fiber, void* word) {
-  ThreadState& thread = Thread();
-  if (thread.fiber != &fiber) [[unlikely]] {
+  FiberRecord*& running = RunningSlot();
+  if (running != &fiber) [[unlikely]] {
     RequireAroundCaller(fiber);
   }
-  return Suspend(thread, fiber, word);
+  return Suspend(running, fiber, word);
 }
 
 }  // namespace weft::internal

@@ -27,9 +27,7 @@ struct Waiter {
 
   // `ends_at` may be null.
   WEFT_ALWAYS_INLINE explicit Waiter(const WaitLimit* ends_at) noexcept
-      : worker(CurrentWorker()),
-        task(worker ? worker->current : nullptr),
-        limit(ends_at) {}
+      : worker(CurrentWorker()), task(CurrentTask(worker)), limit(ends_at) {}
 
   // Whether the caller is the one to end the wait. Without a limit, the list's
   // lock has decided that already.
@@ -103,7 +101,7 @@ struct Hop {
 };
 
 WEFT_ALWAYS_INLINE void Take(Hop hop) noexcept {
-  if (hop.to) SwitchAndPublish(*PeekThread(), hop.save, hop.to, nullptr);
+  if (hop.to) SwitchAndPublish(Thread(), hop.save, hop.to, nullptr);
 }
 
 // `what` is a static text for DumpFibers. A plain thread blocks in here.

@@ -18,14 +18,14 @@ void* WordFor(Value& value) noexcept {
   return const_cast<std::remove_cv_t<Value>*>(std::addressof(value));
 }
 
-// Lends values of type T through `Derived::Lend(void*)`. The borrower may
-// change or move what it is lent, so an lvalue is copied unless T is a
+// Passes values of type T by address to `Derived::Pass(void*)`. The reader may
+// change or move them, so an lvalue is copied unless T is a
 // reference.
 template <typename Derived, typename T>
-class Lender {
+class ValueWriter {
  public:
   WEFT_ALWAYS_INLINE auto operator()(T&& value) {
-    return static_cast<Derived*>(this)->Lend(WordFor(value));
+    return static_cast<Derived*>(this)->Pass(WordFor(value));
   }
   WEFT_ALWAYS_INLINE auto operator()(const std::remove_reference_t<T>& value)
     requires(!std::is_reference_v<T> && std::is_copy_constructible_v<T>)

@@ -9,22 +9,15 @@
 #include <span>
 #include <system_error>
 
-#include "weft/arch/attributes.h"
+#include "weft/arch/arch.h"
 #include "weft/internal/size_class.h"
 #include "weft/internal/stack_record.h"
-#include "weft/internal/thread_state.h"
 
 namespace weft::internal {
 
 // The front of a thread's cache. Other threads read it for statistics.
 struct LatestStack {
   static constexpr std::size_t kLargestClass = SizeClassOf(256 << 10);
-
-  // The calling thread's, or null.
-  WEFT_ALWAYS_INLINE static LatestStack* Peek() noexcept {
-    const ThreadState* thread = PeekThread();
-    return thread ? static_cast<LatestStack*>(thread->stack) : nullptr;
-  }
 
   static bool Admits(const StackRecord& stack) noexcept {
     return stack.size_class != kBorrowedClass &&
@@ -40,6 +33,9 @@ struct LatestStack {
   std::atomic<StackRecord*> latest = nullptr;
 };
 
+// Null until the thread has a cache, and again once it is ending.
+WEFT_DECLARE_THREAD_LOCAL(LatestStack*, ThreadCache, weft_stack_cache)
+
 // Whether every stack must be wiped below its top page before it is reused.
 extern WEFT_API std::atomic<bool> measuring;
 
@@ -47,12 +43,12 @@ WEFT_API StackRecord* AcquireEarlierStack(std::size_t size,
                                           std::error_code& error) noexcept;
 WEFT_API void ReleaseBesideLatest(StackRecord* stack) noexcept;
 
-// Both give a record with no tenant, or set `error` and give null.
+// Both give a record with no client, or set `error` and give null.
 WEFT_API StackRecord* BorrowStack(std::span<std::byte> memory,
                                   std::error_code& error) noexcept;
 WEFT_ALWAYS_INLINE StackRecord* AcquireStack(std::size_t size,
                                              std::error_code& error) noexcept {
-  LatestStack* cache = LatestStack::Peek();
+  LatestStack* cache = ThreadCache();
   StackRecord* stack = cache ? cache->get() : nullptr;
   if (!stack || size == 0 || size > kLargestStack ||
       stack->size_class != SizeClassOf(size)) [[unlikely]] {
@@ -62,10 +58,10 @@ WEFT_ALWAYS_INLINE StackRecord* AcquireStack(std::size_t size,
   return stack;
 }
 
-// The stack must be awake and have no tenant.
+// The stack must be awake and have no client.
 WEFT_ALWAYS_INLINE void ReleaseStack(StackRecord* stack) noexcept {
   stack->inherited = true;
-  LatestStack* cache = LatestStack::Peek();
+  LatestStack* cache = ThreadCache();
   if (!cache || cache->get() || !LatestStack::Admits(*stack) ||
       measuring.load(std::memory_order_relaxed)) [[unlikely]] {
     return ReleaseBesideLatest(stack);

@@ -1,4 +1,4 @@
-// What a stack's tenant may do with its pages.
+// What a stack's client may do with its pages.
 
 #ifndef WEFT_INTERNAL_STACK_PAGES_H_
 #define WEFT_INTERNAL_STACK_PAGES_H_
@@ -32,8 +32,8 @@ WEFT_API std::error_code WakeStack(StackRecord& stack) noexcept;
 WEFT_API std::span<const std::byte> HibernatedBytes(
     const StackRecord& stack) noexcept;
 
-// Starts the high-water mark afresh on a vacant stack that may have been run on
-// since it was acquired.
+// Starts the high-water mark afresh on an unused stack that may have been run
+// on since it was acquired.
 WEFT_API void RestartHighWater(StackRecord& stack) noexcept;
 
 // How deep the stack has been used. Zero if that cannot be told apart from its

@@ -13,17 +13,17 @@
 
 namespace weft::internal {
 
-inline constexpr std::size_t kAnnexBytes = 17 * sizeof(void*) + 8;
+inline constexpr std::size_t kClientDataBytes = 17 * sizeof(void*) + 8;
 
 struct StackRecord {
-  // The tenant's own record. Keeping it here makes one allocation serve for a
+  // The client's own record. Keeping it here makes one allocation serve for a
   // fiber and its stack, and lets fibers be found through the pool.
-  alignas(void*) std::byte annex[kAnnexBytes];
+  alignas(void*) std::byte client_data[kClientDataBytes];
 
   std::byte* limit;
   std::byte* top;
   // What runs on the stack now, or null.
-  const struct Tenant* tenant;
+  const struct StackClient* client;
   std::uint32_t guard_bytes;
 
   // The rest belongs to runtime/stack.
@@ -45,23 +45,24 @@ struct StackRecord {
   }
 };
 
-// A kind of thing that runs on stacks and owns their annex meanwhile.
-struct Tenant {
-  // Frees what the tenant still holds, before the stack is released or reused.
-  void (*evict)(StackRecord& stack) noexcept;
+// A kind of thing that runs on stacks, such as a fiber. It owns the client_data
+// of its stack meanwhile.
+struct StackClient {
+  // Frees what the client still holds, before the stack is released or reused.
+  void (*detach)(StackRecord& stack) noexcept;
   // The name for a report. Called from a signal handler.
   std::string_view (*name)(const StackRecord& stack) noexcept;
-  // Whether the stack is refused to a new tenant while this one has it.
+  // Whether the stack is refused to a new client while this one has it.
   bool refuses_reuse = false;
 };
 
-inline void Evict(StackRecord& stack) noexcept {
-  if (stack.tenant) std::exchange(stack.tenant, nullptr)->evict(stack);
+inline void DetachClient(StackRecord& stack) noexcept {
+  if (stack.client) std::exchange(stack.client, nullptr)->detach(stack);
 }
 
-// Visits each stack, pooled or borrowed, whose tenant is `tenant`. It takes no
+// Visits each stack, pooled or borrowed, whose client is `client`. It takes no
 // lock, so other threads may be stopped anywhere and `visit` may use the pool.
-WEFT_API void ForEachStack(const Tenant& tenant,
+WEFT_API void ForEachStack(const StackClient& client,
                            void (*visit)(StackRecord& stack, void* argument),
                            void* argument);
 

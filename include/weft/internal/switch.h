@@ -2,7 +2,7 @@
 // program needs around them.
 //
 // The thread's exception state is empty at every switch. A context that has
-// some, or any context while a sanitizer is in the process, takes the careful
+// some, or any context while a sanitizer is in the process, takes the slow
 // path, which keeps that state on its own stack and informs the tools.
 
 #ifndef WEFT_INTERNAL_SWITCH_H_
@@ -29,32 +29,31 @@ struct Primed {
   Annotation* annotation;  // For Retire.
 };
 
-// The careful paths. `old_sp` may be null.
-WEFT_API Primed PrimeCarefully(const arch::StackExtent& stack,
-                               arch::Entry entry, void* argument,
-                               arch::FpControl fp, arch::Link* link,
-                               const std::byte* body_end) noexcept;
-WEFT_API arch::Transfer SwitchCarefully(void** old_sp, void* new_sp, void* data,
-                                        arch::Fp fp) noexcept;
-WEFT_API std::int32_t WEFT_GUEST_ABI
-SwitchCarefullyForStatus(void** old_sp, void* new_sp, void* data) noexcept;
-[[noreturn]] WEFT_API void LeaveCarefully(void* new_sp, void* data,
-                                          arch::Fp fp) noexcept;
-WEFT_API void CallCarefully(const arch::StackExtent& stack,
-                            void (*function)(void*), void* argument,
-                            Annotation*& annotation) noexcept;
+// The slow paths. `old_sp` may be null.
+WEFT_API Primed SlowPrime(const arch::StackExtent& stack, arch::Entry entry,
+                          void* argument, arch::FpControl fp, arch::Link* link,
+                          const std::byte* body_end) noexcept;
+WEFT_API arch::Transfer SlowSwitch(void** old_sp, void* new_sp, void* data,
+                                   arch::Fp fp) noexcept;
+WEFT_API std::int32_t WEFT_GUEST_ABI SlowSwitchForStatus(void** old_sp,
+                                                         void* new_sp,
+                                                         void* data) noexcept;
+[[noreturn]] WEFT_API void SlowLeave(void* new_sp, void* data,
+                                     arch::Fp fp) noexcept;
+WEFT_API void SlowCall(const arch::StackExtent& stack, void (*function)(void*),
+                       void* argument, Annotation*& annotation) noexcept;
 WEFT_API void RetireAnnotation(Annotation* annotation) noexcept;
 
 // Null without a sanitizer or Valgrind. Otherwise a frame that calls `function`
 // on `stack`, the free part below `frame`, and then resumes that with `data`.
 // The tools take it for that context, so it may longjmp or end the thread.
-void* PrimeInterlude(arch::StackExtent stack, void* frame,
+void* PrimeCallBelow(arch::StackExtent stack, void* frame,
                      void (*function)(void*), void* argument,
                      void* data) noexcept;
 
 // Whether a switch has exception state to move, a tool to inform, or the thread
 // to prepare.
-WEFT_ALWAYS_INLINE bool NeedsCare(const ThreadState& thread) noexcept {
+WEFT_ALWAYS_INLINE bool NeedsSlowPath(const ThreadState& thread) noexcept {
   return !thread.watched->empty();
 }
 
@@ -63,9 +62,8 @@ WEFT_ALWAYS_INLINE bool NeedsCare(const ThreadState& thread) noexcept {
 WEFT_ALWAYS_INLINE void CallOnExtent(const arch::StackExtent& stack,
                                      void (*function)(void*), void* argument,
                                      Annotation*& annotation) noexcept {
-  if (NeedsCare(Thread())) [[unlikely]] {
-    return CallCarefully(arch::StackExtent(stack), function, argument,
-                         annotation);
+  if (NeedsSlowPath(Thread())) [[unlikely]] {
+    return SlowCall(arch::StackExtent(stack), function, argument, annotation);
   }
   arch::CallOnStack(stack, function, argument);
 }
@@ -83,10 +81,10 @@ WEFT_ALWAYS_INLINE Primed Prime(const ThreadState& thread,
                                 arch::Entry entry, void* argument, FpChoice fp,
                                 arch::Link* link,
                                 const std::byte* body_end = nullptr) noexcept {
-  if (NeedsCare(thread)) [[unlikely]] {
+  if (NeedsSlowPath(thread)) [[unlikely]] {
     // A copy, so that the usual path can keep the extent in registers.
-    return PrimeCarefully(arch::StackExtent(stack), entry, argument, Chosen(fp),
-                          link, body_end);
+    return SlowPrime(arch::StackExtent(stack), entry, argument, Chosen(fp),
+                     link, body_end);
   }
   return {arch::Prime(stack, entry, argument, fp, link), nullptr};
 }
@@ -102,8 +100,8 @@ WEFT_ALWAYS_INLINE void Retire(Annotation* annotation) noexcept {
 template <arch::Fp kFp>
 WEFT_ALWAYS_INLINE arch::Transfer Switch(const ThreadState& thread,
                                          void* new_sp, void* data) noexcept {
-  if (NeedsCare(thread)) [[unlikely]] {
-    return SwitchCarefully(nullptr, new_sp, data, kFp);
+  if (NeedsSlowPath(thread)) [[unlikely]] {
+    return SlowSwitch(nullptr, new_sp, data, kFp);
   }
   return arch::Switch<kFp>(new_sp, data);
 }
@@ -111,19 +109,28 @@ WEFT_ALWAYS_INLINE arch::Transfer Switch(const ThreadState& thread,
 WEFT_ALWAYS_INLINE arch::Transfer SwitchAndPublish(const ThreadState& thread,
                                                    void** old_sp, void* new_sp,
                                                    void* data) noexcept {
-  if (NeedsCare(thread)) [[unlikely]] {
-    return SwitchCarefully(old_sp, new_sp, data, arch::Fp::kKept);
+  if (NeedsSlowPath(thread)) [[unlikely]] {
+    return SlowSwitch(old_sp, new_sp, data, arch::Fp::kKept);
   }
   return arch::SwitchAndPublish(old_sp, new_sp, data);
 }
 
-// The out-of-line form, to be tail-called by a function that is itself called:
+// The out-of-line forms, to be tail-called by a function that is itself called:
 // returning from one after an inline switch is mispredicted.
+WEFT_ALWAYS_INLINE arch::Transfer TailSwitch(const ThreadState& thread,
+                                             void** old_sp, void* new_sp,
+                                             void* data) noexcept {
+  if (NeedsSlowPath(thread)) [[unlikely]] {
+    return SlowSwitch(old_sp, new_sp, data, arch::Fp::kKept);
+  }
+  return weft_arch_switch(old_sp, new_sp, data);
+}
+
 WEFT_ALWAYS_INLINE std::int32_t TailSwitchForStatus(const ThreadState& thread,
                                                     void** old_sp, void* new_sp,
                                                     void* data) noexcept {
-  if (NeedsCare(thread)) [[unlikely]] {
-    return SwitchCarefullyForStatus(old_sp, new_sp, data);
+  if (NeedsSlowPath(thread)) [[unlikely]] {
+    return SlowSwitchForStatus(old_sp, new_sp, data);
   }
   return weft_arch_switch_for_status(old_sp, new_sp, data);
 }
@@ -132,8 +139,8 @@ WEFT_ALWAYS_INLINE std::int32_t TailSwitchForStatus(const ThreadState& thread,
 template <arch::Fp kFp>
 [[noreturn]] WEFT_ALWAYS_INLINE void Leave(const ThreadState& thread,
                                            void* new_sp, void* data) noexcept {
-  if (NeedsCare(thread)) [[unlikely]] {
-    LeaveCarefully(new_sp, data, kFp);
+  if (NeedsSlowPath(thread)) [[unlikely]] {
+    SlowLeave(new_sp, data, kFp);
   }
   arch::Leave<kFp>(new_sp, data);
 }

@@ -31,9 +31,12 @@ struct WorkerBase {
 };
 
 // Null on a plain thread. Do not keep the result across user code.
-WEFT_ALWAYS_INLINE WorkerBase* CurrentWorker() noexcept {
-  const ThreadState* thread = PeekThread();
-  return thread ? static_cast<WorkerBase*>(thread->worker) : nullptr;
+WEFT_DECLARE_THREAD_LOCAL(WorkerBase*, CurrentWorker, weft_current_worker)
+
+// The task that a wait by the caller would suspend, or null if it would block
+// the thread.
+WEFT_ALWAYS_INLINE TaskRecord* CurrentTask(const WorkerBase* worker) noexcept {
+  return worker && MayLeaveThread(Thread()) ? worker->current : nullptr;
 }
 
 // A base that makes `new Record` and `delete` use the worker's cache.

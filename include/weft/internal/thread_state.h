@@ -1,4 +1,4 @@
-// Weft's per-thread state, which is read afresh after every switch.
+// What a switch needs to know about its thread.
 
 #ifndef WEFT_INTERNAL_THREAD_STATE_H_
 #define WEFT_INTERNAL_THREAD_STATE_H_
@@ -9,39 +9,36 @@ namespace weft::internal {
 
 using arch::ExceptionGlobals;
 
+// Says that the running context depends on thread-local state which a plain
+// switch would leave behind, as it does inside a guest fiber. The layer that
+// has such state sets it, and the layers that suspend contexts respect it.
+struct Attachment {
+  // For messages, such as "a guest fiber".
+  const char* what;
+  // Switches to `to`, publishing the caller's frame at `save`, and takes the
+  // state along to whichever thread resumes that. Null if the context belongs
+  // to its thread and must not be suspended at all.
+  void (*switch_with_state)(void** save, void* to);
+};
+
 struct ThreadState {
   // The thread's exception globals, or a stand-in that is never empty: before
   // its first switch, and where every switch needs annotating. One test then
-  // covers all reasons for care.
+  // covers every reason for the slow path.
   const ExceptionGlobals* watched;
-  // Each belongs to the layer that it is named after, and starts null.
-  void* fiber;
-  void* guest;
-  void* worker;
-  void* stack;
-  // The rest belongs to runtime/context. The function that the context being
-  // resumed must run first.
-  const void* on_top;
+  const Attachment* attachment = nullptr;
+  // The function that the context being resumed must run first.
+  const void* on_top = nullptr;
   // Takes a frame that the caller of the out-of-line switch has no use for.
-  void* discarded_frame;
-  ExceptionGlobals* exceptions;  // Null before the first switch.
+  void* discarded_frame = nullptr;
+  ExceptionGlobals* exceptions = nullptr;  // Null before the first switch.
 };
 
-WEFT_API __attribute__((cold, returns_nonnull)) ThreadState*
-BeginThread() noexcept;
+WEFT_DECLARE_THREAD_LOCAL(ThreadState, Thread, weft_thread_state)
 
-// Null on a thread that has not used Weft yet.
-WEFT_ALWAYS_INLINE ThreadState* PeekThread() noexcept {
-  return static_cast<ThreadState*>(arch::ThreadWord());
-}
-
-// Do not keep the result across a switch: the context may change threads.
-WEFT_ALWAYS_INLINE ThreadState& Thread() noexcept {
-  ThreadState* thread = PeekThread();
-  if (!thread) [[unlikely]] {
-    thread = BeginThread();
-  }
-  return *thread;
+// Whether the caller may be suspended, perhaps with an attachment.
+WEFT_ALWAYS_INLINE bool MayLeaveThread(const ThreadState& thread) noexcept {
+  return !thread.attachment || thread.attachment->switch_with_state;
 }
 
 }  // namespace weft::internal

@@ -51,7 +51,7 @@ def fiber_records(at: dict[str, int]) -> Iterator[int]:
     for slab in linked(at["slabs"], at["slab.next"]):
         for slot in range(number(slab + at["slab.carved"])):
             record = slab + at["slab.size"] + slot * at["stack.size"]
-            if number(record + at["stack.tenant"]) == at["fiber_tenant"]:
+            if number(record + at["stack.client"]) == at["fiber_client"]:
                 yield record
 
 
@@ -88,7 +88,7 @@ def describe_fiber(record: int, at: dict[str, int]) -> Fiber:
 
 def plain_fibers() -> list[Fiber]:
     at = table("weft_debug_stacks") | table("weft_debug_fibers")
-    if "fiber_tenant" not in at:
+    if "fiber_client" not in at:
         return []
     fibers = {record: describe_fiber(record, at) for record in fiber_records(at)}
     # A frame is kept by the fiber that was entered or left, not by its owner.

@@ -82,22 +82,18 @@ inline ResumePoint Inspect(const void* frame) noexcept {
           .fp = reinterpret_cast<std::uintptr_t>(saved->x29)};
 }
 
-WEFT_ALWAYS_INLINE void* ThreadWord() noexcept {
-#ifdef __ELF__
-  void* word;
-  void* thread;
-  asm volatile(
-      "adrp %0, :gottprel:weft_arch_thread_word\n"
-      "ldr %0, [%0, :gottprel_lo12:weft_arch_thread_word]\n"
-      "mrs %1, tpidr_el0\n"
-      "ldr %0, [%1, %0]"
-      : "=r"(word), "=r"(thread));
-  return word;
-#else
-  return internal::ReadThreadWord();
-#endif
-}
-
 }  // namespace weft::arch
+
+#if WEFT_STATIC_TLS
+#define WEFT_FIND_THREAD_LOCAL(address, symbol)       \
+  void* thread_pointer;                               \
+  asm volatile("adrp %0, :gottprel:" #symbol          \
+               "\n"                                   \
+               "ldr %0, [%0, :gottprel_lo12:" #symbol \
+               "]\n"                                  \
+               "mrs %1, tpidr_el0\n"                  \
+               "add %0, %0, %1"                       \
+               : "=r"(address), "=r"(thread_pointer))
+#endif
 
 #endif  // WEFT_ARCH_AARCH64_BACKEND_H_

@@ -102,10 +102,6 @@ inline ResumePoint Inspect(const void* frame) noexcept {
           .fp = saved->r7_to_r12[thumb ? 0 : 4]};
 }
 
-WEFT_ALWAYS_INLINE void* ThreadWord() noexcept {
-  return internal::ReadThreadWord();
-}
-
 }  // namespace weft::arch
 
 #endif  // WEFT_ARCH_ARMV7_BACKEND_H_

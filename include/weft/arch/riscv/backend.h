@@ -91,16 +91,11 @@ inline ResumePoint Inspect(const void* frame) noexcept {
           .fp = reinterpret_cast<std::uintptr_t>(record.s0)};
 }
 
-WEFT_ALWAYS_INLINE void* ThreadWord() noexcept {
-  void* word;
-  asm volatile(
-      "la.tls.ie %0, weft_arch_thread_word\n"
-      "add %0, %0, tp\n"  //
-      WEFT_EXPANDED_STRING(WEFT_LOAD) " %0, 0(%0)"
-      : "=r"(word));
-  return word;
-}
-
 }  // namespace weft::arch
+
+#if WEFT_STATIC_TLS
+#define WEFT_FIND_THREAD_LOCAL(address, symbol) \
+  asm volatile("la.tls.ie %0, " #symbol "\nadd %0, %0, tp" : "=r"(address))
+#endif
 
 #endif  // WEFT_ARCH_RISCV_BACKEND_H_

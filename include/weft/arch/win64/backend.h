@@ -55,7 +55,7 @@ WEFT_API void weft_arch_switches_end();
 WEFT_API void weft_arch_call_on_stack(void* argument, void (*function)(void*),
                                       const StackFields* stack) noexcept;
 // The thread word's index from TlsAlloc, or all ones before start-up.
-WEFT_API extern std::atomic<std::uint32_t> weft_arch_tls_index;
+WEFT_API
 }
 
 WEFT_API void* PrimeBelowParent(const StackExtent& stack, Entry entry,
@@ -113,21 +113,39 @@ inline ResumePoint Inspect(const void* frame) noexcept {
           .fp = reinterpret_cast<std::uintptr_t>(saved->rbp)};
 }
 
-// TlsGetValue without the call, and without its change to the last error.
-// MinGW's thread_local would cost a search and a lock.
-WEFT_ALWAYS_INLINE void* ThreadWord() noexcept {
-  constexpr std::uintptr_t kTlsSlots = 0x1480;
-  constexpr std::uintptr_t kTlsExpansionSlots = 0x1780;
-  constexpr std::uint32_t kSlotsInTeb = 64;
-  const std::uint32_t index =
-      internal::weft_arch_tls_index.load(std::memory_order_relaxed);
-  if (index < kSlotsInTeb) [[likely]] {
-    return internal::ReadTeb(kTlsSlots + index * sizeof(void*));
-  }
-  auto* more = static_cast<void**>(internal::ReadTeb(kTlsExpansionSlots));
-  return more && index != UINT32_MAX ? more[index - kSlotsInTeb] : nullptr;
-}
+namespace internal {
 
+// MinGW's thread_local costs a search and a lock, so each variable's address is
+// kept in a TLS slot of the system's.
+struct AddressCache {
+  // TlsGetValue without the call, and without its change to the last error.
+  WEFT_ALWAYS_INLINE void* Get() const noexcept {
+    constexpr std::uintptr_t kTlsSlots = 0x1480;
+    constexpr std::uintptr_t kTlsExpansionSlots = 0x1780;
+    constexpr std::uint32_t kSlotsInTeb = 64;
+    const std::uint32_t slot = index.load(std::memory_order_relaxed);
+    if (slot < kSlotsInTeb) [[likely]] {
+      return ReadTeb(kTlsSlots + slot * sizeof(void*));
+    }
+    auto* more = static_cast<void**>(ReadTeb(kTlsExpansionSlots));
+    return more && slot != UINT32_MAX ? more[slot - kSlotsInTeb] : nullptr;
+  }
+  void Set(void* address) noexcept;
+
+  std::atomic<std::uint32_t> index = UINT32_MAX;
+  AddressCache* next = nullptr;  // Among those that have a slot.
+};
+
+}  // namespace internal
 }  // namespace weft::arch
+
+#define WEFT_DECLARE_ADDRESS_CACHE(symbol) \
+  extern "C" ::weft::arch::internal::AddressCache symbol##_cache;
+#define WEFT_DEFINE_ADDRESS_CACHE(symbol) \
+  constinit ::weft::arch::internal::AddressCache symbol##_cache;
+#define WEFT_CACHE_ADDRESS(symbol) symbol##_cache.Set(&symbol)
+#define WEFT_FIND_THREAD_LOCAL(address, symbol) \
+  address = symbol##_cache.Get();               \
+  if (__builtin_expect(!address, 0)) address = symbol##_address()
 
 #endif  // WEFT_ARCH_WIN64_BACKEND_H_

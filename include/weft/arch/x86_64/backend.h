@@ -11,6 +11,7 @@
 #include "weft/arch/types.h"
 #include "weft/arch/x86_64/common.h"  // IWYU pragma: export
 #include "weft/arch/x86_64/frame.h"
+#include "weft/arch/x86_64/thread_local.h"  // IWYU pragma: export
 
 namespace weft::arch {
 
@@ -56,20 +57,6 @@ inline ResumePoint Inspect(const void* frame) noexcept {
   return {.pc = reinterpret_cast<std::uintptr_t>(saved->pc) - WEFT_TRAP_BYTES,
           .sp = reinterpret_cast<std::uintptr_t>(frame) + WEFT_FRAME_SPAN,
           .fp = reinterpret_cast<std::uintptr_t>(saved->rbp)};
-}
-
-WEFT_ALWAYS_INLINE void* ThreadWord() noexcept {
-#ifdef __ELF__
-  void* word;
-  asm volatile(
-      "{movq weft_arch_thread_word@gottpoff(%%rip), %0"
-      "|mov %0, qword ptr [rip + weft_arch_thread_word@gottpoff]}\n"
-      "{movq %%fs:(%0), %0|mov %0, qword ptr fs:[%0]}"
-      : "=r"(word));
-  return word;
-#else
-  return internal::ReadThreadWord();
-#endif
 }
 
 }  // namespace weft::arch

@@ -64,15 +64,18 @@ extern "C" WEFT_API bool weft_arch_load_fp_blindly;
 #define WEFT_APX_CLOBBERS
 #endif
 
+#define WEFT_VECTOR_CLOBBERS                                              \
+  "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", \
+      "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14",                \
+      "xmm15" WEFT_AVX512_CLOBBERS
+
 // rbp and rbx go in the frame instead: a compiler may reserve them as frame and
 // base pointer, and then refuses or ignores the clobber.
-#define WEFT_CLOBBERS                                                          \
-  "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "xmm0", "xmm1",        \
-      "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", \
-      "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "st", "st(1)", "st(2)",     \
-      "st(3)", "st(4)", "st(5)", "st(6)", "st(7)", "mm0", "mm1", "mm2", "mm3", \
-      "mm4", "mm5", "mm6", "mm7", "cc",                                        \
-      "memory" WEFT_AVX512_CLOBBERS WEFT_APX_CLOBBERS
+#define WEFT_CLOBBERS                                                     \
+  "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "st", "st(1)",    \
+      "st(2)", "st(3)", "st(4)", "st(5)", "st(6)", "st(7)", "mm0", "mm1", \
+      "mm2", "mm3", "mm4", "mm5", "mm6", "mm7", "cc", "memory",           \
+      WEFT_VECTOR_CLOBBERS WEFT_APX_CLOBBERS
 
 namespace weft::arch::internal {
 
@@ -150,12 +153,10 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
   return {data, from};
 }
 
-// Whether the function that this is inlined into may use registers missing from
-// the clobber list, as one marked target("avx512f") does under GCC.
-WEFT_ALWAYS_INLINE bool MayUseUnlistedRegisters() noexcept {
-#if !defined(__clang__) && __GNUC__ >= 14 && !defined(__APX_F__)
-  return true;  // Nothing in a template reveals target("apxf").
-#elif defined(__clang__) || defined(__AVX512F__)
+// Whether the function that this is inlined into may use vectors missing from
+// WEFT_VECTOR_CLOBBERS, as one marked target("avx512f") does under GCC.
+WEFT_ALWAYS_INLINE bool MayUseUnlistedVectors() noexcept {
+#if defined(__clang__) || defined(__AVX512F__)
   return false;
 #else
   // GCC prints %~ as "i" in a function that has AVX2, which AVX-512 implies,
@@ -165,6 +166,14 @@ WEFT_ALWAYS_INLINE bool MayUseUnlistedRegisters() noexcept {
 wide:
   __attribute__((cold));
   return true;
+#endif
+}
+
+WEFT_ALWAYS_INLINE bool MayUseUnlistedRegisters() noexcept {
+#if !defined(__clang__) && __GNUC__ >= 14 && !defined(__APX_F__)
+  return true;  // Nothing in a template reveals target("apxf").
+#else
+  return MayUseUnlistedVectors();
 #endif
 }
 
@@ -191,7 +200,6 @@ WEFT_ALWAYS_INLINE Transfer InlineSwitch(void** old_sp, void* new_sp,
 
 #undef WEFT_APX_CLOBBERS
 #undef WEFT_ATT_SYNTAX
-#undef WEFT_AVX512_CLOBBERS
 #undef WEFT_CALLERS_SYNTAX
 #undef WEFT_CLOBBERS
 #undef WEFT_JUMP_TO_TARGET

@@ -16,7 +16,7 @@ namespace {
 template <typename Visitor>
 void ForEachRecord(Visitor visit) {
   ForEachStack(
-      kFiberTenant,
+      kFiberClient,
       [](StackRecord& stack, void* argument) {
         (*static_cast<Visitor*>(argument))(FiberOn(stack));
       },

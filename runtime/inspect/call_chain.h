@@ -1,7 +1,7 @@
 // The calls that a context is inside of.
 
-#ifndef WEFT_RUNTIME_CONTEXT_CALL_CHAIN_H_
-#define WEFT_RUNTIME_CONTEXT_CALL_CHAIN_H_
+#ifndef WEFT_RUNTIME_INSPECT_CALL_CHAIN_H_
+#define WEFT_RUNTIME_INSPECT_CALL_CHAIN_H_
 
 #include <cstddef>
 #include <span>
@@ -20,4 +20,4 @@ std::span<Call> FindCalls(const void* frame, std::span<const std::byte> stack,
 
 }  // namespace weft::internal
 
-#endif  // WEFT_RUNTIME_CONTEXT_CALL_CHAIN_H_
+#endif  // WEFT_RUNTIME_INSPECT_CALL_CHAIN_H_

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <span>
 
-#include "runtime/context/call_chain.h"
+#include "runtime/inspect/call_chain.h"
 
 namespace weft::internal {
 

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "runtime/stack/os.h"
+#include "runtime/base/process.h"
 
 namespace weft::internal::os {
 namespace {

@@ -1,4 +1,4 @@
-// The careful paths: exception state here, tools in annotation.h.
+// The slow paths: exception state here, tools in annotation.h.
 
 #include <cstddef>
 #include <cstdint>
@@ -18,6 +18,8 @@ weft::internal::ExceptionGlobals* CxaGetGlobals() noexcept
 namespace weft::internal {
 namespace {
 
+constexpr ExceptionGlobals kNeverEmpty = {nullptr, 1};
+
 // A thread's first switch comes here, and opens the fast path if no tool is
 // in the process.
 ThreadState& PreparedThread() {
@@ -36,17 +38,19 @@ bool IsAnnotated(const ThreadState& thread) {
 
 }  // namespace
 
-Primed PrimeCarefully(const arch::StackExtent& stack, arch::Entry entry,
-                      void* argument, arch::FpControl fp, arch::Link* link,
-                      const std::byte* body_end) noexcept {
+WEFT_DEFINE_THREAD_LOCAL(ThreadState, weft_thread_state, {&kNeverEmpty})
+
+Primed SlowPrime(const arch::StackExtent& stack, arch::Entry entry,
+                 void* argument, arch::FpControl fp, arch::Link* link,
+                 const std::byte* body_end) noexcept {
   if (IsAnnotated(PreparedThread())) {
     return AnnotatedPrime(stack, entry, argument, fp, link, body_end);
   }
   return {arch::Prime(stack, entry, argument, fp, link), nullptr};
 }
 
-arch::Transfer SwitchCarefully(void** old_sp, void* new_sp, void* data,
-                               arch::Fp fp) noexcept {
+arch::Transfer SlowSwitch(void** old_sp, void* new_sp, void* data,
+                          arch::Fp fp) noexcept {
   ThreadState& thread = PreparedThread();
   const ExceptionGlobals mine = std::exchange(*thread.exceptions, {});
   arch::Transfer transfer;
@@ -62,14 +66,13 @@ arch::Transfer SwitchCarefully(void** old_sp, void* new_sp, void* data,
   return transfer;
 }
 
-std::int32_t WEFT_GUEST_ABI SwitchCarefullyForStatus(void** old_sp,
-                                                     void* new_sp,
-                                                     void* data) noexcept {
+std::int32_t WEFT_GUEST_ABI SlowSwitchForStatus(void** old_sp, void* new_sp,
+                                                void* data) noexcept {
   return static_cast<std::int32_t>(reinterpret_cast<std::intptr_t>(
-      SwitchCarefully(old_sp, new_sp, data, arch::Fp::kKept).data));
+      SlowSwitch(old_sp, new_sp, data, arch::Fp::kKept).data));
 }
 
-void LeaveCarefully(void* new_sp, void* data, arch::Fp fp) noexcept {
+void SlowLeave(void* new_sp, void* data, arch::Fp fp) noexcept {
   ThreadState& thread = PreparedThread();
   *thread.exceptions = {};
   if (IsAnnotated(thread)) AnnotatedLeave(new_sp, data, fp);
@@ -77,8 +80,8 @@ void LeaveCarefully(void* new_sp, void* data, arch::Fp fp) noexcept {
   arch::Leave<arch::Fp::kKept>(new_sp, data);
 }
 
-void CallCarefully(const arch::StackExtent& stack, void (*function)(void*),
-                   void* argument, Annotation*& annotation) noexcept {
+void SlowCall(const arch::StackExtent& stack, void (*function)(void*),
+              void* argument, Annotation*& annotation) noexcept {
   if (IsAnnotated(PreparedThread())) {
     AnnotatedCallOnStack(stack, function, argument, annotation);
   } else {

@@ -1,4 +1,4 @@
-#include "runtime/context/call_chain.h"
+#include "runtime/inspect/call_chain.h"
 
 #include <unwind.h>
 

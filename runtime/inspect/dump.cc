@@ -1,19 +1,54 @@
 #include <cstddef>
 #include <ostream>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
+#include "runtime/base/call_line.h"
+#include "runtime/inspect/call_chain.h"
+#include "weft/guest.h"
 #include "weft/inspect.h"
-#include "weft/internal/fiber_dump.h"
+#include "weft/internal/fatal.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/stack_pages.h"
 #include "weft/internal/stack_record.h"
-#include "weft/internal/thread_state.h"
 
 namespace weft {
 namespace internal {
 namespace {
+
+constexpr std::size_t kMostCalls = 128;
+
+void AppendLine(std::string& out, const Message& line) {
+  out.append(line.view()).push_back('\n');
+}
+
+// Appends a line such as: fiber "NAME" STATE.
+void AppendHeading(std::string& out, std::string_view kind,
+                   std::string_view name, std::string_view state) {
+  // Even with every byte escaped, a name must leave room for the state.
+  AppendLine(out, Message()
+                      .Text(kind)
+                      .Text(" ")
+                      .Quoted(name.substr(0, 100))
+                      .Text(" ")
+                      .Text(state));
+}
+
+// Appends the symbolized calls of the context suspended at `frame`, or of the
+// caller if that is null. They end where they leave `stack`.
+void AppendBacktrace(std::string& out, const void* frame,
+                     std::span<const std::byte> stack) {
+  std::vector<Call> room(kMostCalls);
+  std::size_t depth = 0;
+  for (const Call& call : FindCalls(frame, stack, room)) {
+    AppendLine(out, CallLine(depth++, call.pc, call.inside));
+  }
+  if (depth == 0) out += "  (no backtrace)\n";
+  if (depth == kMostCalls) out += "  ...\n";
+}
 
 std::string StateText(const FiberInfo& info) {
   constexpr std::string_view kStates[] = {"fresh", "running", "suspended",
@@ -46,11 +81,24 @@ std::string Describe(FiberRecord& fiber, const FiberInfo& info) {
   }
   if (StackOf(fiber).hibernation) {
     AppendHibernated(out, fiber, info);
-  } else if (info.stack_pointer || Thread().fiber == &fiber) {
+  } else if (info.stack_pointer || RunningSlot() == &fiber) {
     AppendBacktrace(out, info.stack_pointer, info.stack);
   } else {
     out += "  (on another thread)\n";
   }
+  return out;
+}
+
+std::string Describe(const guest::FiberInfo& info) {
+  constexpr std::string_view kStates[] = {"fresh", "suspended", "running",
+                                          "exited"};
+  std::string out;
+  AppendHeading(out, "guest fiber", info.name,
+                kStates[static_cast<int>(info.state)]);
+  SceFiber* self = nullptr;
+  sceFiberGetSelf(&self);
+  if (info.frame || info.fiber == self)
+    AppendBacktrace(out, info.frame, info.context);
   return out;
 }
 
@@ -63,10 +111,8 @@ void DumpFibers(std::ostream& out) {
         *static_cast<std::ostream*>(stream) << internal::Describe(fiber, info);
       },
       &out);
-  if (const auto append = internal::append_guest_fibers.load()) {
-    std::string guests;
-    append(guests);
-    out << guests;
+  for (const guest::FiberInfo& info : guest::ListFibers()) {
+    out << internal::Describe(info);
   }
 }
 

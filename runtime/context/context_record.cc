@@ -1,0 +1,67 @@
+#include "weft/internal/context_record.h"
+
+#include <cstddef>
+#include <string_view>
+
+#include "weft/internal/fatal.h"
+#include "weft/internal/stack_object.h"
+#include "weft/internal/stack_record.h"
+#include "weft/internal/switch.h"
+
+namespace weft::internal {
+namespace {
+
+static_assert(sizeof(ContextRecord) <= kClientDataBytes);
+
+std::string_view NoName(const StackRecord&) noexcept { return {}; }
+
+void DetachContext(StackRecord& stack) noexcept {
+  if (CallerRunsOn(stack)) {
+    Die("a Stack was destroyed or reused by the code that runs on it");
+  }
+  const ContextRecord& context = ContextOn(stack);
+  if (context.destroy) context.destroy(context.body);
+  Retire(context.annotation);
+}
+
+}  // namespace
+
+constinit const StackClient kContextClient = {DetachContext, NoName};
+constinit const StackClient kCallClient = {DetachContext, NoName,
+                                           /*refuses_reuse=*/true};
+
+StackProblem FindStackProblem(const StackRecord* stack, std::size_t body_size,
+                              std::size_t body_alignment) noexcept {
+  if (!stack) return StackProblem::kNoStack;
+  if (stack->client && (stack->client->refuses_reuse || CallerRunsOn(*stack))) {
+    return StackProblem::kInUse;
+  }
+  return FitsOnStack(*stack, body_size, body_alignment)
+             ? StackProblem::kNone
+             : StackProblem::kTooSmall;
+}
+
+void PrepareStackSlowly(StackRecord* stack, std::size_t body_size,
+                        std::size_t body_alignment) noexcept {
+  const StackProblem problem =
+      FindStackProblem(stack, body_size, body_alignment);
+  if (problem == StackProblem::kNoStack) Die("an empty Stack cannot be run on");
+  if (problem == StackProblem::kTooSmall) {
+    Message()
+        .Text("a body of ")
+        .Number(body_size)
+        .Text(" bytes does not fit a Stack of ")
+        .Number(stack->top - stack->limit)
+        .Die();
+  }
+  DetachForReuse(*stack);
+}
+
+void DetachForReuse(StackRecord& stack) noexcept {
+  if (stack.client == &kCallClient) {
+    Die("a Stack was reused during a CallOnStack on it");
+  }
+  DetachClient(stack);  // Any other client that is in use says so itself.
+}
+
+}  // namespace weft::internal
