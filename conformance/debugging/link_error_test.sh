@@ -2,12 +2,12 @@
 # Where a sanitizer would misjudge an uninstrumented Weft, linking must fail.
 set -euo pipefail
 
-prefix=$1
+library=$1
 
 # link COMPILER SANITIZER HEADER
 link() {
-  "$1" -std=c++20 "-fsanitize=$2" "-I$prefix/include" -include "weft/$3" -o "$TEST_TMPDIR/program" \
-    -x c++ - -x none -Wl,--gc-sections "$prefix/lib/libweft.a" <<<'int main() {}' 2>&1
+  "$1" -std=c++20 "-fsanitize=$2" -Iinclude -include "weft/$3" -o "$TEST_TMPDIR/program" \
+    -x c++ - -x none -Wl,--gc-sections "$library" <<<'int main() {}' 2>&1
 }
 
 refused() {

@@ -10,6 +10,9 @@ load("@rules_cc//cc:cc_test.bzl", "cc_test")
 _CXX20 = ["-std=c++20"]
 _WARNINGS = ["-Wall", "-Wextra"]
 
+# libc++ hides std::stop_token before version 20.
+_LAYER_FLAGS = ["-D_LIBCPP_ENABLE_EXPERIMENTAL"]
+
 def weft_library(name, copts = [], language = "c++", **kwargs):
     """A library with private headers, included by their path in the tree.
 
@@ -27,22 +30,26 @@ def weft_library(name, copts = [], language = "c++", **kwargs):
         fail("%s must depend on the layers below it, not on a top-level target" % name)
     cc_library(
         name = name,
-        copts = _flags(language) + ["-fvisibility=hidden"] + copts,
+        copts = _flags(language) + (_LAYER_FLAGS if is_layer else []) + ["-fvisibility=hidden"] + copts,
         linkstatic = True,
         **kwargs
     )
 
-def weft_public_library(name, hdrs = [], **kwargs):
+def weft_public_library(name, hdrs = [], linux_hdrs = [], **kwargs):
     """A library whose headers are installed.
 
     Args:
       name: the target's name.
       hdrs: paths below include/weft. x.h is included as "weft/x.h".
+      linux_hdrs: those that exist only on Linux.
       **kwargs: as for weft_library.
     """
     weft_library(
         name = name,
-        hdrs = [Label("//include:weft/" + header) for header in hdrs],
+        hdrs = _installed(hdrs) + select({
+            Label("@platforms//os:linux"): _installed(linux_hdrs),
+            "//conditions:default": [],
+        }),
         strip_include_prefix = "/include",
         **kwargs
     )
@@ -78,6 +85,9 @@ def weft_test(name, srcs = [], copts = [], deps = [], language = "c++", size = "
         linkstatic = True,
         **kwargs
     )
+
+def _installed(headers):
+    return [Label("//include:weft/" + header) for header in headers]
 
 def _with_gcc(values):
     return select({"//tools/build:gcc": values, "//tools/build:win64_gcc": values, "//conditions:default": []})

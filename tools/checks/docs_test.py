@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Compiles and runs every ```cpp and ```c block of the manual.
 
-    docs_test.py PREFIX PAGE...
+    docs_test.py LIBRARY PAGE...
 
-A block passes if it builds against the installation in PREFIX with no warning
-in Weft's headers or, under -Wall -Wextra, its own text, and exits with status 0.
+A block passes if it builds against the shared LIBRARY with no warning in
+Weft's headers or, under -Wall -Wextra, its own text, and exits with status 0.
 """
 
 import os
@@ -40,17 +40,17 @@ def blocks_of(page: str) -> list[Block]:
     ]
 
 
-def fault_of(block: Block, prefix: Path) -> str:
+def fault_of(block: Block, library: Path) -> str:
     """Empty if the block passes."""
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "program")
-        command = [*COMPILERS[block.language], *WARNINGS, *HEADER_WARNINGS, f"-I{prefix}/include"]
-        command += ["-", "-xnone", f"{prefix}/lib/libweft.a", "-lstdc++", "-lm", "-pthread"]
+        command = [*COMPILERS[block.language], *WARNINGS, *HEADER_WARNINGS, "-Iinclude"]
+        command += ["-", "-xnone", str(library), f"-Wl,-rpath,{library.parent},-z,now", "-lm"]
         source = f'#line {block.line} "{block.page}"\n{block.code}'
         built = subprocess.run(
             [*command, "-o", program], input=source, capture_output=True, text=True
         )
-        if built.returncode or re.search(r"/include/weft/\S+: warning:", built.stderr):
+        if built.returncode or re.search(r"include/weft/\S+: warning:", built.stderr):
             return built.stderr
         try:
             ran = subprocess.run(
@@ -63,10 +63,10 @@ def fault_of(block: Block, prefix: Path) -> str:
 
 
 def main() -> int:
-    prefix, *pages = sys.argv[1:]
+    library, *pages = sys.argv[1:]
     blocks = [block for page in pages for block in blocks_of(page)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        faults = list(pool.map(lambda block: fault_of(block, Path(prefix)), blocks))
+        faults = list(pool.map(lambda block: fault_of(block, Path(library).absolute()), blocks))
     for block, fault in zip(blocks, faults, strict=True):
         print(f"{block.page}:{block.line}: {fault or 'ok'}")
     print(f"{len(blocks)} blocks")

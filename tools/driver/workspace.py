@@ -15,6 +15,10 @@ CACHE = Path(
     or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "weft"
 )
 QUIET = ["--noshow_progress", "--ui_event_filters=-info", "--show_result=0"]
+# The environment variable that tells the modules of tools/checks to run their slow cases too.
+TEST_ALL = "WEFT_TEST_ALL"
+
+CMakeSettings = dict[str, str]
 
 
 class UsageError(Exception):
@@ -23,11 +27,13 @@ class UsageError(Exception):
 
 @dataclass(frozen=True)
 class Configuration:
-    """A folder of platforms/."""
+    """A folder of platforms/, whose README.md describes the fields."""
 
     name: str
     debian: list[str]
     targets: list[str]
+    all_targets: list[str] | None = None
+    cmake: CMakeSettings | None = None
 
 
 def configurations() -> dict[str, Configuration]:

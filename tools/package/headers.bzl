@@ -24,6 +24,15 @@ HEADERS = {
 # Those that are plain C.
 C_HEADERS = ["sce_fiber", "weft"]
 
+# Those that exist only on Linux.
+_LINUX_HEADERS = ["io"]
+
+PORTABLE_HEADERS = [header for header in HEADERS if header not in _LINUX_HEADERS]
+
+def libraries_of(headers):
+    """The libraries that hold the named headers, each once."""
+    return {HEADERS[header]: None for header in headers}.keys()
+
 def target_name(header):
     """The top-level target for a header. `weft` itself is the whole library."""
     return "c" if header == "weft" else header

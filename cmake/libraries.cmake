@@ -1,0 +1,578 @@
+# Generated from the BUILD files by `tools/lint --fix cmake/libraries.cmake`. Do not edit.
+# weft_LIBRARY_ATTRIBUTE holds an attribute of one Bazel library.
+
+list(APPEND weft_common_copts
+  -D_LIBCPP_ENABLE_EXPERIMENTAL
+  -fvisibility=hidden)
+list(APPEND weft_shared_local_defines WEFT_BUILDING_SHARED_LIBRARY)
+list(APPEND weft_shared_linkopts
+  "-Wl,--version-script=${PROJECT_SOURCE_DIR}/tools/package/exports.lds"
+  -Wl,-Bsymbolic-functions)
+
+# //:blocking
+list(APPEND weft_blocking_deps runtime_sched)
+list(APPEND weft_parts blocking)
+set(weft_blocking_header include/weft/blocking.h)
+
+# //:c
+list(APPEND weft_c_deps runtime_c)
+list(APPEND weft_parts c)
+set(weft_c_header include/weft/weft.h)
+
+# //:channel
+list(APPEND weft_channel_deps runtime_sched)
+list(APPEND weft_parts channel)
+set(weft_channel_header include/weft/channel.h)
+
+# //:context
+list(APPEND weft_context_deps runtime_context)
+list(APPEND weft_parts context)
+set(weft_context_header include/weft/context.h)
+
+# //:coroutine
+list(APPEND weft_coroutine_deps runtime_fiber)
+list(APPEND weft_parts coroutine)
+set(weft_coroutine_header include/weft/coroutine.h)
+
+# //:fiber
+list(APPEND weft_fiber_deps runtime_fiber)
+list(APPEND weft_parts fiber)
+set(weft_fiber_header include/weft/fiber.h)
+
+# //:fiber_local
+list(APPEND weft_fiber_local_deps runtime_fiber)
+list(APPEND weft_parts fiber_local)
+set(weft_fiber_local_header include/weft/fiber_local.h)
+
+# //:generator
+list(APPEND weft_generator_deps runtime_fiber)
+list(APPEND weft_parts generator)
+set(weft_generator_header include/weft/generator.h)
+
+# //:guest
+list(APPEND weft_guest_deps runtime_guest)
+list(APPEND weft_parts guest)
+set(weft_guest_header include/weft/guest.h)
+
+# //:inspect
+list(APPEND weft_inspect_deps runtime_inspect)
+list(APPEND weft_parts inspect)
+set(weft_inspect_header include/weft/inspect.h)
+
+# //:io
+list(APPEND weft_io_deps runtime_sched)
+list(APPEND weft_parts io)
+set(weft_io_header include/weft/io.h)
+
+# //:sce_fiber
+list(APPEND weft_sce_fiber_deps runtime_guest)
+list(APPEND weft_parts sce_fiber)
+set(weft_sce_fiber_header include/weft/sce_fiber.h)
+
+# //:scheduler
+list(APPEND weft_scheduler_deps runtime_sched)
+list(APPEND weft_parts scheduler)
+set(weft_scheduler_header include/weft/scheduler.h)
+
+# //:stack
+list(APPEND weft_stack_deps runtime_stack)
+list(APPEND weft_parts stack)
+set(weft_stack_header include/weft/stack.h)
+
+# //:sync
+list(APPEND weft_sync_deps runtime_sched)
+list(APPEND weft_parts sync)
+set(weft_sync_header include/weft/sync.h)
+
+# //:task
+list(APPEND weft_task_deps runtime_sched)
+list(APPEND weft_parts task)
+set(weft_task_header include/weft/task.h)
+
+# //:wait_limit
+list(APPEND weft_wait_limit_deps runtime_sched)
+list(APPEND weft_parts wait_limit)
+set(weft_wait_limit_header include/weft/wait_limit.h)
+
+# //:weft
+if(weft_os STREQUAL "linux")
+  list(APPEND weft_weft_deps
+    runtime_c
+    runtime_context
+    runtime_fiber
+    runtime_guest
+    runtime_inspect
+    runtime_sched
+    runtime_stack)
+else()
+  list(APPEND weft_weft_deps
+    runtime_c
+    runtime_context
+    runtime_fiber
+    runtime_guest
+    runtime_inspect
+    runtime_sched
+    runtime_stack)
+endif()
+
+# //arch/aarch64:aarch64
+list(APPEND weft_arch_aarch64_srcs arch/aarch64/switch.S)
+list(APPEND weft_arch_aarch64_hdrs
+  include/weft/arch/aarch64/backend.h
+  include/weft/arch/aarch64/frame.h
+  include/weft/arch/aarch64/inline_switch.h)
+list(APPEND weft_arch_aarch64_deps
+  arch_assembly
+  arch_common_backend
+  arch_contract)
+
+# //arch/armv7:armv7
+list(APPEND weft_arch_armv7_srcs
+  arch/armv7/personality.cc
+  arch/armv7/switch.S)
+list(APPEND weft_arch_armv7_hdrs
+  include/weft/arch/armv7/backend.h
+  include/weft/arch/armv7/frame.h)
+list(APPEND weft_arch_armv7_deps
+  arch_assembly
+  arch_common_backend
+  arch_contract)
+
+# //arch/portable:portable
+list(APPEND weft_arch_portable_hdrs include/weft/arch/portable.h)
+list(APPEND weft_arch_portable_deps arch_contract)
+
+# //arch/riscv:riscv
+list(APPEND weft_arch_riscv_srcs arch/riscv/switch.S)
+list(APPEND weft_arch_riscv_hdrs
+  include/weft/arch/riscv/backend.h
+  include/weft/arch/riscv/frame.h
+  include/weft/arch/riscv/inline_switch.h)
+list(APPEND weft_arch_riscv_deps
+  arch_assembly
+  arch_common_backend
+  arch_contract)
+
+# //arch/shadow_stack:shadow_stack
+if(weft_cpu STREQUAL "aarch64" AND weft_os STREQUAL "linux" AND weft_best_backend)
+  list(APPEND weft_arch_shadow_stack_srcs arch/shadow_stack/aarch64_linux.cc)
+else()
+  list(APPEND weft_arch_shadow_stack_srcs arch/shadow_stack/none.cc)
+endif()
+list(APPEND weft_arch_shadow_stack_deps arch)
+
+# //arch/ucontext:ucontext
+list(APPEND weft_arch_ucontext_srcs
+  arch/ucontext/switch.cc
+  arch/portable/portable.cc)
+list(APPEND weft_arch_ucontext_hdrs include/weft/arch/ucontext/backend.h)
+if(weft_forced_ucontext)
+  list(APPEND weft_arch_ucontext_defines WEFT_FORCE_UCONTEXT)
+endif()
+list(APPEND weft_arch_ucontext_deps
+  arch_contract
+  arch_portable)
+
+# //arch/valgrind:valgrind
+if(weft_cpu STREQUAL "aarch64")
+  list(APPEND weft_arch_valgrind_srcs arch/valgrind/aarch64.cc)
+elseif(weft_cpu STREQUAL "x86_64")
+  list(APPEND weft_arch_valgrind_srcs arch/valgrind/x86_64.cc)
+else()
+  list(APPEND weft_arch_valgrind_srcs arch/valgrind/none.cc)
+endif()
+
+# //arch/wasm:wasm
+list(APPEND weft_arch_wasm_srcs
+  arch/wasm/javascript.cc
+  arch/wasm/switch.cc
+  arch/portable/portable.cc)
+list(APPEND weft_arch_wasm_hdrs include/weft/arch/wasm/backend.h)
+list(APPEND weft_arch_wasm_linkopts -sASYNCIFY)
+list(APPEND weft_arch_wasm_deps
+  arch_contract
+  arch_portable)
+
+# //arch/win64:win64
+list(APPEND weft_arch_win64_srcs
+  arch/win64/nested.cc
+  arch/win64/switch.S
+  arch/win64/system.cc)
+list(APPEND weft_arch_win64_hdrs
+  include/weft/arch/win64/backend.h
+  include/weft/arch/win64/frame.h)
+list(APPEND weft_arch_win64_linkopts -pthread)
+list(APPEND weft_arch_win64_deps
+  arch_contract
+  arch_x86_64_common)
+
+# //arch/x86_64:common
+list(APPEND weft_arch_x86_64_common_srcs arch/x86_64/cpu.cc)
+list(APPEND weft_arch_x86_64_common_hdrs
+  include/weft/arch/x86_64/common.h
+  include/weft/arch/x86_64/inline_switch.h)
+list(APPEND weft_arch_x86_64_common_deps
+  arch_common_backend
+  arch_contract)
+
+# //arch/x86_64:features
+list(APPEND weft_arch_x86_64_features_srcs arch/x86_64/nonshared.S)
+list(APPEND weft_arch_x86_64_features_deps arch_assembly)
+
+# //arch/x86_64:x86_64
+list(APPEND weft_arch_x86_64_srcs arch/x86_64/switch.S)
+list(APPEND weft_arch_x86_64_hdrs
+  include/weft/arch/x86_64/backend.h
+  include/weft/arch/x86_64/frame.h
+  include/weft/arch/x86_64/thread_local.h)
+list(APPEND weft_arch_x86_64_deps
+  arch_assembly
+  arch_contract
+  arch_x86_64_common)
+
+# //arch:arch
+if(weft_cpu STREQUAL "wasm32")
+else()
+  list(APPEND weft_arch_srcs arch/spill.cc)
+endif()
+list(APPEND weft_arch_deps arch_contract)
+if(weft_forced_ucontext)
+  list(APPEND weft_arch_deps arch_ucontext)
+else()
+  list(APPEND weft_arch_deps arch_best)
+endif()
+
+# //arch:best
+if(weft_os STREQUAL "windows")
+  list(APPEND weft_arch_best_deps arch_for_windows)
+else()
+  list(APPEND weft_arch_best_deps arch_for_cpu)
+endif()
+
+# //arch:common_backend
+list(APPEND weft_arch_common_backend_hdrs
+  include/weft/arch/common_backend.h
+  include/weft/arch/trampolines.h)
+
+# //arch:contract
+list(APPEND weft_arch_contract_hdrs
+  include/weft/arch/arch.h
+  include/weft/arch/attributes.h
+  include/weft/arch/backend.h
+  include/weft/arch/exception_globals.h
+  include/weft/arch/thread_local.h
+  include/weft/arch/transfer.h
+  include/weft/arch/types.h)
+
+# //arch:fallback
+if(weft_os STREQUAL "freebsd")
+  list(APPEND weft_arch_fallback_deps arch_ucontext)
+elseif(weft_os STREQUAL "linux")
+  list(APPEND weft_arch_fallback_deps arch_ucontext)
+elseif(weft_os STREQUAL "macos")
+  list(APPEND weft_arch_fallback_deps arch_ucontext)
+elseif(weft_os STREQUAL "netbsd")
+  list(APPEND weft_arch_fallback_deps arch_ucontext)
+else()
+  set(weft_arch_fallback_error "Weft has no context switch for this platform; docs/targets.md lists those it has and how to add one.")
+endif()
+
+# //arch:for_cpu
+if(weft_cpu STREQUAL "aarch64")
+  list(APPEND weft_arch_for_cpu_deps arch_aarch64)
+elseif(weft_cpu STREQUAL "armv7")
+  list(APPEND weft_arch_for_cpu_deps arch_armv7)
+elseif(weft_cpu STREQUAL "riscv32")
+  list(APPEND weft_arch_for_cpu_deps arch_riscv)
+elseif(weft_cpu STREQUAL "riscv64")
+  list(APPEND weft_arch_for_cpu_deps arch_riscv)
+elseif(weft_cpu STREQUAL "wasm32")
+  list(APPEND weft_arch_for_cpu_deps arch_wasm)
+elseif(weft_cpu STREQUAL "x86_64")
+  list(APPEND weft_arch_for_cpu_deps arch_x86_64)
+else()
+  list(APPEND weft_arch_for_cpu_deps arch_fallback)
+endif()
+
+# //arch:for_windows
+if(weft_cpu STREQUAL "x86_64")
+  list(APPEND weft_arch_for_windows_deps arch_win64)
+else()
+  set(weft_arch_for_windows_error "Weft has no context switch for this platform; docs/targets.md lists those it has and how to add one.")
+endif()
+
+# //runtime/base:base
+list(APPEND weft_runtime_base_srcs
+  runtime/base/fatal.cc
+  runtime/base/raise.cc)
+list(APPEND weft_runtime_base_hdrs
+  include/weft/internal/fatal.h
+  include/weft/internal/raise.h)
+list(APPEND weft_runtime_base_deps arch)
+
+# //runtime/base:call_line
+list(APPEND weft_runtime_base_call_line_srcs runtime/base/call_line.cc)
+if(weft_no_abseil)
+  list(APPEND weft_runtime_base_call_line_srcs runtime/base/symbol_name_none.cc)
+else()
+  list(APPEND weft_runtime_base_call_line_srcs runtime/base/symbol_name_abseil.cc)
+endif()
+list(APPEND weft_runtime_base_call_line_deps runtime_base)
+if(weft_no_abseil)
+else()
+  list(APPEND weft_runtime_base_call_line_deps abseil_cpp)
+endif()
+
+# //runtime/base:process
+list(APPEND weft_runtime_base_process_srcs runtime/base/thread_exit.cc)
+if(weft_cpu STREQUAL "wasm32")
+  list(APPEND weft_runtime_base_process_srcs runtime/base/process_wasm.cc)
+elseif(weft_os STREQUAL "windows")
+  list(APPEND weft_runtime_base_process_srcs runtime/base/process_windows.cc)
+else()
+  list(APPEND weft_runtime_base_process_srcs runtime/base/process_posix.cc)
+endif()
+if(weft_os STREQUAL "linux")
+  list(APPEND weft_runtime_base_process_linkopts
+    -ldl
+    -pthread)
+endif()
+
+# //runtime/base:system_stack
+if(weft_cpu STREQUAL "wasm32")
+  list(APPEND weft_runtime_base_system_stack_srcs runtime/base/system_stack_linux.cc)
+elseif(weft_os STREQUAL "linux")
+  list(APPEND weft_runtime_base_system_stack_srcs runtime/base/system_stack_linux.cc)
+else()
+  list(APPEND weft_runtime_base_system_stack_srcs runtime/base/system_stack_none.cc)
+endif()
+list(APPEND weft_runtime_base_system_stack_deps arch)
+
+# //runtime/base:tools
+list(APPEND weft_runtime_base_tools_deps
+  arch
+  arch_valgrind)
+
+# //runtime/c:c
+list(APPEND weft_runtime_c_srcs
+  runtime/c/context.cc
+  runtime/c/fiber.cc
+  runtime/c/status.cc)
+list(APPEND weft_runtime_c_hdrs include/weft/weft.h)
+list(APPEND weft_runtime_c_deps
+  arch
+  runtime_base
+  runtime_context
+  runtime_fiber
+  runtime_stack)
+
+# //runtime/context:context
+list(APPEND weft_runtime_context_srcs
+  runtime/context/annotation_life.cc
+  runtime/context/annotation_roots.cc
+  runtime/context/annotation_switch.cc
+  runtime/context/context_record.cc
+  runtime/context/outcome.cc
+  runtime/context/slow_switch.cc)
+list(APPEND weft_runtime_context_hdrs
+  include/weft/context.h
+  include/weft/internal/context_record.h
+  include/weft/internal/outcome.h
+  include/weft/internal/stack_object.h
+  include/weft/internal/switch.h
+  include/weft/internal/thread_state.h)
+if(weft_os STREQUAL "linux")
+  list(APPEND weft_runtime_context_copts -fno-omit-frame-pointer)
+endif()
+list(APPEND weft_runtime_context_deps
+  arch
+  arch_shadow_stack
+  runtime_base
+  runtime_base_system_stack
+  runtime_base_tools
+  runtime_stack)
+
+# //runtime/fiber:fiber
+list(APPEND weft_runtime_fiber_srcs
+  runtime/fiber/debug_layout.cc
+  runtime/fiber/fiber_hibernation.cc
+  runtime/fiber/fiber_life.cc
+  runtime/fiber/fiber_local.cc
+  runtime/fiber/fiber_switch.cc)
+list(APPEND weft_runtime_fiber_hdrs
+  include/weft/coroutine.h
+  include/weft/fiber.h
+  include/weft/fiber_local.h
+  include/weft/generator.h
+  include/weft/internal/coroutine_base.h
+  include/weft/internal/fiber_hibernation.h
+  include/weft/internal/fiber_life.h
+  include/weft/internal/fiber_name.h
+  include/weft/internal/fiber_record.h
+  include/weft/internal/fiber_switch.h
+  include/weft/internal/pull_range.h)
+list(APPEND weft_runtime_fiber_deps
+  arch
+  runtime_base
+  runtime_base_process
+  runtime_base_tools
+  runtime_context
+  runtime_stack)
+
+# //runtime/guest:guest
+list(APPEND weft_runtime_guest_srcs
+  runtime/guest/books.cc
+  runtime/guest/context_memory.cc
+  runtime/guest/control_calls.cc
+  runtime/guest/debugging.cc
+  runtime/guest/exit.cc
+  runtime/guest/export_table.cc
+  runtime/guest/faults.cc
+  runtime/guest/guest_thread.cc
+  runtime/guest/handover.cc
+  runtime/guest/host_stack.cc
+  runtime/guest/listing.cc
+  runtime/guest/record_calls.cc)
+if(weft_os STREQUAL "windows")
+  list(APPEND weft_runtime_guest_srcs runtime/guest/thread_stack_windows.cc)
+else()
+  list(APPEND weft_runtime_guest_srcs runtime/guest/thread_stack_posix.cc)
+endif()
+list(APPEND weft_runtime_guest_hdrs
+  include/weft/guest.h
+  include/weft/internal/guest_call.h
+  include/weft/sce_fiber.h)
+list(APPEND weft_runtime_guest_copts
+  -O2
+  -fomit-frame-pointer)
+if(weft_os STREQUAL "windows")
+  list(APPEND weft_runtime_guest_copts -mno-stackrealign)
+endif()
+if(weft_os STREQUAL "linux")
+  list(APPEND weft_runtime_guest_linkopts -Wl,-z,now)
+endif()
+list(APPEND weft_runtime_guest_deps
+  arch
+  runtime_base
+  runtime_base_process
+  runtime_base_system_stack
+  runtime_base_tools
+  runtime_context
+  runtime_stack)
+
+# //runtime/inspect:inspect
+list(APPEND weft_runtime_inspect_srcs
+  runtime/inspect/dump.cc
+  runtime/inspect/inspect.cc)
+if(weft_cpu STREQUAL "wasm32")
+  list(APPEND weft_runtime_inspect_srcs runtime/inspect/call_chain_wasm.cc)
+else()
+  list(APPEND weft_runtime_inspect_srcs runtime/inspect/call_chain.cc)
+endif()
+list(APPEND weft_runtime_inspect_hdrs include/weft/inspect.h)
+list(APPEND weft_runtime_inspect_deps
+  arch
+  runtime_base
+  runtime_base_call_line
+  runtime_context
+  runtime_fiber
+  runtime_guest
+  runtime_stack)
+
+# //runtime/sched:sched
+list(APPEND weft_runtime_sched_srcs
+  runtime/sched/park_thread.cc
+  runtime/sched/parking.cc
+  runtime/sched/pool.cc
+  runtime/sched/scheduler.cc
+  runtime/sched/side_threads.cc
+  runtime/sched/spin_lock.cc
+  runtime/sched/sync.cc
+  runtime/sched/task_state.cc
+  runtime/sched/worker_chores.cc
+  runtime/sched/worker_idle.cc
+  runtime/sched/worker_pick.cc
+  runtime/sched/worker_switch.cc)
+if(weft_os STREQUAL "linux")
+  list(APPEND weft_runtime_sched_srcs
+    runtime/sched/epoll_linux.cc
+    runtime/sched/io_linux.cc
+    runtime/sched/os_posix.cc)
+elseif(weft_os STREQUAL "windows")
+  list(APPEND weft_runtime_sched_srcs runtime/sched/os_windows.cc)
+else()
+  list(APPEND weft_runtime_sched_srcs runtime/sched/os_posix.cc)
+endif()
+list(APPEND weft_runtime_sched_hdrs
+  include/weft/blocking.h
+  include/weft/channel.h
+  include/weft/internal/parking.h
+  include/weft/internal/record_cache.h
+  include/weft/internal/ring.h
+  include/weft/internal/spin_lock.h
+  include/weft/internal/task_closure.h
+  include/weft/internal/task_record.h
+  include/weft/internal/task_state.h
+  include/weft/scheduler.h
+  include/weft/sync.h
+  include/weft/task.h
+  include/weft/wait_limit.h)
+if(weft_os STREQUAL "linux")
+  list(APPEND weft_runtime_sched_hdrs include/weft/io.h)
+endif()
+list(APPEND weft_runtime_sched_deps
+  arch
+  runtime_base
+  runtime_context
+  runtime_fiber
+  runtime_stack)
+
+# //runtime/stack:stack
+list(APPEND weft_runtime_stack_srcs
+  runtime/stack/backtrace.cc
+  runtime/stack/error.cc
+  runtime/stack/hibernation.cc
+  runtime/stack/high_water.cc
+  runtime/stack/overflow.cc
+  runtime/stack/pool.cc
+  runtime/stack/raw_bytes.cc
+  runtime/stack/slab.cc
+  runtime/stack/stack_cache.cc)
+if(weft_cpu STREQUAL "wasm32")
+  list(APPEND weft_runtime_stack_srcs runtime/stack/os_wasm.cc)
+elseif(weft_os STREQUAL "linux")
+  list(APPEND weft_runtime_stack_srcs
+    runtime/stack/os_posix.cc
+    runtime/stack/os_posix_faults.cc
+    runtime/stack/os_linux.cc)
+elseif(weft_os STREQUAL "windows")
+  list(APPEND weft_runtime_stack_srcs
+    runtime/stack/os_windows.cc
+    runtime/stack/os_windows_faults.cc)
+else()
+  list(APPEND weft_runtime_stack_srcs
+    runtime/stack/os_posix.cc
+    runtime/stack/os_posix_faults.cc
+    runtime/stack/os_plain_posix.cc)
+endif()
+list(APPEND weft_runtime_stack_hdrs
+  include/weft/internal/size_class.h
+  include/weft/internal/stack_cache.h
+  include/weft/internal/stack_pages.h
+  include/weft/internal/stack_record.h
+  include/weft/stack.h)
+if(weft_cpu STREQUAL "armv7")
+  list(APPEND weft_runtime_stack_copts -funwind-tables)
+endif()
+list(APPEND weft_runtime_stack_deps
+  arch
+  runtime_base
+  runtime_base_call_line
+  runtime_base_process
+  runtime_base_tools
+  runtime_stack_os)
+
+# //tools/package:nonshared
+if(weft_cpu STREQUAL "x86_64" AND weft_os STREQUAL "linux")
+  list(APPEND weft_tools_package_nonshared_deps arch_x86_64_features)
+endif()
