@@ -13,14 +13,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "weft/arch/attributes.h"
-
-/* Guest code is System V on every x86-64 host. */
-#ifdef _WIN64
-#define WEFT_SCE_ABI __attribute__((sysv_abi))
-#else
-#define WEFT_SCE_ABI
-#endif
+#include "weft/arch/attributes.h" /* WEFT_SCE_ABI, for entries. */
 
 /* For what is called on a context: binding a symbol lazily takes kilobytes of
  * stack. A compiler without the attribute needs the linker's `-z now`. */

@@ -66,8 +66,8 @@ arch::Transfer SlowSwitch(void** old_sp, void* new_sp, void* data,
   return transfer;
 }
 
-std::int32_t WEFT_GUEST_ABI SlowSwitchForStatus(void** old_sp, void* new_sp,
-                                                void* data) noexcept {
+std::int32_t WEFT_SCE_ABI SlowSwitchForStatus(void** old_sp, void* new_sp,
+                                              void* data) noexcept {
   return static_cast<std::int32_t>(reinterpret_cast<std::intptr_t>(
       SlowSwitch(old_sp, new_sp, data, arch::Fp::kKept).data));
 }

@@ -50,7 +50,7 @@ WEFT_API weft::arch::Transfer weft_arch_switch(void** old_sp, void* new_sp,
 // The same switch for a tail call from a function that returns a status: the
 // result is the `data` that the caller is resumed with. A tail call needs both
 // functions to have one convention, so this has the guests'.
-WEFT_API std::int32_t WEFT_GUEST_ABI
+WEFT_API std::int32_t WEFT_SCE_ABI
 weft_arch_switch_for_status(void** old_sp, void* new_sp, void* data) noexcept;
 
 }  // extern "C"

@@ -14,9 +14,9 @@
 
 /* The calling convention of guest code: System V on every x86-64 host. */
 #ifdef _WIN64
-#define WEFT_GUEST_ABI __attribute__((sysv_abi))
+#define WEFT_SCE_ABI __attribute__((sysv_abi))
 #else
-#define WEFT_GUEST_ABI
+#define WEFT_SCE_ABI
 #endif
 
 #define WEFT_ALWAYS_INLINE inline __attribute__((always_inline))

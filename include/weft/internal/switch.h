@@ -35,9 +35,9 @@ WEFT_API Primed SlowPrime(const arch::StackExtent& stack, arch::Entry entry,
                           const std::byte* body_end) noexcept;
 WEFT_API arch::Transfer SlowSwitch(void** old_sp, void* new_sp, void* data,
                                    arch::Fp fp) noexcept;
-WEFT_API std::int32_t WEFT_GUEST_ABI SlowSwitchForStatus(void** old_sp,
-                                                         void* new_sp,
-                                                         void* data) noexcept;
+WEFT_API std::int32_t WEFT_SCE_ABI SlowSwitchForStatus(void** old_sp,
+                                                       void* new_sp,
+                                                       void* data) noexcept;
 [[noreturn]] WEFT_API void SlowLeave(void* new_sp, void* data,
                                      arch::Fp fp) noexcept;
 WEFT_API void SlowCall(const arch::StackExtent& stack, void (*function)(void*),
