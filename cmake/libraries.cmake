@@ -303,12 +303,14 @@ endif()
 
 # //runtime/base:base
 list(APPEND weft_runtime_base_srcs
-  runtime/base/fatal.cc
+  runtime/base/message.cc
   runtime/base/raise.cc)
 list(APPEND weft_runtime_base_hdrs
   include/weft/internal/fatal.h
   include/weft/internal/raise.h)
-list(APPEND weft_runtime_base_deps arch)
+list(APPEND weft_runtime_base_deps
+  arch
+  runtime_base_private_headers)
 
 # //runtime/base:call_line
 list(APPEND weft_runtime_base_call_line_srcs runtime/base/call_line.cc)
@@ -326,17 +328,31 @@ endif()
 # //runtime/base:process
 list(APPEND weft_runtime_base_process_srcs runtime/base/thread_exit.cc)
 if(weft_cpu STREQUAL "wasm32")
-  list(APPEND weft_runtime_base_process_srcs runtime/base/process_wasm.cc)
+  list(APPEND weft_runtime_base_process_srcs
+    runtime/base/modules_none.cc
+    runtime/base/process_wasm.cc)
+elseif(weft_os STREQUAL "macos")
+  list(APPEND weft_runtime_base_process_srcs
+    runtime/base/exit_unwinding.cc
+    runtime/base/modules_none.cc
+    runtime/base/process_posix.cc)
 elseif(weft_os STREQUAL "windows")
-  list(APPEND weft_runtime_base_process_srcs runtime/base/process_windows.cc)
+  list(APPEND weft_runtime_base_process_srcs
+    runtime/base/exit_unwinding.cc
+    runtime/base/modules_windows.cc
+    runtime/base/process_windows.cc)
 else()
-  list(APPEND weft_runtime_base_process_srcs runtime/base/process_posix.cc)
+  list(APPEND weft_runtime_base_process_srcs
+    runtime/base/exit_unwinding.cc
+    runtime/base/modules_elf.cc
+    runtime/base/process_posix.cc)
 endif()
 if(weft_os STREQUAL "linux")
   list(APPEND weft_runtime_base_process_linkopts
     -ldl
     -pthread)
 endif()
+list(APPEND weft_runtime_base_process_deps arch)
 
 # //runtime/base:system_stack
 if(weft_cpu STREQUAL "wasm32")
@@ -346,7 +362,9 @@ elseif(weft_os STREQUAL "linux")
 else()
   list(APPEND weft_runtime_base_system_stack_srcs runtime/base/system_stack_none.cc)
 endif()
-list(APPEND weft_runtime_base_system_stack_deps arch)
+list(APPEND weft_runtime_base_system_stack_deps
+  arch
+  runtime_base)
 
 # //runtime/base:tools
 list(APPEND weft_runtime_base_tools_deps
@@ -388,24 +406,27 @@ list(APPEND weft_runtime_context_deps
   arch
   arch_shadow_stack
   runtime_base
+  runtime_base_process
   runtime_base_system_stack
   runtime_base_tools
+  runtime_context_private_headers
   runtime_stack)
 
 # //runtime/fiber:fiber
 list(APPEND weft_runtime_fiber_srcs
   runtime/fiber/debug_layout.cc
+  runtime/fiber/escape_check.cc
   runtime/fiber/fiber_hibernation.cc
   runtime/fiber/fiber_life.cc
   runtime/fiber/fiber_local.cc
-  runtime/fiber/fiber_switch.cc)
+  runtime/fiber/fiber_switch.cc
+  runtime/fiber/other_copies.cc)
 list(APPEND weft_runtime_fiber_hdrs
   include/weft/coroutine.h
   include/weft/fiber.h
   include/weft/fiber_local.h
   include/weft/generator.h
   include/weft/internal/coroutine_base.h
-  include/weft/internal/fiber_hibernation.h
   include/weft/internal/fiber_life.h
   include/weft/internal/fiber_name.h
   include/weft/internal/fiber_record.h
@@ -413,11 +434,15 @@ list(APPEND weft_runtime_fiber_hdrs
   include/weft/internal/pull_range.h)
 list(APPEND weft_runtime_fiber_deps
   arch
+  arch_copy_note
   runtime_base
   runtime_base_process
+  runtime_base_system_stack
   runtime_base_tools
   runtime_context
-  runtime_stack)
+  runtime_fiber_private_headers
+  runtime_stack
+  runtime_stack_os)
 
 # //runtime/guest:guest
 list(APPEND weft_runtime_guest_srcs
@@ -533,6 +558,7 @@ list(APPEND weft_runtime_stack_srcs
   runtime/stack/error.cc
   runtime/stack/hibernation.cc
   runtime/stack/high_water.cc
+  runtime/stack/lookup.cc
   runtime/stack/overflow.cc
   runtime/stack/pool.cc
   runtime/stack/raw_bytes.cc
@@ -558,7 +584,6 @@ endif()
 list(APPEND weft_runtime_stack_hdrs
   include/weft/internal/size_class.h
   include/weft/internal/stack_cache.h
-  include/weft/internal/stack_pages.h
   include/weft/internal/stack_record.h
   include/weft/stack.h)
 if(weft_cpu STREQUAL "armv7")
@@ -570,7 +595,8 @@ list(APPEND weft_runtime_stack_deps
   runtime_base_call_line
   runtime_base_process
   runtime_base_tools
-  runtime_stack_os)
+  runtime_stack_os
+  runtime_stack_private_headers)
 
 # //tools/package:nonshared
 if(weft_cpu STREQUAL "x86_64" AND weft_os STREQUAL "linux")

@@ -19,14 +19,28 @@
 #include <type_traits>
 #include <utility>
 
-#include "weft/internal/fiber_hibernation.h"
 #include "weft/internal/fiber_life.h"    // IWYU pragma: export
 #include "weft/internal/fiber_record.h"  // IWYU pragma: export
 #include "weft/internal/fiber_switch.h"
-#include "weft/internal/stack_pages.h"
 #include "weft/stack.h"
 
 namespace weft {
+namespace internal {
+
+// Does nothing to a fiber that is done or hibernated. Stops the process if it
+// is running.
+WEFT_API std::error_code Hibernate(FiberRecord& fiber) noexcept;
+
+WEFT_API std::size_t HighWater(FiberRecord& fiber) noexcept;
+
+// Stacks must be wiped before anyone asks for a high-water mark, and that costs
+// too much to do always. A template that asks names this variable, which is
+// then initialized as the program starts. The library itself must never
+// instantiate it, or every program would pay.
+template <typename Asker>
+inline const bool kMeasuresStacks = (SetStackMeasuring(true), true);
+
+}  // namespace internal
 
 template <typename Function>
 concept FiberBody = std::invocable<std::decay_t<Function>&>;
@@ -97,7 +111,7 @@ class Fiber {
   template <FiberBody Function>
   void Reset(Function&& body) {
     internal::FiberRecord& fiber = internal::Require(fiber_);
-    if (!done()) internal::EndFiber(fiber);
+    if (!done() && !internal::EndFiber(fiber)) return;
     internal::ErrorSlot error;
     if (!internal::SetBody<Body<Function>>(fiber, arch::CallersFpControl(),
                                            *error,
@@ -122,7 +136,7 @@ class Fiber {
   template <typename Asker = void>
   std::size_t StackHighWater() const noexcept {
     static_cast<void>(internal::kMeasuresStacks<Asker>);
-    return internal::HighWater(internal::StackOf(internal::Require(fiber_)));
+    return internal::HighWater(internal::Require(fiber_));
   }
 
   explicit operator bool() const noexcept { return fiber_ != nullptr; }
@@ -158,7 +172,8 @@ struct WEFT_API FiberUnwind{};
 
 namespace internal {
 WEFT_ALWAYS_INLINE FiberRecord& ThisFiber(FiberRecord* fiber) noexcept {
-  if (fiber && fiber->kind == FiberKind::kPlain) [[likely]] {
+  if (fiber && fiber->kind == FiberKind::kPlain &&
+      CallerRunsOn(StackOf(*fiber))) [[likely]] {
     return *fiber;
   }
   return SuspendableFiber();

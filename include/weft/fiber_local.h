@@ -37,9 +37,12 @@ class WEFT_API UntypedLocal {
 
   // The running fiber's slot, if it has a value.
   WEFT_ALWAYS_INLINE const LocalSlot* Find() const noexcept {
-    const FiberRecord* running = RunningSlot();
+    FiberRecord* running = RunningSlot();
     if (!running) [[unlikely]] {
       return nullptr;
+    }
+    if (!CallerRunsOn(StackOf(*running))) [[unlikely]] {
+      RequireCallerOnRunningFiber();
     }
     const FiberRecord& fiber = *running;
     const std::uint64_t key = key_.load(std::memory_order_relaxed);

@@ -111,9 +111,9 @@ class Stack {
     return *this;
   }
   ~Stack() {
-    if (!record_) return;
-    internal::DetachClient(*record_);
-    internal::ReleaseStack(record_);
+    if (record_ && internal::DetachClient(*record_)) {
+      internal::ReleaseStack(record_);
+    }
   }
 
   explicit operator bool() const noexcept { return record_ != nullptr; }

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
+#include "runtime/base/message.h"
 #include "runtime/base/symbol_name.h"
-#include "weft/internal/fatal.h"
 
 namespace weft::internal {
 

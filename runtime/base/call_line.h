@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-#include "weft/internal/fatal.h"
+#include "runtime/base/message.h"
 
 namespace weft::internal {
 

@@ -13,6 +13,11 @@ struct ThreadExitHook {
 // Runs `hook` when the calling thread ends, even if it is ending already.
 bool AtThreadExit(ThreadExitHook* hook) noexcept;
 
+// Whether the caller runs inside `exit`, as a static's destructor does. What is
+// still in use must then be left alone, since the process is about to end. It
+// takes microseconds.
+bool IsExiting() noexcept;
+
 // Calls `before` ahead of each fork, and the others after it. Any may be null.
 void AroundFork(void (*before)(), void (*in_parent)(),
                 void (*in_child)()) noexcept;

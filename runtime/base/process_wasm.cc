@@ -2,6 +2,9 @@
 
 namespace weft::internal::os {
 
+// By default Emscripten runs no destructors at exit.
+bool IsExiting() noexcept { return false; }
+
 void AroundFork(void (*)(), void (*)(), void (*)()) noexcept {}
 
 }  // namespace weft::internal::os

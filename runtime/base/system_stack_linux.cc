@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <span>
 
+#include "runtime/base/errno_saver.h"
 #include "runtime/base/system_stack.h"
 #include "weft/arch/attributes.h"
 
@@ -10,6 +11,7 @@ namespace weft::internal {
 namespace {
 
 std::span<std::byte> AskSystem() {
+  const ErrnoSaver errno_saver;
   pthread_attr_t attributes;
   if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
   void* lowest = nullptr;

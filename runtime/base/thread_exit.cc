@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "runtime/base/modules.h"
 #include "runtime/base/process.h"
 
 namespace weft::internal::os {
@@ -21,19 +22,24 @@ void RunHooks(void* first) {
   }
 }
 
-// Threads that outlive a dlclose must not call into the unloaded code.
-__attribute__((destructor)) void DeleteExitKey() {
-  if (has_exit_key) pthread_key_delete(exit_key);
-}
-
-}  // namespace
-
-bool AtThreadExit(ThreadExitHook* hook) noexcept {
-  // Unlike a static's guard, pthread_once survives a fork in mid-call.
+// Done at load time, so that no signal handler waits here for its own thread.
+// An earlier static constructor may need the key sooner.
+__attribute__((constructor)) void MakeExitKey() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, [] {
     has_exit_key = pthread_key_create(&exit_key, RunHooks) == 0;
   });
+}
+
+// Ending threads, fault handlers and workers call into Weft long after a
+// dlclose. This runs at load time, since a later call could wait for the
+// dynamic linker's lock while its holder waits for Weft.
+__attribute__((constructor)) void StayLoaded() { PinModule(); }
+
+}  // namespace
+
+bool AtThreadExit(ThreadExitHook* hook) noexcept {
+  MakeExitKey();
   if (!has_exit_key) return false;
   hook->next = static_cast<ThreadExitHook*>(pthread_getspecific(exit_key));
   return pthread_setspecific(exit_key, hook) == 0;

@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "runtime/c/status.h"
+#include "runtime/context/library_switch.h"
 #include "weft/internal/context_record.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/fiber_record.h"

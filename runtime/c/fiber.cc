@@ -6,11 +6,12 @@
 #include <system_error>
 
 #include "runtime/c/status.h"
-#include "weft/internal/fiber_hibernation.h"
+#include "runtime/context/library_switch.h"
+#include "runtime/fiber/fiber_hibernation.h"
+#include "runtime/fiber/other_copies.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
-#include "weft/internal/stack_pages.h"
 #include "weft/weft.h"
 
 namespace weft::internal {
@@ -52,7 +53,9 @@ weft_status MakeResumable(FiberRecord& fiber) {
   std::error_code error;
   if (void* frame = Wake(fiber, error)) fiber.frame = frame;
   if (error) return StatusOf(error);
-  return PeekFrame(fiber) ? WEFT_OK : WEFT_ERROR_RUNNING;
+  if (PeekFrame(fiber)) return WEFT_OK;
+  RequireCallerOnRunningFiber();
+  return WEFT_ERROR_RUNNING;
 }
 
 // Apart, so that the usual path needs no frame of its own.
@@ -72,8 +75,12 @@ WEFT_ALWAYS_INLINE weft_status TailSuspend(const ThreadState& thread,
 
 __attribute__((noinline, cold)) weft_status SuspendSlowly() {
   FiberRecord*& running = RunningSlot();
-  if (!IfOfC(running)) return WEFT_ERROR_NOT_IN_FIBER;
-  RequireOuterAttachment(*running);
+  RequireCallerOnRunningFiber();
+  if (!IfOfC(running)) {
+    RefuseFiberOfAnotherCopy();
+    return WEFT_ERROR_NOT_IN_FIBER;
+  }
+  if (Thread().attachment) RequireOuterAttachment(*running);
   return TailSuspend(Thread(), running);
 }
 
@@ -127,7 +134,8 @@ weft_status weft_fiber_resume(weft_fiber* fiber) {
 weft_status weft_fiber_suspend() {
   internal::FiberRecord*& running = internal::RunningSlot();
   const internal::ThreadState& thread = internal::Thread();
-  if (!internal::IfOfC(running) || thread.attachment) [[unlikely]] {
+  if (!internal::IfOfC(running) || thread.attachment ||
+      !CallerRunsOn(StackOf(*running))) [[unlikely]] {
     return internal::SuspendSlowly();
   }
   return internal::TailSuspend(thread, running);
@@ -163,12 +171,15 @@ weft_status weft_fiber_hibernate(weft_fiber* fiber) {
 void weft_set_stack_measuring(int on) { weft::SetStackMeasuring(on != 0); }
 
 size_t weft_fiber_stack_high_water(const weft_fiber* fiber) {
-  return fiber ? HighWater(StackOf(*internal::FiberOf(fiber))) : 0;
+  return fiber ? HighWater(*internal::FiberOf(fiber)) : 0;
 }
 
 weft_fiber* weft_fiber_current() {
-  return reinterpret_cast<weft_fiber*>(
-      internal::IfOfC(internal::RunningSlot()));
+  internal::FiberRecord* running = internal::IfOfC(internal::RunningSlot());
+  if (running && !CallerRunsOn(StackOf(*running))) [[unlikely]] {
+    internal::RequireCallerOnRunningFiber();
+  }
+  return reinterpret_cast<weft_fiber*>(running);
 }
 
 weft_fiber_state weft_fiber_get_state(const weft_fiber* fiber) {

@@ -12,6 +12,7 @@
 #include "runtime/base/valgrind.h"
 #include "runtime/context/annotation.h"
 #include "runtime/context/annotation_record.h"
+#include "runtime/stack/lookup.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/stack_record.h"
@@ -35,7 +36,7 @@ bool IsGuarded(const arch::StackExtent& stack) {
 
 bool IsLocalArray(const arch::StackExtent& stack) {
   const std::span<std::byte> outer = SystemStack();
-  return IsInPooledStack(stack.limit) ||
+  return FindPooledStack(stack.limit) ||
          (std::less()(outer.data(), stack.limit) &&
           std::less()(stack.limit, outer.data() + outer.size()));
 }

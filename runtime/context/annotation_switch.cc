@@ -11,6 +11,7 @@
 #include "runtime/base/valgrind.h"
 #include "runtime/context/annotation.h"
 #include "runtime/context/annotation_record.h"
+#include "runtime/context/library_switch.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/switch.h"
 #include "weft/internal/thread_state.h"

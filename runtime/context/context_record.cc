@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <string_view>
 
+#include "runtime/base/message.h"
+#include "runtime/base/process.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/stack_object.h"
 #include "weft/internal/stack_record.h"
@@ -15,13 +17,15 @@ static_assert(sizeof(ContextRecord) <= kClientDataBytes);
 
 std::string_view NoName(const StackRecord&) noexcept { return {}; }
 
-void DetachContext(StackRecord& stack) noexcept {
+bool DetachContext(StackRecord& stack) noexcept {
   if (CallerRunsOn(stack)) {
+    if (os::IsExiting()) return false;
     Die("a Stack was destroyed or reused by the code that runs on it");
   }
   const ContextRecord& context = ContextOn(stack);
   if (context.destroy) context.destroy(context.body);
   Retire(context.annotation);
+  return true;
 }
 
 }  // namespace
@@ -61,7 +65,7 @@ void DetachForReuse(StackRecord& stack) noexcept {
   if (stack.client == &kCallClient) {
     Die("a Stack was reused during a CallOnStack on it");
   }
-  DetachClient(stack);  // Any other client that is in use says so itself.
+  if (!DetachClient(stack)) Die("a Stack that is in use was reused");
 }
 
 }  // namespace weft::internal

@@ -1,17 +1,24 @@
 #include "weft/internal/outcome.h"
 
 #include <exception>
+#include <string_view>
 
-#include "runtime/base/current_exception.h"
-#include "weft/internal/fatal.h"
+#include "runtime/base/message.h"
+#include "runtime/base/sanitizers.h"
 
 namespace weft::internal {
 
-std::exception_ptr CaughtException() noexcept {
-  std::exception_ptr exception = CurrentException();
+std::exception_ptr CaughtException(std::string_view fiber_name) noexcept {
+  std::exception_ptr exception = std::current_exception();
+  // The system's C++ library wrote it, unseen by MemorySanitizer.
+  if (msan::Unpoison) msan::Unpoison(&exception, sizeof exception);
   if (!exception) {
-    Die("pthread_exit, pthread_cancel or a foreign exception reached the "
-        "bottom of a Weft stack, which cannot pass it on");
+    Message()
+        .FiberName(fiber_name)
+        .Text(
+            " was left by pthread_exit, pthread_cancel or a foreign "
+            "exception, which cannot pass to another stack")
+        .Die();
   }
   return exception;
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "runtime/context/annotation.h"
+#include "runtime/context/library_switch.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/stack_record.h"
 #include "weft/internal/switch.h"

@@ -1,10 +1,14 @@
-#include "weft/internal/fiber_hibernation.h"
+// The pages of a fiber's stack: moving them to the heap, with those of the
+// fibers nested in it, and measuring them.
+
+#include "runtime/fiber/fiber_hibernation.h"
 
 #include <cstddef>
 #include <system_error>
 
+#include "runtime/stack/pages.h"
+#include "weft/fiber.h"
 #include "weft/internal/fiber_record.h"
-#include "weft/internal/stack_pages.h"
 #include "weft/internal/switch.h"
 
 namespace weft::internal {
@@ -38,6 +42,10 @@ std::error_code Hibernate(FiberRecord& fiber) noexcept {
   }
   __atomic_store_n(&fiber.hibernation, frame, __ATOMIC_RELEASE);
   return {};
+}
+
+std::size_t HighWater(FiberRecord& fiber) noexcept {
+  return HighWater(StackOf(fiber));
 }
 
 void* Wake(FiberRecord& fiber, std::error_code& error) noexcept {

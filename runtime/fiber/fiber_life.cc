@@ -1,17 +1,19 @@
 #include "weft/internal/fiber_life.h"
 
-#include <exception>
 #include <string>
 #include <string_view>
 #include <system_error>
 
-#include "runtime/base/current_exception.h"
+#include "runtime/base/message.h"
+#include "runtime/base/process.h"
+#include "runtime/fiber/other_copies.h"
+#include "runtime/stack/pages.h"
 #include "weft/internal/context_record.h"
-#include "weft/internal/fatal.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
+#include "weft/internal/outcome.h"
 #include "weft/internal/raise.h"
-#include "weft/internal/stack_pages.h"
+#include "weft/internal/stack_cache.h"
 #include "weft/internal/stack_record.h"
 
 namespace weft::internal {
@@ -21,7 +23,8 @@ namespace {
 // within seconds by one that would never end.
 constexpr int kMostUnwindRequests = 1'000'000;
 
-void RefuseDetach(StackRecord& stack) noexcept {
+bool RefuseDetach(StackRecord& stack) noexcept {
+  if (os::IsExiting()) return false;
   DieAbout(FiberOn(stack),
            "still lives on a Stack that is destroyed or reused");
 }
@@ -46,13 +49,16 @@ FiberRecord* NameFiber(FiberRecord& fiber, std::string_view name,
 FiberRecord* NewFiberOn(StackRecord& stack, FiberKind kind,
                         std::string_view name,
                         std::error_code& error) noexcept {
+  RequireOwnStack(stack);
   DetachForReuse(stack);
   RestartHighWater(stack);
   return ConstructFiber(stack, kind, false, name, error);
 }
 
-void EndFiber(FiberRecord& fiber) noexcept {
+bool EndFiber(FiberRecord& fiber) noexcept {
   if (StateOf(fiber) == FiberState::kRunning) {
+    if (os::IsExiting()) return false;
+    RequireCallerOnRunningFiber();
     DieAbout(fiber, "was destroyed or reset while it is running");
   }
   for (int requests = 0; fiber.progress != Progress::kDone; ++requests) {
@@ -64,6 +70,7 @@ void EndFiber(FiberRecord& fiber) noexcept {
     SwitchInto(fiber, reinterpret_cast<void*>(kErrorWord));
   }
   fiber.exception = nullptr;
+  return true;
 }
 
 void AbandonFiber(FiberRecord& fiber) noexcept {
@@ -71,19 +78,21 @@ void AbandonFiber(FiberRecord& fiber) noexcept {
   // Whatever is nested in it can never be resumed either.
   for (FiberRecord* inner = fiber.innermost;; inner = inner->parent) {
     inner->resumer.frame = nullptr;
-    inner->progress = Progress::kDone;
-    DestroyLocals(*inner);
+    MarkDone(*inner, inner->destroy_body);
     if (inner == &fiber) break;
   }
 }
 
 void KeepException(FiberRecord& fiber) noexcept {
-  fiber.exception = CurrentException();
-  if (!fiber.exception) {
-    DieAbout(fiber,
-             "was left by pthread_exit, pthread_cancel or a foreign "
-             "exception, which cannot pass to its resumer");
-  }
+  fiber.exception = CaughtException(fiber.name.view());
+}
+
+void DieOfMisplacedEnd(const FiberRecord& fiber) noexcept {
+  RefuseFiberOfAnotherCopy();
+  RequireCallerOnRunningFiber();
+  DieAbout(fiber,
+           "ended out of turn: a fiber was left by longjmp or by a Context "
+           "switch");
 }
 
 void RaiseAbout(std::string_view name, std::error_code error) {

@@ -11,6 +11,7 @@
 
 #include "runtime/base/no_destructor.h"
 #include "runtime/base/process.h"
+#include "runtime/fiber/other_copies.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 
@@ -106,6 +107,8 @@ void* UntypedLocal::Create(void* (*create)(),
   const auto index = static_cast<std::uint32_t>(key);
 
   FiberRecord& fiber = Running();
+  // All the fibers of another copy would share the value of their thread.
+  if (fiber.kind == FiberKind::kThread) RefuseFiberOfAnotherCopy();
   if (index >= fiber.local_count) Grow(fiber, index);
   Empty(fiber.locals[index]);  // What a destroyed variable left.
   if (const LocalSlot* slot = Find()) return slot->value;

@@ -3,6 +3,7 @@
 #include "weft/internal/fiber_switch.h"
 
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <new>
 #include <string_view>
@@ -10,12 +11,16 @@
 #include <utility>
 
 #include "runtime/base/debug_layout.h"
+#include "runtime/base/message.h"
+#include "runtime/base/system_stack.h"
 #include "runtime/fiber/debug_layout.h"
+#include "runtime/fiber/fiber_hibernation.h"
+#include "runtime/fiber/other_copies.h"
 #include "weft/fiber.h"
 #include "weft/internal/fatal.h"
-#include "weft/internal/fiber_hibernation.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
+#include "weft/internal/stack_record.h"
 
 namespace weft::internal {
 namespace {
@@ -23,13 +28,12 @@ namespace {
 // Ends the running fiber without unwinding its frames.
 [[noreturn]] void Abandon() {
   FiberRecord& fiber = Running();
-  if (std::exchange(fiber.progress, Progress::kEnding) != Progress::kEnding) {
-    fiber.destroy_body(StackOf(fiber));
-  }
-  Finish(fiber, /*failed=*/true);
+  MarkDone(fiber, fiber.destroy_body);
+  LeaveFiber(fiber, /*failed=*/true);
 }
 
 FiberRecord* EnclosingFiber() {
+  RequireCallerOnRunningFiber();
   FiberRecord* fiber = RunningSlot();
   while (fiber && fiber->kind == FiberKind::kCoroutine) fiber = fiber->parent;
   return fiber && fiber->kind != FiberKind::kThread ? fiber : nullptr;
@@ -40,19 +44,18 @@ FiberRecord* EnclosingFiber() {
 WEFT_DEFINE_THREAD_LOCAL(FiberRecord*, weft_running_fiber, nullptr)
 
 void DieAbout(const FiberRecord& fiber, std::string_view problem) noexcept {
-  // A long name must leave room for the problem.
-  Message()
-      .Text("fiber ")
-      .Quoted(fiber.name.view().substr(0, 80))
-      .Text(" ")
-      .Text(problem)
-      .Die();
+  Message().FiberName(fiber.name.view()).Text(" ").Text(problem).Die();
 }
 
 WEFT_OPAQUE void AdoptThread() noexcept {
   // Never destroyed, so that the destructors of thread-locals may use fibers.
-  alignas(FiberRecord) static thread_local std::byte room[sizeof(FiberRecord)];
-  auto* record = ::new (room) FiberRecord();
+  alignas(StackRecord) static thread_local std::byte room[sizeof(StackRecord)];
+  auto* stack = ::new (room) StackRecord();
+  // Outside a fiber, any stack is the right one to be on.
+  stack->top = reinterpret_cast<std::byte*>(UINTPTR_MAX);
+  // Asked now, so that a signal handler is never the first to ask.
+  SystemStack();
+  auto* record = ::new (stack->client_data) FiberRecord();
   record->kind = FiberKind::kThread;
   RunningSlot() = record;
   KeepLinked(weft_debug_fibers);
@@ -63,6 +66,7 @@ void* RecoverFrame(FiberRecord& fiber) {
   std::error_code error;
   if (void* frame = Wake(fiber, error)) return frame;
   if (error) RaiseAbout(fiber.name.view(), error);
+  RequireCallerOnRunningFiber();
   DieAbout(fiber, fiber.progress == Progress::kDone
                       ? "was resumed after it finished"
                       : "was resumed while it is running, on this thread or "
@@ -89,6 +93,7 @@ void Unwind() {
 
 FiberRecord& SuspendableFiber() noexcept {
   FiberRecord* fiber = EnclosingFiber();
+  if (!fiber || !CallerRunsOn(StackOf(Running()))) RefuseFiberOfAnotherCopy();
   if (!fiber) Die("this_fiber::Suspend was called outside a fiber");
   if (fiber->kind == FiberKind::kTask) {
     DieAbout(*fiber, "is a task: it may call Reschedule, but not Suspend");
@@ -96,7 +101,8 @@ FiberRecord& SuspendableFiber() noexcept {
   return *fiber;
 }
 
-// A nested fiber's own note is stale if it was resumed along with an outer one.
+// The fibers around it count too: a nested fiber that was resumed along with an
+// outer one still holds the attachment of its own last Resume.
 void RequireOuterAttachment(const FiberRecord& fiber) noexcept {
   const Attachment* attachment = Thread().attachment;
   for (const FiberRecord* around = &fiber; around->kind != FiberKind::kThread;
@@ -111,10 +117,12 @@ void RequireOuterAttachment(const FiberRecord& fiber) noexcept {
 }
 
 void RequireAroundCaller(FiberRecord& fiber) noexcept {
+  RequireCallerOnRunningFiber();
   for (const FiberRecord* around = &Running(); around != &fiber;
        around = around->parent) {
     if (around->kind == FiberKind::kThread ||
         around->kind == FiberKind::kTask) {
+      RefuseFiberOfAnotherCopy();
       DieAbout(fiber, "was asked to yield from outside its own body");
     }
   }

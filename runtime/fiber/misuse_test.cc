@@ -73,8 +73,8 @@ TEST(MisuseDeathTest, TakingAStackThatIsInUse) {
                        })
                    .Switch(),
                "by the code that runs on it");
-  const Fiber fiber(stack, [] {}, "context");
-  EXPECT_DEATH(stack = {}, "\"context\" still lives on a Stack");
+  const Fiber fiber(stack, [] {}, "borrower");
+  EXPECT_DEATH(stack = {}, "\"borrower\" still lives on a Stack");
 }
 
 TEST(MisuseDeathTest, NeverLettingGoWhenDestroyed) {

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "runtime/context/library_switch.h"
 #include "runtime/guest/books.h"
 #include "runtime/guest/context_memory.h"
 #include "runtime/guest/guest_thread.h"

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "runtime/context/library_switch.h"
 #include "runtime/guest/guest_thread.h"
 #include "runtime/guest/handover.h"
 #include "runtime/guest/record.h"

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <string_view>
 
+#include "runtime/base/message.h"
 #include "runtime/guest/books.h"
 #include "runtime/guest/guest_thread.h"
 #include "runtime/guest/host_stack.h"

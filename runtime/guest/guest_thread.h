@@ -11,6 +11,7 @@
 #include <cstdint>
 
 #include "runtime/base/process.h"
+#include "runtime/context/library_switch.h"
 #include "runtime/guest/record.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/switch.h"

@@ -61,6 +61,7 @@ constexpr weft::internal::StackClient kBorrower = {
         [](StackRecord& stack) noexcept {
           Retire(LoanOf(stack).to_guest.annotation);
           Retire(LoanOf(stack).to_host.annotation);
+          return true;
         },
     .name = [](const StackRecord& stack) noexcept -> std::string_view {
       return LoanOf(const_cast<StackRecord&>(stack)).fiber->name;

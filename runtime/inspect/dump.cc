@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "runtime/base/call_line.h"
+#include "runtime/base/message.h"
 #include "runtime/inspect/call_chain.h"
+#include "runtime/stack/pages.h"
 #include "weft/guest.h"
 #include "weft/inspect.h"
-#include "weft/internal/fatal.h"
 #include "weft/internal/fiber_record.h"
-#include "weft/internal/stack_pages.h"
 #include "weft/internal/stack_record.h"
 
 namespace weft {

@@ -5,9 +5,10 @@
 #include <cstdint>
 #include <span>
 
+#include "runtime/stack/lookup.h"
+#include "runtime/stack/pages.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/fiber_record.h"
-#include "weft/internal/stack_pages.h"
 #include "weft/internal/stack_record.h"
 
 namespace weft::internal {

@@ -3,11 +3,11 @@
 #include <mutex>
 #include <stop_token>
 
+#include "runtime/base/message.h"
 #include "runtime/sched/clock.h"
 #include "runtime/sched/park_thread.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"
-#include "weft/internal/fatal.h"
 #include "weft/internal/spin_lock.h"
 #include "weft/scheduler.h"
 

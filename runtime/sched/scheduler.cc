@@ -5,6 +5,7 @@
 #include <optional>
 #include <system_error>
 
+#include "runtime/base/message.h"
 #include "runtime/sched/os.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"

@@ -8,6 +8,7 @@
 #include <system_error>
 #include <utility>
 
+#include "runtime/base/message.h"
 #include "runtime/sched/os.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"

@@ -7,7 +7,7 @@
 #include <initializer_list>
 
 #include "runtime/base/call_line.h"
-#include "weft/internal/fatal.h"
+#include "runtime/base/message.h"
 
 namespace weft::internal {
 namespace {

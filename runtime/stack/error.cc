@@ -1,8 +1,8 @@
 #include <string>
 #include <system_error>
 
+#include "runtime/base/message.h"
 #include "runtime/base/no_destructor.h"
-#include "weft/internal/fatal.h"
 #include "weft/stack.h"
 
 namespace weft {

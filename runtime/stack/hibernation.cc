@@ -8,12 +8,13 @@
 #include <system_error>
 #include <utility>
 
+#include "runtime/base/errno_saver.h"
 #include "runtime/stack/borrowed_tops.h"
 #include "runtime/stack/os.h"
+#include "runtime/stack/pages.h"
 #include "runtime/stack/raw_bytes.h"
 #include "runtime/stack/slab.h"
 #include "weft/internal/size_class.h"
-#include "weft/internal/stack_pages.h"
 #include "weft/internal/stack_record.h"
 #include "weft/stack.h"
 
@@ -77,6 +78,7 @@ bool MayBeInUseBelow(const StackRecord& stack,
 
 std::error_code HibernateStack(StackRecord& stack,
                                const std::byte* lowest) noexcept {
+  const ErrnoSaver errno_saver;
   if (stack.size_class == kBorrowedClass) return StackError::kNotPooled;
   // The pages are the only trace of the high-water mark.
   const os::Pages pages = PagesOf(stack);
@@ -105,6 +107,7 @@ std::error_code HibernateStack(StackRecord& stack,
 }
 
 std::error_code WakeStack(StackRecord& stack) noexcept {
+  const ErrnoSaver errno_saver;
   if (!stack.hibernation) return {};
   const os::Pages pages = PagesOf(stack);
   const std::size_t needed =

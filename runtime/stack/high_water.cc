@@ -4,13 +4,14 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "runtime/base/errno_saver.h"
 #include "runtime/stack/os.h"
+#include "runtime/stack/pages.h"
 #include "runtime/stack/pool.h"
 #include "runtime/stack/raw_bytes.h"
 #include "runtime/stack/slab.h"
 #include "weft/internal/size_class.h"
 #include "weft/internal/stack_cache.h"
-#include "weft/internal/stack_pages.h"
 #include "weft/internal/stack_record.h"
 #include "weft/stack.h"
 
@@ -38,6 +39,7 @@ std::size_t Depth(const StackRecord& stack) {
 }  // namespace
 
 void RestartHighWater(StackRecord& stack) noexcept {
+  const ErrnoSaver errno_saver;
   if (!measuring) {
     stack.inherited = true;
   } else if (stack.size_class == kBorrowedClass) {
@@ -50,6 +52,7 @@ void RestartHighWater(StackRecord& stack) noexcept {
 }
 
 std::size_t HighWater(const StackRecord& stack) noexcept {
+  const ErrnoSaver errno_saver;
   const std::size_t depth = Depth(stack);
   if (depth == 0) SetStackMeasuring(true);
   return depth;

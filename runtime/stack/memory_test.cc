@@ -18,8 +18,8 @@
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "runtime/stack/pages.h"
 #include "runtime/stack/testing.h"
-#include "weft/internal/stack_pages.h"
 #include "weft/stack.h"
 
 namespace weft {

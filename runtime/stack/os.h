@@ -70,6 +70,9 @@ void RemoveFaultHandler() noexcept;
 // Lets the handler run on the calling thread when its stack is full.
 void PrepareThreadForFaults() noexcept;
 
+// Whether the caller runs on its thread's alternate stack for signals.
+bool IsOnSignalStack() noexcept;
+
 }  // namespace weft::internal::os
 
 #endif  // WEFT_RUNTIME_STACK_OS_H_

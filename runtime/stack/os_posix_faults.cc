@@ -112,9 +112,6 @@ void FreeAlternateStack(ThreadExitHook* hook) noexcept {
   Unreserve(ours.mapping);
 }
 
-// The handler's code must not be unloaded while it is installed.
-__attribute__((destructor)) void RemoveOnUnload() { RemoveFaultHandler(); }
-
 }  // namespace
 
 void InstallFaultHandler(FaultReporter report) noexcept {
@@ -140,6 +137,11 @@ void RemoveFaultHandler() noexcept {
       sigaction(chain.number, &chain.previous, nullptr);
     }
   }
+}
+
+bool IsOnSignalStack() noexcept {
+  stack_t stack;
+  return sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_ONSTACK);
 }
 
 void PrepareThreadForFaults() noexcept {

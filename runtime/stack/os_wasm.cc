@@ -69,6 +69,7 @@ std::error_code Unseal(Pages, int, std::size_t) noexcept { return {}; }
 void InstallFaultHandler(FaultReporter) noexcept {}
 void RemoveFaultHandler() noexcept {}
 void PrepareThreadForFaults() noexcept {}
+bool IsOnSignalStack() noexcept { return false; }
 
 void TrimHeap() noexcept {}
 

@@ -39,9 +39,6 @@ LONG CALLBACK OnException(EXCEPTION_POINTERS* exception) {
   return EXCEPTION_CONTINUE_SEARCH;
 }
 
-// The system must not call into a library that has been unloaded.
-__attribute__((destructor)) void RemoveAtUnload() { RemoveFaultHandler(); }
-
 }  // namespace
 
 void InstallFaultHandler(FaultReporter report) noexcept {
@@ -56,5 +53,6 @@ void RemoveFaultHandler() noexcept {
 
 // The handler runs on the guard of the stack that overflowed.
 void PrepareThreadForFaults() noexcept {}
+bool IsOnSignalStack() noexcept { return false; }
 
 }  // namespace weft::internal::os

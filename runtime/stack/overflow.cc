@@ -3,13 +3,13 @@
 #include <atomic>
 #include <cstddef>
 #include <mutex>
-#include <string_view>
 
+#include "runtime/base/errno_saver.h"
+#include "runtime/base/message.h"
 #include "runtime/stack/backtrace.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/pool.h"
 #include "runtime/stack/slab.h"
-#include "weft/internal/fatal.h"
 #include "weft/internal/size_class.h"
 #include "weft/internal/stack_record.h"
 #include "weft/stack.h"
@@ -20,13 +20,7 @@ namespace {
 
 Message& Describe(Message& message, const StackRecord& stack) {
   const StackClient* client = stack.client;
-  const std::string_view name = client ? client->name(stack) : "";
-  if (name.empty()) {
-    message.Text("an unnamed fiber or context");
-  } else {
-    // Cut short enough that the size fits even if every byte is escaped.
-    message.Text("fiber ").Quoted(name.substr(0, 80));
-  }
+  message.FiberName(client ? client->name(stack) : "");
   const std::size_t bytes = kClassBytes[stack.size_class];
   return message.Text(", stack size ")
       .Number(bytes)
@@ -59,6 +53,7 @@ constinit std::atomic<OverflowHandler> overflow_handler =
     OverflowHandler::kAbsent;
 
 void InstallOverflowHandler() noexcept {
+  const ErrnoSaver errno_saver;
   const std::lock_guard lock(PoolMutex());
   if (overflow_handler != OverflowHandler::kAbsent) return;
   os::InstallFaultHandler(ReportFault);
@@ -66,6 +61,7 @@ void InstallOverflowHandler() noexcept {
 }
 
 void PrepareThreadForOverflow() noexcept {
+  const ErrnoSaver errno_saver;
   if (overflow_handler != OverflowHandler::kForbidden)
     os::PrepareThreadForFaults();
 }

@@ -8,6 +8,7 @@
 #include <system_error>
 #include <utility>
 
+#include "runtime/base/errno_saver.h"
 #include "runtime/base/no_destructor.h"
 #include "runtime/base/process.h"
 #include "runtime/stack/os.h"
@@ -279,11 +280,13 @@ std::mutex& PoolMutex() noexcept {
 
 StackRecord* TakeFromPool(std::size_t size_class, std::size_t most,
                           std::error_code& error) noexcept {
+  const ErrnoSaver errno_saver;
   const std::lock_guard lock(PoolMutex());
   return pool.Take(size_class, most, error);
 }
 
 void GiveToPool(StackRecord* chain) noexcept {
+  const ErrnoSaver errno_saver;
   if (!chain) return;
   std::uint32_t faults = os::FaultCount();
   if (faults != 0) faults += fault_offset;
@@ -295,6 +298,7 @@ void GiveToPool(StackRecord* chain) noexcept {
 }
 
 void TrimPool() noexcept {
+  const ErrnoSaver errno_saver;
   const std::lock_guard lock(PoolMutex());
   pool.Trim();
 }

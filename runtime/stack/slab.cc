@@ -10,6 +10,7 @@
 #include "runtime/base/sanitizers.h"
 #include "runtime/stack/os.h"
 #include "weft/internal/size_class.h"
+#include "weft/internal/stack_cache.h"
 #include "weft/internal/stack_record.h"
 
 namespace weft::internal {
@@ -111,11 +112,13 @@ std::byte* Slab::SlotStart(std::size_t slot) noexcept {
 StackRecord* Slab::Carve(std::error_code& error) noexcept {
   const std::size_t slot = carved_;
   auto* stack = ::new (records().data() + slot) StackRecord();
-  stack->slot = static_cast<std::uint16_t>(slot);
+  stack->slot = static_cast<std::uint8_t>(slot);
+  stack->copy = ThisCopy();
   stack->size_class = static_cast<std::uint8_t>(size_class_);
   if (size_class_ != kBorrowedClass) {
-    stack->guard_bytes = static_cast<std::uint32_t>(os::GuardBytes());
-    stack->limit = SlotStart(slot) + stack->guard_bytes;
+    stack->guard_units =
+        static_cast<std::uint8_t>(os::GuardBytes() / kGuardUnit);
+    stack->limit = SlotStart(slot) + os::GuardBytes();
     stack->top =
         SlotStart(slot + 1) - next_stagger++ % kStaggerSteps * kStaggerStep;
     if (const std::error_code failure =
@@ -150,20 +153,6 @@ StackRecord* SlabReader::Find(const void* address) const noexcept {
 
 os::Pages PagesOf(const StackRecord& stack) noexcept {
   return {stack.limit, RoundUpToPage(stack.top - stack.limit)};
-}
-
-bool IsInPooledStack(const void* address) noexcept {
-  return SlabReader().Find(address) != nullptr;
-}
-
-void ForEachStack(const StackClient& client, void (*visit)(StackRecord&, void*),
-                  void* argument) {
-  const SlabReader reader;
-  for (Slab* slab = reader.first(); slab; slab = slab->next_mapped()) {
-    for (StackRecord& stack : slab->records()) {
-      if (stack.client == &client) visit(stack, argument);
-    }
-  }
 }
 
 }  // namespace weft::internal

@@ -23,7 +23,8 @@
 //   kPrimedBytes       The most that Prime takes from a stack. Where a switch
 //                      takes over 256 bytes, it covers that as well.
 //
-// It may also define WEFT_FIND_THREAD_LOCAL; see weft/arch/thread_local.h.
+// It may also define WEFT_READ_STACK_POINTER, and WEFT_FIND_THREAD_LOCAL of
+// weft/arch/thread_local.h.
 
 #ifndef WEFT_ARCH_ARCH_H_
 #define WEFT_ARCH_ARCH_H_
@@ -91,6 +92,17 @@ inline void CallOnStack(const StackExtent& stack, void (*function)(void*),
 // Calls `function` with a copy of the caller's registers on the stack, above
 // the function's own frame.
 WEFT_API void CallWithRegistersOnStack(void (*function)(void*), void* argument);
+
+// An address on the stack that the caller runs on.
+WEFT_ALWAYS_INLINE std::uintptr_t StackPointer() noexcept {
+#ifdef WEFT_READ_STACK_POINTER
+  std::uintptr_t address;
+  asm(WEFT_READ_STACK_POINTER : "=r"(address));
+  return address;
+#else
+  return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+#endif
+}
 
 inline FpControl CurrentFpControl() noexcept;
 

@@ -5,7 +5,6 @@
 #define WEFT_INTERNAL_CONTEXT_RECORD_H_
 
 #include <cstddef>
-#include <functional>
 #include <new>
 
 #include "weft/arch/arch.h"
@@ -28,12 +27,6 @@ extern WEFT_API const StackClient kCallClient;
 
 inline ContextRecord& ContextOn(StackRecord& stack) noexcept {
   return *std::launder(reinterpret_cast<ContextRecord*>(stack.client_data));
-}
-
-inline bool CallerRunsOn(const StackRecord& stack) noexcept {
-  const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
-  // Strictly above: on RISC-V that address may be a local array of the caller.
-  return std::less()(stack.limit, here) && std::less()(here, stack.top);
 }
 
 WEFT_ALWAYS_INLINE bool NeedsNoDetach(StackRecord& stack) noexcept {

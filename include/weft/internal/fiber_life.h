@@ -16,6 +16,7 @@
 #include "weft/internal/fatal.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
+#include "weft/internal/outcome.h"
 #include "weft/internal/raise.h"
 #include "weft/internal/stack_object.h"
 #include "weft/stack.h"
@@ -61,15 +62,15 @@ WEFT_API FiberRecord* NewFiberOn(StackRecord& stack, FiberKind kind,
                                  std::string_view name,
                                  std::error_code& error) noexcept;
 
-// Makes the fiber done, unwinding it if it is suspended.
-WEFT_API void EndFiber(FiberRecord& fiber) noexcept;
-// The same for one that is awake, without running its code or destroying its
-// body.
-WEFT_API void AbandonFiber(FiberRecord& fiber) noexcept;
+// Makes the fiber done, unwinding it if it is suspended. One that is running
+// stops the process, unless that is exiting: then this gives false.
+WEFT_API bool EndFiber(FiberRecord& fiber) noexcept;
+// Makes a fiber that is awake done, without unwinding its frames.
+void AbandonFiber(FiberRecord& fiber) noexcept;
 
 inline void DeleteFiber(FiberRecord* fiber) noexcept {
   if (fiber->progress != Progress::kDone) [[unlikely]] {
-    EndFiber(*fiber);
+    if (!EndFiber(*fiber)) return;
   }
   Retire(fiber->annotation);
   StackRecord& stack = StackOf(*fiber);
@@ -83,7 +84,7 @@ inline void DeleteFiber(FiberRecord* fiber) noexcept {
 
 WEFT_API void DestroyLocals(FiberRecord& fiber) noexcept;
 
-// For the catch (...) at the bottom of the running fiber.
+// Keeps the exception that left the body of `fiber`, for its resumer.
 WEFT_API __attribute__((cold)) void KeepException(FiberRecord& fiber) noexcept;
 
 struct FiberDeleter {
@@ -91,15 +92,32 @@ struct FiberDeleter {
 };
 using FiberPtr = std::unique_ptr<FiberRecord, FiberDeleter>;
 
-// The last act of the running fiber, whose body is destroyed.
-[[noreturn]] WEFT_ALWAYS_INLINE void Finish(FiberRecord& fiber,
-                                            bool failed) noexcept {
+// How every fiber ends, whether its body returned, threw or was abandoned.
+template <typename Destroy>
+WEFT_ALWAYS_INLINE void MarkDone(FiberRecord& fiber,
+                                 Destroy destroy_body) noexcept {
+  // A fiber may be abandoned while one of these destructors is suspended.
+  if (std::exchange(fiber.progress, Progress::kEnding) != Progress::kEnding) {
+    destroy_body(StackOf(fiber));
+  }
   if (fiber.locals) [[unlikely]] {
     DestroyLocals(fiber);
   }
-  // Only now: the destructors may have suspended, and moved to another thread.
   fiber.progress = Progress::kDone;
-  void* frame = Exit(RunningSlot(), fiber);
+}
+
+// Stops the process: `fiber` has ended, but is not the thread's running fiber.
+[[noreturn]] WEFT_API __attribute__((cold)) void DieOfMisplacedEnd(
+    const FiberRecord& fiber) noexcept;
+
+// Returns for good from `fiber`, which is done, to its resumer.
+[[noreturn]] WEFT_ALWAYS_INLINE void LeaveFiber(FiberRecord& fiber,
+                                                bool failed) noexcept {
+  FiberRecord*& running = RunningSlot();
+  if (running != &fiber) [[unlikely]] {
+    DieOfMisplacedEnd(fiber);
+  }
+  void* frame = Exit(running, fiber);
   Leave<arch::Fp::kKept>(Thread(), frame,
                          reinterpret_cast<void*>(failed ? kErrorWord : 0));
 }
@@ -127,20 +145,15 @@ WEFT_OPAQUE void StartFiber(void* word, void* /*from*/,
     Body& body = *std::launder(BodyOn<Body>(StackOf(fiber)));
 #ifdef __cpp_exceptions
     fiber.can_unwind = true;
-    try {
-      body(fiber, word);
-    } catch (...) {
-      KeepException(fiber);
-      failed = true;
-    }
 #else
     fiber.can_unwind = false;
-    body(fiber, word);
 #endif
+    failed = !CallCatching(
+        [&]() __attribute__((always_inline)) { body(fiber, word); },
+        [&] { KeepException(fiber); });
   }
-  fiber.progress = Progress::kEnding;
-  DestroyBody<Body>(StackOf(fiber));
-  Finish(fiber, failed);
+  MarkDone(fiber, [](StackRecord& stack) { DestroyBody<Body>(stack); });
+  LeaveFiber(fiber, failed);
 }
 
 // Gives a fiber that is done the body Body{arguments...}. If it does not fit,

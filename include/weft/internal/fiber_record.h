@@ -106,6 +106,10 @@ inline FiberState StateOf(const FiberRecord& fiber) noexcept {
 // record. Null until the thread has one.
 WEFT_DECLARE_THREAD_LOCAL(FiberRecord*, RunningSlot, weft_running_fiber)
 
+// Stops the process if the caller is back on the stack of a resumer that still
+// waits for its fiber, as after a longjmp out of the fiber.
+WEFT_API __attribute__((cold)) void RequireCallerOnRunningFiber() noexcept;
+
 // Gives the calling thread its record of kind kThread.
 WEFT_API __attribute__((cold)) void AdoptThread() noexcept;
 

@@ -32,7 +32,8 @@ WEFT_API __attribute__((cold, returns_nonnull)) void* RecoverFrame(
 // exception would end the process; the next suspension then comes here again.
 WEFT_API __attribute__((cold)) void Unwind();
 
-// The fiber that this_fiber::Suspend means, when the innermost is not kPlain.
+// The fiber that this_fiber::Suspend means, unless that is simply the one
+// whose stack the caller is on.
 WEFT_API FiberRecord& SuspendableFiber() noexcept;
 
 WEFT_ALWAYS_INLINE void* PeekFrame(const FiberRecord& fiber) noexcept {

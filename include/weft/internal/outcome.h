@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -14,24 +15,36 @@
 
 namespace weft::internal {
 
-// For a catch (...) at the bottom of a stack. Stops the process if what was
-// caught cannot be carried to another stack, as a thread's cancellation cannot.
-WEFT_API std::exception_ptr CaughtException() noexcept;
+// For the handler of CallCatching. Stops the process if what was caught cannot
+// be carried to another stack, as a thread's cancellation cannot.
+WEFT_API std::exception_ptr CaughtException(
+    std::string_view fiber_name = {}) noexcept;
+
+// Calls `function` at the bottom of a stack, which no exception may leave. If
+// it throws, calls `handler` inside the catch block and gives false.
+template <typename Function, typename Handler>
+WEFT_ALWAYS_INLINE bool CallCatching(
+    Function&& function, [[maybe_unused]] Handler&& handler) noexcept {
+#ifdef __cpp_exceptions
+  try {
+    function();
+  } catch (...) {
+    handler();
+    return false;
+  }
+#else
+  function();
+#endif
+  return true;
+}
 
 template <typename T>
 class Outcome {
  public:
   template <typename Function>
   void Capture(Function&& function) noexcept {
-#ifdef __cpp_exceptions
-    try {
-      Store(std::forward<Function>(function));
-    } catch (...) {
-      exception_ = CaughtException();
-    }
-#else
-    Store(std::forward<Function>(function));
-#endif
+    CallCatching([&] { Store(std::forward<Function>(function)); },
+                 [&] { exception_ = CaughtException(); });
   }
 
   const std::exception_ptr& exception() const noexcept { return exception_; }

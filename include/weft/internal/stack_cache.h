@@ -6,10 +6,12 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <system_error>
 
 #include "weft/arch/arch.h"
+#include "weft/internal/fatal.h"
 #include "weft/internal/size_class.h"
 #include "weft/internal/stack_record.h"
 
@@ -39,6 +41,19 @@ WEFT_DECLARE_THREAD_LOCAL(LatestStack*, ThreadCache, weft_stack_cache)
 // Whether every stack must be wiped below its top page before it is reused.
 extern WEFT_API std::atomic<bool> measuring;
 
+// Tells the copies of Weft in a process apart, by an address in each.
+inline std::uint32_t ThisCopy() noexcept {
+  return static_cast<std::uint32_t>(
+      reinterpret_cast<std::uintptr_t>(&measuring));
+}
+
+WEFT_ALWAYS_INLINE void RequireOwnStack(const StackRecord& stack) noexcept {
+  if (stack.copy != ThisCopy()) [[unlikely]] {
+    Die("two copies of Weft have met: one was given a stack or fiber of the "
+        "other. Link the program and its plugins to the shared library");
+  }
+}
+
 WEFT_API StackRecord* AcquireEarlierStack(std::size_t size,
                                           std::error_code& error) noexcept;
 WEFT_API void ReleaseBesideLatest(StackRecord* stack) noexcept;
@@ -60,6 +75,7 @@ WEFT_ALWAYS_INLINE StackRecord* AcquireStack(std::size_t size,
 
 // The stack must be awake and have no client.
 WEFT_ALWAYS_INLINE void ReleaseStack(StackRecord* stack) noexcept {
+  RequireOwnStack(*stack);
   stack->inherited = true;
   LatestStack* cache = ThreadCache();
   if (!cache || cache->get() || !LatestStack::Admits(*stack) ||

@@ -14,6 +14,7 @@
 namespace weft::internal {
 
 inline constexpr std::size_t kClientDataBytes = 17 * sizeof(void*) + 8;
+inline constexpr std::size_t kGuardUnit = 64 << 10;
 
 struct StackRecord {
   // The client's own record. Keeping it here makes one allocation serve for a
@@ -24,10 +25,11 @@ struct StackRecord {
   std::byte* top;
   // What runs on the stack now, or null.
   const struct StackClient* client;
-  std::uint32_t guard_bytes;
 
   // The rest belongs to runtime/stack.
-  std::uint16_t slot;  // The record's place in its slab's table.
+  std::uint32_t copy;  // ThisCopy of the copy of Weft that made the record.
+  std::uint8_t guard_units;
+  std::uint8_t slot;  // The record's place in its slab's table.
   std::uint8_t size_class;
   // Pages below the first may have been touched by an earlier owner.
   bool inherited;
@@ -41,7 +43,7 @@ struct StackRecord {
   std::uint32_t touched_at;
 
   arch::StackExtent extent() const noexcept {
-    return {limit - guard_bytes, limit, top};
+    return {limit - guard_units * kGuardUnit, limit, top};
   }
 };
 
@@ -49,25 +51,25 @@ struct StackRecord {
 // of its stack meanwhile.
 struct StackClient {
   // Frees what the client still holds, before the stack is released or reused.
-  void (*detach)(StackRecord& stack) noexcept;
+  // If the stack is in use, it stops the process, or gives false during exit.
+  bool (*detach)(StackRecord& stack) noexcept;
   // The name for a report. Called from a signal handler.
   std::string_view (*name)(const StackRecord& stack) noexcept;
   // Whether the stack is refused to a new client while this one has it.
   bool refuses_reuse = false;
 };
 
-inline void DetachClient(StackRecord& stack) noexcept {
-  if (stack.client) std::exchange(stack.client, nullptr)->detach(stack);
+// False if the stack is still in use and must be left as it is.
+inline bool DetachClient(StackRecord& stack) noexcept {
+  return !stack.client || std::exchange(stack.client, nullptr)->detach(stack);
 }
 
-// Visits each stack, pooled or borrowed, whose client is `client`. It takes no
-// lock, so other threads may be stopped anywhere and `visit` may use the pool.
-WEFT_API void ForEachStack(const StackClient& client,
-                           void (*visit)(StackRecord& stack, void* argument),
-                           void* argument);
-
-// Whether `address` lies in a stack that Weft allocated.
-bool IsInPooledStack(const void* address) noexcept;
+WEFT_ALWAYS_INLINE bool CallerRunsOn(const StackRecord& stack) noexcept {
+  const std::uintptr_t here = arch::StackPointer();
+  // Strictly above: a local array of the caller may start at that address.
+  return reinterpret_cast<std::uintptr_t>(stack.limit) < here &&
+         here < reinterpret_cast<std::uintptr_t>(stack.top);
+}
 
 enum class OverflowHandler { kAbsent, kInstalled, kForbidden };
 extern WEFT_API std::atomic<OverflowHandler> overflow_handler;

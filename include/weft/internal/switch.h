@@ -9,7 +9,6 @@
 #define WEFT_INTERNAL_SWITCH_H_
 
 #include <cstddef>
-#include <cstdint>
 
 #include "weft/arch/arch.h"
 #include "weft/internal/thread_state.h"
@@ -35,21 +34,11 @@ WEFT_API Primed SlowPrime(const arch::StackExtent& stack, arch::Entry entry,
                           const std::byte* body_end) noexcept;
 WEFT_API arch::Transfer SlowSwitch(void** old_sp, void* new_sp, void* data,
                                    arch::Fp fp) noexcept;
-WEFT_API std::int32_t WEFT_SCE_ABI SlowSwitchForStatus(void** old_sp,
-                                                       void* new_sp,
-                                                       void* data) noexcept;
 [[noreturn]] WEFT_API void SlowLeave(void* new_sp, void* data,
                                      arch::Fp fp) noexcept;
 WEFT_API void SlowCall(const arch::StackExtent& stack, void (*function)(void*),
                        void* argument, Annotation*& annotation) noexcept;
 WEFT_API void RetireAnnotation(Annotation* annotation) noexcept;
-
-// Null without a sanitizer or Valgrind. Otherwise a frame that calls `function`
-// on `stack`, the free part below `frame`, and then resumes that with `data`.
-// The tools take it for that context, so it may longjmp or end the thread.
-void* PrimeCallBelow(arch::StackExtent stack, void* frame,
-                     void (*function)(void*), void* argument,
-                     void* data) noexcept;
 
 // Whether a switch has exception state to move, a tool to inform, or the thread
 // to prepare.
@@ -113,26 +102,6 @@ WEFT_ALWAYS_INLINE arch::Transfer SwitchAndPublish(const ThreadState& thread,
     return SlowSwitch(old_sp, new_sp, data, arch::Fp::kKept);
   }
   return arch::SwitchAndPublish(old_sp, new_sp, data);
-}
-
-// The out-of-line forms, to be tail-called by a function that is itself called:
-// returning from one after an inline switch is mispredicted.
-WEFT_ALWAYS_INLINE arch::Transfer TailSwitch(const ThreadState& thread,
-                                             void** old_sp, void* new_sp,
-                                             void* data) noexcept {
-  if (NeedsSlowPath(thread)) [[unlikely]] {
-    return SlowSwitch(old_sp, new_sp, data, arch::Fp::kKept);
-  }
-  return weft_arch_switch(old_sp, new_sp, data);
-}
-
-WEFT_ALWAYS_INLINE std::int32_t TailSwitchForStatus(const ThreadState& thread,
-                                                    void** old_sp, void* new_sp,
-                                                    void* data) noexcept {
-  if (NeedsSlowPath(thread)) [[unlikely]] {
-    return SlowSwitchForStatus(old_sp, new_sp, data);
-  }
-  return weft_arch_switch_for_status(old_sp, new_sp, data);
 }
 
 // Ends the running context. Exceptions that it was handling are dropped.

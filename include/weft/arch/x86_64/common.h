@@ -11,6 +11,8 @@
 #include "weft/arch/types.h"
 #include "weft/arch/x86_64/inline_switch.h"
 
+#define WEFT_READ_STACK_POINTER "{movq %%rsp, %0|mov %0, rsp}"
+
 namespace weft::arch {
 
 struct FpControl {

@@ -1,4 +1,4 @@
-#include "weft/internal/fatal.h"
+#include "runtime/base/message.h"
 
 #include <unistd.h>
 
@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <iterator>
 #include <string_view>
+
+#include "weft/internal/fatal.h"
 
 namespace weft::internal {
 namespace {
@@ -36,6 +38,11 @@ Message& Message::Quoted(std::string_view text) noexcept {
     }
   }
   return Text("\"");
+}
+
+Message& Message::FiberName(std::string_view name) noexcept {
+  return name.empty() ? Text("an unnamed fiber or context")
+                      : Text("fiber ").Quoted(name.substr(0, 80));
 }
 
 Message& Message::Number(std::uint64_t number) noexcept {

@@ -1,0 +1,77 @@
+// Notices code that has left a fiber without suspending or ending it. Neither
+// longjmp nor a Context switch tells this layer, so the next call that depends
+// on the running fiber looks at which stack it is called on.
+//
+// A fiber may well run on other stacks than its own, through contexts and
+// CallOnStack. It never runs on the stack of a resumer that waits for it.
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <span>
+
+#include "runtime/base/system_stack.h"
+#include "runtime/stack/lookup.h"
+#include "runtime/stack/os.h"
+#include "weft/internal/fiber_record.h"
+#include "weft/internal/size_class.h"
+#include "weft/internal/stack_record.h"
+#include "weft/internal/thread_state.h"
+
+namespace weft::internal {
+namespace {
+
+using Bytes = std::span<const std::byte>;
+
+bool Holds(Bytes stack, const std::byte* address) {
+  return std::less_equal()(stack.data(), address) &&
+         std::less()(address, stack.data() + stack.size());
+}
+
+Bytes OwnStack(FiberRecord& fiber) {
+  if (fiber.kind != FiberKind::kThread) {
+    return {StackOf(fiber).limit, StackOf(fiber).top};
+  }
+  // With no limit set, the main thread's bounds take in other mappings too.
+  const Bytes stack = SystemStack();
+  return stack.last(std::min(stack.size(), kLargestStack));
+}
+
+// The stack around `here`, if the resumer of `fiber` waits on it. Else empty.
+Bytes ResumersStackAt(const FiberRecord& fiber, const std::byte* here) {
+  if (const Bytes stack = OwnStack(*fiber.parent); Holds(stack, here)) {
+    return stack;
+  }
+  // The resumer may be a Context. The search is slow, and only this close to
+  // its frame does a guard rule out that `here` is on a neighbouring stack.
+  const auto* frame = static_cast<const std::byte*>(fiber.resumer.frame);
+  const StackRecord* stack =
+      Holds({frame, os::GuardBytes()}, here) ? FindPooledStack(frame) : nullptr;
+  return stack && here < stack->top ? Bytes(stack->limit, stack->top) : Bytes();
+}
+
+}  // namespace
+
+void RequireCallerOnRunningFiber() noexcept {
+  FiberRecord* running = RunningSlot();
+  // Guest fibers and their host calls may use any stack, the thread's too.
+  if (!running || Thread().attachment) return;
+  const auto* here = static_cast<const std::byte*>(__builtin_frame_address(0));
+  if (Holds(OwnStack(*running), here)) return;
+  // No frame means that a signal handler has interrupted a switch.
+  for (FiberRecord* fiber = running;
+       fiber->kind != FiberKind::kThread && fiber->resumer.frame;
+       fiber = fiber->parent) {
+    const Bytes stack = ResumersStackAt(*fiber, here);
+    // A local array of the resumer may serve as a Stack or a signal stack.
+    if (!stack.empty() &&
+        !MayHoldBorrowedTop(here, stack.data() + stack.size()) &&
+        !os::IsOnSignalStack()) {
+      DieAbout(*fiber,
+               "was left by longjmp or by a Context switch, but must suspend "
+               "or end instead");
+    }
+  }
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,29 @@
+// Finding stacks. Nothing here takes a lock, so other threads may be stopped
+// anywhere, and a signal handler may call it.
+
+#ifndef WEFT_RUNTIME_STACK_LOOKUP_H_
+#define WEFT_RUNTIME_STACK_LOOKUP_H_
+
+#include <cstddef>
+
+#include "weft/internal/stack_record.h"
+
+namespace weft::internal {
+
+// Visits each stack, pooled or borrowed, whose client is `client`. `visit` may
+// use the pool.
+void ForEachStack(const StackClient& client,
+                  void (*visit)(StackRecord& stack, void* argument),
+                  void* argument);
+
+// The stack that Weft allocated around `address`, or null.
+const StackRecord* FindPooledStack(const void* address) noexcept;
+
+// Whether a Stack over a caller's memory may have its top in this range. It may
+// answer yes wrongly, but never no.
+bool MayHoldBorrowedTop(const std::byte* lowest,
+                        const std::byte* highest) noexcept;
+
+}  // namespace weft::internal
+
+#endif  // WEFT_RUNTIME_STACK_LOOKUP_H_
