@@ -1,21 +1,32 @@
 """Toolchains over Debian's MinGW-w64 headers and libraries."""
 
-load("@bazel_tools//tools/cpp:windows_cc_toolchain_config.bzl", "cc_toolchain_config")
+load("@rules_cc//cc:action_names.bzl", "ACTION_NAMES")
+load("@rules_cc//cc:cc_toolchain_config_lib.bzl", "artifact_name_pattern", "env_entry", "env_set", "feature", "flag_group", "flag_set", "tool_path", "with_feature_set")
+load("@rules_cc//cc/common:cc_common.bzl", "cc_common")
 load("//platforms:toolchains.bzl", "tool_paths", "toolchain_from_config")
 
-def mingw_toolchain(name, driver):
-    """The configuration that Bazel uses for MinGW on Windows, which names programs .exe.
+_COMPILE = [ACTION_NAMES.c_compile, ACTION_NAMES.cpp_compile]
+_LINK = [ACTION_NAMES.cpp_link_executable, ACTION_NAMES.cpp_link_dynamic_library]
 
-    Args:
-      name: the toolchain's name.
-      driver: the path of the C compiler, which also compiles C++ and links.
-    """
-    cc_toolchain_config(
-        name = name + "_config",
-        abi_libc_version = "local",
-        abi_version = "local",
+def _flags(actions, flags, when = []):
+    return flag_set(actions = actions, flag_groups = [flag_group(flags = flags)], with_features = [with_feature_set(when)])
+
+def _config_impl(ctx):
+    flags = [
+        _flags(_COMPILE, ["-O2", "-DNDEBUG", "-ffunction-sections", "-fdata-sections"], when = ["opt"]),
+        _flags(_LINK, ["-Wl,--gc-sections"], when = ["opt"]),
+        _flags(_LINK, ["-lstdc++"]),
+    ]
+
+    # Clang looks for MinGW's headers beside the first GCC on the PATH, and /bin has none.
+    path = env_set(
+        actions = _COMPILE + _LINK + [ACTION_NAMES.preprocess_assemble],
+        env_entries = [env_entry(key = "PATH", value = "/usr/bin:/bin")],
+    )
+    return cc_common.create_cc_toolchain_config_info(
+        ctx = ctx,
+        artifact_name_patterns = [artifact_name_pattern(category_name = "executable", prefix = "", extension = ".exe")],
         compiler = "mingw-gcc",
-        cpu = "x64_windows",
         cxx_builtin_include_directories = [
             "/usr/lib/clang",
             "/usr/lib/gcc/x86_64-w64-mingw32",
@@ -23,13 +34,25 @@ def mingw_toolchain(name, driver):
             "/usr/share/mingw-w64/include",
             "/usr/x86_64-w64-mingw32/include",
         ],
-        host_system_name = "local",
+        features = [feature(name = "opt"), feature(name = "mingw_flags", enabled = True, env_sets = [path], flag_sets = flags)],
+        target_cpu = "x64_windows",
         target_libc = "mingw",
         target_system_name = "x86_64-w64-mingw32",
-        tool_bin_path = "/usr/bin:/bin",
-        tool_paths = tool_paths(driver, "/usr/bin/x86_64-w64-mingw32-"),
-        toolchain_identifier = native.package_name() + "/" + name,
+        tool_paths = [tool_path(name = name, path = path) for name, path in ctx.attr.tools.items()],
+        toolchain_identifier = str(ctx.label),
     )
+
+# The configuration for Unix cannot name programs .exe, and Bazel 9 has no public one for Windows.
+_config = rule(implementation = _config_impl, attrs = {"tools": attr.string_dict()})
+
+def mingw_toolchain(name, driver):
+    """A toolchain for 64-bit Windows.
+
+    Args:
+      name: the toolchain's name.
+      driver: the path of the C compiler, which also compiles C++ and links.
+    """
+    _config(name = name + "_config", tools = tool_paths(driver, "/usr/bin/x86_64-w64-mingw32-"))
     toolchain_from_config(name, [
         "@platforms//cpu:x86_64",
         "@platforms//os:windows",

@@ -123,6 +123,9 @@ common --lockfile_mode=off
 common --experimental_downloader_config="$prefix/downloader.cfg"
 # The default WORKSPACE downloads rules_cc.
 common --noenable_workspace
+# A second process for each test.xml would double the cost of the script tests.
+# Bazel 9 has no such option, so it cannot be in the checkout's .bazelrc.
+test --noexperimental_split_xml_generation
 RC
   for module in abseil-cpp bazel_skylib google_benchmark googletest platforms rules_cc rules_license rules_python; do
     echo "common:workspace --override_repository=\"$module=$modules/$module\""
