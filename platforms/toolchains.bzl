@@ -148,3 +148,22 @@ def clang_cross_toolchain(name, triple, target_compatible_with):
         link_flags = ["--target=" + triple, "-fuse-ld=lld"],
         target_compatible_with = target_compatible_with,
     )
+
+def conda_toolchain(name, compiler, prefix):
+    """A compiler from conda-forge for the build machine, with the C and C++ libraries that come with it.
+
+    Args:
+      name: the toolchain's name.
+      compiler: "gcc" or "clang".
+      prefix: where it is installed.
+    """
+    tools = prefix + "/bin/x86_64-conda-linux-gnu-"
+    installed_toolchain(
+        name = name,
+        binutils_prefix = tools,
+        compiler = compiler,
+        driver = tools + compiler,
+        include_directories = [prefix],
+        link_flags = ["-Wl,-rpath,%s/lib" % prefix],
+        target_compatible_with = ["@platforms//os:linux"],
+    )

@@ -1,0 +1,8 @@
+load("@weft//platforms:toolchains.bzl", "conda_toolchain")
+load(":prefix.bzl", "PREFIX")
+
+conda_toolchain(
+    name = "toolchain",
+    compiler = "gcc",
+    prefix = PREFIX,
+)
