@@ -3,8 +3,9 @@
 import hashlib
 import json
 import os
-import re
+import shlex
 import subprocess
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -14,10 +15,11 @@ from driver import workspace
 from driver.workspace import BAZEL, CACHE, QUIET, ROOT
 
 _PROGRAM = "clang-tidy-19"
+_COMPILER = "/usr/bin/clang-19"
+_SCANNER = "clang-scan-deps-19"
 _OPTIONS = ["--quiet", f"--config-file={ROOT}/.clang-tidy", "--exclude-header-filter=external/"]
 _CONFIG = "--config=clang-libstdcxx"
 _PASSED = CACHE / "tidy"
-_INCLUDE = re.compile(r'^\s*#\s*include "([^"]+)"', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -34,15 +36,20 @@ def _text(path: Path) -> str:
     return path.read_text()
 
 
-def _included_files(source: Path, folders: list[Path]) -> list[Path]:
-    found = [source]
-    for file in found:
-        for name in _INCLUDE.findall(_text(file)):
-            candidates = (folder / name for folder in [file.parent, *folders])
-            header = next((path.resolve() for path in candidates if path.is_file()), None)
-            if header and header.is_relative_to(ROOT) and header not in found:
-                found.append(header)
-    return found
+def _files_read(commands: dict[str, list[str]], execution_root: Path) -> dict[Path, list[Path]]:
+    """The files of this checkout in the compiler's dependency list for each source."""
+    database = [
+        {"directory": str(execution_root), "file": source, "arguments": [_COMPILER, *flags, source]}
+        for source, flags in commands.items()
+    ]
+    with tempfile.NamedTemporaryFile("w") as file:
+        json.dump(database, file)
+        file.flush()
+        rules = workspace.output(_SCANNER, f"--compilation-database={file.name}")
+    resolve = cache(lambda name: (execution_root / name).resolve())
+    lists = (map(resolve, shlex.split(rule)[1:]) for rule in rules.replace("\\\n", "").splitlines())
+    ours = ([path for path in paths if path.is_relative_to(ROOT)] for paths in lists)
+    return {paths[0]: paths for paths in ours if paths}
 
 
 def _units(pattern: str) -> tuple[list[_Unit], Path]:
@@ -61,15 +68,15 @@ def _units(pattern: str) -> tuple[list[_Unit], Path]:
         BAZEL, "build", *flags, "--output_groups=compilation_prerequisites_INTERNAL_", *targets
     )
     execution_root = (ROOT / "bazel-out").resolve().parent
-    units: dict[str, _Unit] = {}
+    commands: dict[str, list[str]] = {}
     for action in json.loads(graph).get("actions", []):
         arguments = action["arguments"][1:]
         source = arguments[arguments.index("-c") + 1]
         if source.endswith((".c", ".cc")) and not source.startswith("bazel-out/"):
-            kept = [a for a in arguments if a not in (source, "-Werror")]
-            folders = [ROOT] + [execution_root / a[2:] for a in kept if a.startswith("-I")]
-            units.setdefault(source, _Unit(source, kept, _included_files(ROOT / source, folders)))
-    return list(units.values()), execution_root
+            commands.setdefault(source, [a for a in arguments if a not in (source, "-Werror")])
+    files = _files_read(commands, execution_root)
+    units = [_Unit(source, flags, files[ROOT / source]) for source, flags in commands.items()]
+    return units, execution_root
 
 
 def _check(unit: _Unit, execution_root: Path, version: str) -> bool:
