@@ -2,26 +2,12 @@
 # weft_cpu and weft_os are names from @platforms, and weft_NAME is true where
 # the constraint //platforms:NAME holds.
 
-# CMAKE_SYSTEM_PROCESSOR knows nothing of flags such as -m32, so ask the
-# compiler, as include/weft/arch/backend.h does. The answer is in the error.
-file(WRITE "${PROJECT_BINARY_DIR}/cpu_probe.cc" [[
-#if defined(__x86_64__)
-#error weft_cpu=x86_64
-#elif defined(__aarch64__)
-#error weft_cpu=aarch64
-#elif defined(__riscv) && __riscv_xlen == 64
-#error weft_cpu=riscv64
-#elif defined(__riscv)
-#error weft_cpu=riscv32
-#elif defined(__arm__) && defined(__ARM_PCS_VFP) && __ARM_ARCH >= 7
-#error weft_cpu=armv7
-#elif defined(__wasm__)
-#error weft_cpu=wasm32
-#else
-#error weft_cpu=other
-#endif
-]])
-try_compile(WEFT_CPU_PROBE "${PROJECT_BINARY_DIR}" "${PROJECT_BINARY_DIR}/cpu_probe.cc"
+if(MSVC)
+  message(FATAL_ERROR "Weft cannot be built by cl or clang-cl yet. On Windows, use MinGW-w64's GCC or Clang.")
+endif()
+
+# CMAKE_SYSTEM_PROCESSOR knows nothing of flags such as -m32, so ask the compiler.
+try_compile(WEFT_CPU_PROBE "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}/arch/cpu_probe.cc"
   OUTPUT_VARIABLE weft_probe_output)
 if(NOT weft_probe_output MATCHES "weft_cpu=([a-z0-9_]+)")
   message(FATAL_ERROR "Weft could not ask the compiler for its CPU:\n${weft_probe_output}")

@@ -18,6 +18,7 @@ _SHARED = "//tools/package:shared"
 _SHARED_OBJECTS = "//tools/package:objects"
 _DEFAULT = "//conditions:default"
 _PLATFORM = Path("cmake/platform.cmake")
+_CPU_PROBE = Path("arch/cpu_probe.cc")
 _PREAMBLE = f"""\
 # Generated from the BUILD files by `tools/lint --fix {FILE}`. Do not edit.
 # weft_LIBRARY_ATTRIBUTE holds an attribute of one Bazel library.
@@ -95,8 +96,9 @@ class _Writer:
             return [term for value in values for term in self.terms(value)]
         setting, _, value = label.rpartition("/")[2].partition(":")
         needed = {"cpu": f"weft_cpu={value}", "os": "weft_os"}.get(setting, f"weft_{value}")
-        if needed not in (ROOT / _PLATFORM).read_text():
-            raise UsageError(f"a library selects on {label}, so {_PLATFORM} must set {needed}")
+        file = _CPU_PROBE if setting == "cpu" else _PLATFORM
+        if needed not in (ROOT / file).read_text():
+            raise UsageError(f"a library selects on {label}, so {file} must set {needed}")
         return [f'weft_{setting} STREQUAL "{value}"' if setting in ("cpu", "os") else needed]
 
     def attribute(self, label: str, attribute: str, name: str, convert: Converter) -> list[str]:
