@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from checks.scratch import EXPECTED, SOURCES, ScratchTest, run
+from checks.scratch import EXPECTED, SOURCES, ScratchTest, commit_working_tree, run
 from driver import workspace
 from driver.workspace import BAZEL, ROOT
 
@@ -19,17 +19,6 @@ bazel_dep(name = "rules_cc", version = "0.1.1")
 """
 
 
-def _commit_working_tree(repository: Path) -> str:
-    """Copies the checkout as it is now into a new repository, and returns the commit."""
-    for name in workspace.checkout_files():
-        (repository / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, repository / name)
-    git = ["git", "-c", "user.name=Weft", "-c", "user.email=weft@example.invalid"]
-    for arguments in (["init"], ["add", "-A"], ["commit", "--no-gpg-sign", "-m", "Snapshot"]):
-        run(*git, *arguments, cwd=repository)
-    return run(*git, "rev-parse", "HEAD", cwd=repository)
-
-
 class ConsumerTest(ScratchTest):
     consumer: Path
     by_archive: str
@@ -40,7 +29,7 @@ class ConsumerTest(ScratchTest):
         super().setUpClass()
         workspace.install_debian(workspace.configurations()["aarch64"].debian)
         repository = cls.scratch / "weft"
-        commit = _commit_working_tree(repository)
+        commit = commit_working_tree(repository)
         cls.by_archive = run("tools/release", cls.scratch, cwd=repository)
         cls.by_git = (
             f"{cls.by_archive.splitlines()[0]}\ngit_override(module_name = 'weft', "

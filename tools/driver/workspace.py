@@ -1,6 +1,7 @@
 """The checkout, its Bazel, and the packages that it needs."""
 
 import os
+import re
 import subprocess
 import sys
 import tomllib
@@ -70,6 +71,13 @@ def install_debian(packages: Iterable[str]) -> None:
 def install_conda(*packages: str) -> Path:
     """Returns the folder that holds the packages' programs."""
     return Path(output(ROOT / "tools/setup/conda.sh", *packages)) / "bin"
+
+
+def install_conda_repository(name: str) -> Path:
+    """The same for the packages of a conda_repository in MODULE.bazel."""
+    module = (ROOT / "MODULE.bazel").read_text()
+    (packages,) = re.findall(rf'name = "{name}",[^)]*packages = (\[.*?\])', module, re.DOTALL)
+    return install_conda(*re.findall(r'"(.+?)"', packages))
 
 
 def build(flags: list[str], targets: list[str]) -> list[Path]:
