@@ -22,7 +22,7 @@ jobs:
       - id: list
         run: echo "names=$(tools/test --list)" >>"$GITHUB_OUTPUT"
 
-  # Each step of tools/test, on the system that the tools are made for.
+  # Each step of `tools/test all`, on the system that the tools are made for.
   test:
     needs: list
     name: ${{ matrix.name }}
@@ -55,7 +55,7 @@ jobs:
             /var/cache/weft/tidy
           key: ${{ matrix.name }}-${{ github.sha }}
           restore-keys: ${{ matrix.name }}-
-      - run: tools/test "$NAME"
+      - run: tools/test all "$NAME"
         env:
           NAME: ${{ matrix.name }}
 
