@@ -30,9 +30,9 @@ if(WEFT_ABSEIL_SOURCE_DIR)
   # Under other names, this copy cannot clash with one of the user's.
   target_compile_definitions(weft_dependencies INTERFACE
     absl=weft_absl
-    AbslInternalGetFileMappingHint=WeftAbslGetFileMappingHint
-    AbslInternalSpinLockDelay=WeftAbslSpinLockDelay
-    AbslInternalSpinLockWake=WeftAbslSpinLockWake)
+    AbslInternalGetFileMappingHint=WeftGetFileMappingHint
+    AbslInternalSpinLockDelay=WeftSpinLockDelay
+    AbslInternalSpinLockWake=WeftSpinLockWake)
 elseif(WEFT_USE_ABSEIL)
   if(NOT TARGET absl::symbolize)
     find_package(absl CONFIG REQUIRED)

@@ -2,13 +2,26 @@
 
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
-from checks.scratch import EXPECTED, SOURCES, ScratchTest, run
+from checks.scratch import (
+    EVERYTHING,
+    EXPECTED,
+    OVERFLOW_REPORT,
+    SOURCES,
+    ScratchTest,
+    cmake_build,
+    cmake_configure,
+    run,
+    slow,
+)
 from driver import workspace
 from driver.workspace import ROOT
 
-_LANGUAGES = {"use.c": "C", "use.cc": "CXX"}
+
+def _language(source: str) -> str:
+    return "C" if source.endswith(".c") else "CXX"
 
 
 class Installation(ScratchTest):
@@ -17,7 +30,7 @@ class Installation(ScratchTest):
     install_flags: list[str] = []
     compilers: dict[str, str]
     link_flags: list[str] = []
-    cmake_flags: list[str] = []
+    cmake_variables: dict[str, str] = {}
     libraries: dict[str, str]  # The pkg-config package for each CMake target.
     binutils_prefix = ""
     suffix = ""
@@ -33,33 +46,50 @@ class Installation(ScratchTest):
     def execute(self, *command: str | Path) -> str:
         raise NotImplementedError
 
-    def test_pkg_config(self) -> None:
+    def build_by_pkg_config(self, source: str, package: str, *flags: str) -> Path:
         search = f"PKG_CONFIG_LIBDIR={self.prefix}/lib/pkgconfig"
+        given = run("env", search, "pkg-config", "--cflags", "--libs", package, cwd=ROOT)
+        language = _language(source)
+        program = self.scratch / f"program{self.suffix}"
+        command = [self.compilers[language], "-std=c11" if language == "C" else "-std=c++20"]
+        command += [source, *shlex.split(given), *self.link_flags, *flags]
+        run(*command, "-o", program, cwd=SOURCES)
+        return program
+
+    def build_by_cmake(self, source: str, *libraries: str) -> list[Path]:
+        """One program for each of the named targets."""
+        language = _language(source)
+        build = self.scratch / f"cmake_{language}"
+        cmake_configure(
+            SOURCES,
+            build,
+            CMAKE_PREFIX_PATH=self.prefix,
+            LANGUAGE=language,
+            LIBRARIES=";".join(libraries),
+            SOURCE=source,
+            **{f"CMAKE_{language}_COMPILER": self.compilers[language]},
+            **self.cmake_variables,
+        )
+        cmake_build(build)
+        return [build / f"use_{name.partition('::')[2]}{self.suffix}" for name in libraries]
+
+    def test_pkg_config(self) -> None:
         for package in self.libraries.values():
-            flags = run("env", search, "pkg-config", "--cflags", "--libs", package, cwd=ROOT)
-            for source, language in _LANGUAGES.items():
-                program = self.scratch / f"{package}_{language}{self.suffix}"
-                standard = "-std=c11" if language == "C" else "-std=c++20"
-                command = [self.compilers[language], standard, source, *self.link_flags]
-                run(*command, *shlex.split(flags), "-o", program, cwd=SOURCES)
+            for source in ("use.c", "use.cc"):
+                program = self.build_by_pkg_config(source, package)
                 self.assertEqual(self.execute(program), EXPECTED[source])
 
     def test_cmake(self) -> None:
-        for source, language in _LANGUAGES.items():
-            build = self.scratch / f"cmake_{language}"
-            settings = {
-                f"CMAKE_{language}_COMPILER": self.compilers[language],
-                "CMAKE_PREFIX_PATH": self.prefix,
-                "LANGUAGE": language,
-                "LIBRARIES": ";".join(self.libraries),
-                "SOURCE": source,
-            }
-            definitions = [f"-D{name}={value}" for name, value in settings.items()]
-            run("cmake", "-S", SOURCES, "-B", build, *definitions, *self.cmake_flags, cwd=ROOT)
-            run("cmake", "--build", build, cwd=ROOT)
-            for library in self.libraries:
-                program = build / f"use_{library}{self.suffix}"
+        for source, part in [("use.c", "weft::c"), ("use.cc", "weft::generator")]:
+            for program in self.build_by_cmake(source, part, *self.libraries):
                 self.assertEqual(self.execute(program), EXPECTED[source])
+
+    def test_abseil_comes_with_its_notice(self) -> None:
+        notice = self.prefix / "share/weft/notices/abseil/LICENSE"
+        self.assertIn("Apache License", notice.read_text())
+
+    def test_descriptor_waits_are_declared_only_where_they_are_defined(self) -> None:
+        self.assertEqual((self.prefix / "include/weft/io.h").exists(), isinstance(self, LinuxTest))
 
     def test_static_library_neither_defines_nor_needs_abseil(self) -> None:
         symbols = run(
@@ -78,10 +108,41 @@ class Installation(ScratchTest):
 
 class LinuxTest(Installation):
     compilers = {"C": "gcc", "CXX": "g++"}
-    libraries = {"weft": "weft-static", "shared": "weft"}
+    libraries = {"weft::weft": "weft-static", "weft::shared": "weft"}
 
     def execute(self, *command: str | Path) -> str:
         return run("env", f"LD_LIBRARY_PATH={self.prefix}/lib", *command, cwd=self.scratch)
+
+    def crash(self, program: Path) -> str:
+        path = f"LD_LIBRARY_PATH={self.prefix}/lib"
+        return run("env", path, program, cwd=self.scratch, succeeds=False)
+
+    def test_program_with_no_shared_library_at_all(self) -> None:
+        program = self.build_by_pkg_config("tasks.cc", "weft-static", "-static")
+        self.assertEqual(self.execute(program), EXPECTED["tasks.cc"])
+
+    def test_pkg_config_through_cmake(self) -> None:
+        static, shared = self.build_by_cmake("use.c", "PkgConfig::static", "PkgConfig::dynamic")
+        for program in (static, shared):
+            self.assertEqual(self.execute(program), EXPECTED["use.c"])
+            needed = run("readelf", "--dynamic", program, cwd=self.scratch)
+            self.assertEqual("[libweft.so" in needed, program == shared)
+
+    def test_frame_larger_than_the_guard_is_reported_by_name(self) -> None:
+        report = f"(?s){OVERFLOW_REPORT}.*UseLargeFrame"
+        for program in self.build_by_cmake("overflow.cc", *self.libraries):
+            self.assertRegex(self.crash(program), report)
+        for package in self.libraries.values():
+            self.assertRegex(self.crash(self.build_by_pkg_config("overflow.cc", package)), report)
+        unprotected = self.build_by_pkg_config("overflow.cc", "weft", "-fno-stack-clash-protection")
+        self.assertNotIn(OVERFLOW_REPORT, self.crash(unprotected))
+
+    def test_ldconfig_does_not_warn(self) -> None:
+        # With these options it only reads the one folder.
+        command = ["/sbin/ldconfig", "-nXv", str(self.prefix / "lib")]
+        result = subprocess.run(command, capture_output=True, text=True, check=True)
+        self.assertIn("libweft.so.", result.stdout)
+        self.assertEqual(result.stderr, "")
 
     def test_gdb_extension_loads(self) -> None:
         extension = self.prefix / "share/weft/gdb/weft.py"
@@ -107,6 +168,10 @@ class LinuxTest(Installation):
         (library,) = self.prefix.glob("lib/libweft.so.*")
         exports = run("nm", *options, library, cwd=self.prefix).splitlines()
         self.assertIn("sceFiberRun", exports)
+        # weft/arch/thread_local.h exports each thread-local, and a function named after it.
+        for name in exports:
+            if f"{name}_address" in exports:
+                declared |= {name, f"{name}_address"}
 
         def is_declared(symbol: str) -> bool:
             name = re.split(r"[(<\[]", symbol)[0].rpartition(" for ")[2]
@@ -116,18 +181,21 @@ class LinuxTest(Installation):
 
 
 class Win64Test(Installation):
-    # Optimizing Abseil for a second platform would cost a minute, and show nothing new.
-    install_flags = ["--config=win64", "--checked"]
+    install_flags = ["--config=win64", "--checked"] + ([] if EVERYTHING else ["--library-only"])
     binutils_prefix = "x86_64-w64-mingw32-"
     compilers = {"C": f"{binutils_prefix}gcc-posix", "CXX": f"{binutils_prefix}g++-posix"}
     # Wine is not told where MinGW's own libraries are.
     link_flags = ["-static"]
-    cmake_flags = ["-DCMAKE_SYSTEM_NAME=Windows", "-DCMAKE_EXE_LINKER_FLAGS=-static"]
-    libraries = {"weft": "weft"}
+    cmake_variables = {"CMAKE_SYSTEM_NAME": "Windows", "CMAKE_EXE_LINKER_FLAGS": "-static"}
+    libraries = {"weft::weft": "weft"}
     suffix = ".exe"
 
     def execute(self, *command: str | Path) -> str:
         return run(ROOT / "platforms/win64/wine.sh", *command, cwd=self.scratch)
+
+    @slow
+    def test_conformance_runner(self) -> None:
+        super().test_conformance_runner()
 
 
 # Only its subclasses are tests.

@@ -18,7 +18,8 @@ EXPECTED = {
 }
 OVERFLOW_REPORT = 'stack overflow in fiber "deep"'
 
-slow = unittest.skipUnless(os.environ.get(workspace.TEST_ALL), "only `tools/test all` runs this")
+EVERYTHING = bool(os.environ.get(workspace.TEST_ALL))
+slow = unittest.skipUnless(EVERYTHING, "only `tools/test all` runs this")
 
 
 class ScratchTest(unittest.TestCase):

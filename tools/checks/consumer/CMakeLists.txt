@@ -1,4 +1,5 @@
-# One language at a time, since a C project has no C++ linker to lean on.
+# Uses an installed Weft. One language at a time, since a C project has no C++
+# linker to lean on.
 cmake_minimum_required(VERSION 3.22)
 project(consumer ${LANGUAGE})
 
@@ -8,7 +9,14 @@ if(weft_FOUND)
 endif()
 find_package(weft 0.1 REQUIRED)
 
+if(LIBRARIES MATCHES PkgConfig)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(static REQUIRED IMPORTED_TARGET weft-static)
+  pkg_check_modules(dynamic REQUIRED IMPORTED_TARGET weft)
+endif()
+
 foreach(library ${LIBRARIES})
-  add_executable(use_${library} ${SOURCE})
-  target_link_libraries(use_${library} PRIVATE weft::${library})
+  string(REGEX REPLACE ".*::" use_ program ${library})
+  add_executable(${program} ${SOURCE})
+  target_link_libraries(${program} PRIVATE ${library})
 endforeach()
