@@ -24,6 +24,12 @@ _\name:
   .cfi_endproc
 .endm
 
+.macro BEGIN_STACK_CROSSINGS
+.endm
+
+.macro END_STACK_CROSSINGS
+.endm
+
 .macro FEATURE_NOTE property, features
 .endm
 #else
@@ -43,6 +49,20 @@ _\name:
 .macro END name
   .cfi_endproc
   .size \name, . - \name
+.endm
+
+/* These enclose the trampolines whose caller is on another stack. gdb takes a
+ * caller at a lower address for corruption, except in a signal frame or in a
+ * function of this name. Marking a signal frame would crash libunwind, which
+ * then reads a ucontext_t there. The symbol is local, and the entries inside it
+ * have no size, so that gdb prefers it. */
+.macro BEGIN_STACK_CROSSINGS
+  .type __morestack, %function
+__morestack:
+.endm
+
+.macro END_STACK_CROSSINGS
+  .size __morestack, . - __morestack
 .endm
 
 /* Lists the control-flow protections under which a 64-bit file runs. A link

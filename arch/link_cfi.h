@@ -22,7 +22,7 @@
 
 /* The unwind row of a linked stack's trampoline, whose frame pointer leads to
  * the Link. Its caller is the frame that the Link holds at that moment, stopped
- * on the trap before its resume address. With no frame, it is the trap before
+ * in the trap before its resume address. With no frame, it is the trap before
  * the Link's own address. The arguments are the DWARF numbers of the frame
  * pointer, the base pointer and the return address. */
 .macro CFI_FOLLOW_LINK fp, base, pc

@@ -173,15 +173,6 @@ list(APPEND weft_arch_ucontext_deps
   arch_contract
   arch_portable)
 
-# //arch/valgrind:valgrind
-if(weft_cpu STREQUAL "aarch64")
-  list(APPEND weft_arch_valgrind_srcs arch/valgrind/aarch64.cc)
-elseif(weft_cpu STREQUAL "x86_64")
-  list(APPEND weft_arch_valgrind_srcs arch/valgrind/x86_64.cc)
-else()
-  list(APPEND weft_arch_valgrind_srcs arch/valgrind/none.cc)
-endif()
-
 # //arch/wasm:wasm
 list(APPEND weft_arch_wasm_srcs
   arch/wasm/javascript.cc
@@ -231,7 +222,11 @@ list(APPEND weft_arch_x86_64_deps
   arch_x86_64_common)
 
 # //arch:arch
-if(weft_cpu STREQUAL "wasm32")
+if(weft_cpu STREQUAL "aarch64")
+  list(APPEND weft_arch_srcs
+    arch/lazy_state_aarch64.cc
+    arch/spill.cc)
+elseif(weft_cpu STREQUAL "wasm32")
 else()
   list(APPEND weft_arch_srcs arch/spill.cc)
 endif()
@@ -260,6 +255,7 @@ list(APPEND weft_arch_contract_hdrs
   include/weft/arch/attributes.h
   include/weft/arch/backend.h
   include/weft/arch/exception_globals.h
+  include/weft/arch/lazy_state.h
   include/weft/arch/thread_local.h
   include/weft/arch/transfer.h
   include/weft/arch/types.h)
@@ -367,9 +363,8 @@ list(APPEND weft_runtime_base_system_stack_deps
   runtime_base)
 
 # //runtime/base:tools
-list(APPEND weft_runtime_base_tools_deps
-  arch
-  arch_valgrind)
+list(APPEND weft_runtime_base_tools_srcs runtime/base/valgrind.cc)
+list(APPEND weft_runtime_base_tools_deps arch)
 
 # //runtime/c:c
 list(APPEND weft_runtime_c_srcs
@@ -570,7 +565,9 @@ elseif(weft_os STREQUAL "linux")
   list(APPEND weft_runtime_stack_srcs
     runtime/stack/os_posix.cc
     runtime/stack/os_posix_faults.cc
-    runtime/stack/os_linux.cc)
+    runtime/stack/os_posix_report.cc
+    runtime/stack/os_linux.cc
+    runtime/stack/os_linux_ticks.cc)
 elseif(weft_os STREQUAL "windows")
   list(APPEND weft_runtime_stack_srcs
     runtime/stack/os_windows.cc
@@ -579,7 +576,9 @@ else()
   list(APPEND weft_runtime_stack_srcs
     runtime/stack/os_posix.cc
     runtime/stack/os_posix_faults.cc
-    runtime/stack/os_plain_posix.cc)
+    runtime/stack/os_posix_report.cc
+    runtime/stack/os_plain_posix.cc
+    runtime/stack/os_plain_posix_ticks.cc)
 endif()
 list(APPEND weft_runtime_stack_hdrs
   include/weft/internal/size_class.h
@@ -591,6 +590,7 @@ if(weft_cpu STREQUAL "armv7")
 endif()
 list(APPEND weft_runtime_stack_deps
   arch
+  arch_signal_context
   runtime_base
   runtime_base_call_line
   runtime_base_process

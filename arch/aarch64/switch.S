@@ -181,24 +181,22 @@ INNER_ENTRY weft_arch_stack_bottom
   brk 1
 END weft_arch_start
 
-/* Here x29 is the link. This is a signal frame so that debuggers accept a
- * caller on another stack. */
+/* Here x29 is the link. */
   .p2align 4
+BEGIN_STACK_CROSSINGS
   .cfi_startproc
-  .cfi_signal_frame
   .cfi_undefined x30
   TRAP
 INNER_ENTRY weft_arch_start_linked
   BTI_JC
   CFI_FOLLOW_LINK 29, 19, 30
   CALL_ENTRY
-END weft_arch_start_linked
+  .cfi_endproc
 
 /* x0: argument, x1: function, x2: aligned top */
   .p2align 4
 ENTRY weft_arch_call_on_stack
   .cfi_startproc
-  .cfi_signal_frame
   BTI_C
   PAC 25
   stp x29, x30, [sp, -16]!
@@ -216,7 +214,8 @@ ENTRY weft_arch_call_on_stack
   .cfi_restore x30
   PAC 29
   ret
-END weft_arch_call_on_stack
+  .cfi_endproc
+END_STACK_CROSSINGS
 
 /* GNU_PROPERTY_AARCH64_FEATURE_1_AND */
 FEATURE_NOTE 0xc0000000, (FEATURE_BTI | FEATURE_PAC | FEATURE_GCS)

@@ -121,9 +121,9 @@ INNER_ENTRY weft_arch_stack_bottom
   FINISH weft_arch_start_linked
 
 /* r0: argument, r1: function, r2: aligned top */
+BEGIN_STACK_CROSSINGS
 ENTRY weft_arch_call_on_stack
   BEGIN
-  .cfi_signal_frame
   push {r11, lr}
   .save {r11, lr}
   .cfi_def_cfa_offset 8
@@ -136,4 +136,6 @@ ENTRY weft_arch_call_on_stack
   blx r1
   mov sp, r11
   pop {r11, pc}
-  FINISH weft_arch_call_on_stack
+  .fnend
+  .cfi_endproc
+END_STACK_CROSSINGS

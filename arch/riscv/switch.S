@@ -150,11 +150,10 @@ INNER_ENTRY weft_arch_stack_bottom
   unimp
 END weft_arch_start
 
-/* Here s0 is the end of the link. This is a signal frame so that debuggers
- * accept a caller on another stack. */
+/* Here s0 is the end of the link. */
   .p2align 2
+BEGIN_STACK_CROSSINGS
   .cfi_startproc
-  .cfi_signal_frame
   .cfi_undefined ra
   TRAP
 INNER_ENTRY weft_arch_start_linked
@@ -162,13 +161,12 @@ INNER_ENTRY weft_arch_start_linked
   CFI_FOLLOW_LINK 8, 9, 1
   jalr s1
   unimp
-END weft_arch_start_linked
+  .cfi_endproc
 
 /* a0: argument, a1: function, a2: aligned top */
   .p2align 2
 ENTRY weft_arch_call_on_stack
   .cfi_startproc
-  .cfi_signal_frame
   addi sp, sp, -16
   .cfi_def_cfa_offset 16
   WEFT_STORE ra, 16 - WEFT_WORD(sp)
@@ -189,4 +187,5 @@ ENTRY weft_arch_call_on_stack
   .cfi_restore ra
   .cfi_restore s0
   ret
-END weft_arch_call_on_stack
+  .cfi_endproc
+END_STACK_CROSSINGS

@@ -147,24 +147,22 @@ INNER_ENTRY weft_arch_stack_bottom
   ud2
 END weft_arch_start
 
-/* Here rbp is the link, and the caller is whichever frame that holds now. It is
- * a signal frame so that debuggers accept a caller on another stack. */
+/* Here rbp is the link, and the caller is whichever frame that holds now. */
   .p2align 4
+BEGIN_STACK_CROSSINGS
   .cfi_startproc
-  .cfi_signal_frame
   .cfi_undefined %rip
   ud2
 INNER_ENTRY weft_arch_start_linked
   PREPARE_ENTRY
   CFI_FOLLOW_LINK 6, 3, 16
   CALL_ENTRY
-END weft_arch_start_linked
+  .cfi_endproc
 
 /* rdi: argument, rsi: function, rdx: aligned top */
   .p2align 4
 ENTRY weft_arch_call_on_stack
   .cfi_startproc
-  .cfi_signal_frame
   endbr64
   pushq %rbp
   .cfi_def_cfa_offset 16
@@ -177,6 +175,7 @@ ENTRY weft_arch_call_on_stack
   .cfi_def_cfa %rsp, 8
   .cfi_restore %rbp
   ret
-END weft_arch_call_on_stack
+  .cfi_endproc
+END_STACK_CROSSINGS
 
 #include "arch/x86_64/features.inc"

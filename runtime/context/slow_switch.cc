@@ -28,6 +28,7 @@ ThreadState& PreparedThread() {
   if (!thread.exceptions) [[unlikely]] {
     thread.exceptions = CxaGetGlobals();
     if (!SwitchesAreAnnotated()) thread.watched = thread.exceptions;
+    thread.lazy_state.Detect();
     PrepareThreadForOverflow();
   }
   return thread;
@@ -53,6 +54,7 @@ Primed SlowPrime(const arch::StackExtent& stack, arch::Entry entry,
 arch::Transfer SlowSwitch(void** old_sp, void* new_sp, void* data,
                           arch::Fp fp) noexcept {
   ThreadState& thread = PreparedThread();
+  thread.lazy_state.Save();
   const ExceptionGlobals mine = std::exchange(*thread.exceptions, {});
   arch::Transfer transfer;
   if (IsAnnotated(thread)) {
@@ -75,6 +77,7 @@ std::int32_t WEFT_SCE_ABI SlowSwitchForStatus(void** old_sp, void* new_sp,
 
 void SlowLeave(void* new_sp, void* data, arch::Fp fp) noexcept {
   ThreadState& thread = PreparedThread();
+  thread.lazy_state.Save();
   *thread.exceptions = {};
   if (IsAnnotated(thread)) AnnotatedLeave(new_sp, data, fp);
   if (fp == arch::Fp::kShared) arch::Leave<arch::Fp::kShared>(new_sp, data);

@@ -73,6 +73,11 @@ _Unwind_Reason_Code Step(_Unwind_Context* context, void* argument) {
 
 }  // namespace
 
+void PrepareBacktrace() noexcept {
+  _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; },
+                    nullptr);
+}
+
 void PrintBacktrace() noexcept {
   // Not every unwinder marks the interrupted frame.
   for (const bool skips_handler : {true, false}) {

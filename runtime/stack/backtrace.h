@@ -3,6 +3,9 @@
 
 namespace weft::internal {
 
+// Has the unwinder do now the allocating that its first use brings.
+void PrepareBacktrace() noexcept;
+
 // From a fault handler, prints the calls that led to the fault.
 void PrintBacktrace() noexcept;
 

@@ -4,10 +4,11 @@ load("//platforms:constraints.bzl", "NEEDS_NATIVE", "NOT_SANITIZED")
 load("//tools/build:rules.bzl", "weft_library", "weft_test")
 
 def test_with_each_guard_method(name, deps, target_compatible_with, args = []):
-    """Compiles `name`.cc once, and links it three ways.
+    """Compiles `name`.cc once, and links it four ways.
 
-    `name` uses what the system offers, `name`_false_markers Linux's mprotect
-    path, and `name`_plain_posix the file for other POSIX systems.
+    `name` has the guards of a small program, `name`_markers those of a large one,
+    `name`_false_markers those of a kernel without markers, and
+    `name`_plain_posix those of other POSIX systems.
 
     Args:
       name: the test's name.
@@ -33,7 +34,7 @@ def test_with_each_guard_method(name, deps, target_compatible_with, args = []):
     )
     cases = [name + "_cases", "@googletest//:gtest_main"]
     weft_test(name = name, args = args, deps = cases)
-    for method in ["false_markers", "plain_posix"]:
+    for method in ["markers", "false_markers", "plain_posix"]:
         weft_test(
             name = name + "_" + method,
             # Emulators use mprotect anyway, and sanitizers define madvise.

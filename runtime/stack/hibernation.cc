@@ -9,12 +9,13 @@
 #include <utility>
 
 #include "runtime/base/errno_saver.h"
-#include "runtime/stack/borrowed_tops.h"
+#include "runtime/stack/lookup.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/pages.h"
 #include "runtime/stack/raw_bytes.h"
 #include "runtime/stack/slab.h"
 #include "weft/internal/size_class.h"
+#include "weft/internal/stack_cache.h"
 #include "weft/internal/stack_record.h"
 #include "weft/stack.h"
 
@@ -73,18 +74,20 @@ void PutBack(StackRecord& stack) {
 bool MayBeInUseBelow(const StackRecord& stack,
                      const std::byte* lowest) noexcept {
   return std::less()(lowest, stack.limit) || std::less()(stack.top, lowest) ||
-         borrowed_tops.MayHaveOneIn(lowest, stack.top);
+         MayHoldBorrowedTop(lowest, stack.top);
 }
 
 std::error_code HibernateStack(StackRecord& stack,
                                const std::byte* lowest) noexcept {
   const ErrnoSaver errno_saver;
   if (stack.size_class == kBorrowedClass) return StackError::kNotPooled;
-  // The pages are the only trace of the high-water mark.
   const os::Pages pages = PagesOf(stack);
-  const std::size_t page = os::PageBytes();
-  stack.touched_pages = std::max<std::uint32_t>(stack.touched_pages,
-                                                os::TouchedBytes(pages) / page);
+  // The pages are the only trace of the high-water mark, but asking is slow.
+  const std::size_t touched =
+      measuring ? os::TouchedBytes(pages) : pages.size();
+  if (!measuring) stack.inherited = true;
+  stack.touched_pages =
+      std::max<std::uint32_t>(stack.touched_pages, touched / os::PageBytes());
   stack.touched_at = 0;
 
   if (MayBeInUseBelow(stack, lowest)) {

@@ -31,8 +31,18 @@ std::byte* Reserve(std::size_t bytes, std::size_t table_bytes,
 // Undoes a whole Reserve. On failure the memory stays as it was.
 bool Unreserve(Pages reservation) noexcept;
 
-// Makes reserved pages into a stack and, just below it, a guard.
-std::error_code OpenStack(Pages guard, Pages stack) noexcept;
+// Tools that read /proc/self/maps, such as minidump writers and gdb's gcore,
+// can read a stack only if it is a mapping of its own, and mlockall stops
+// locking a mapping at its first guard marker. But a process has few mappings.
+enum class GuardKind { kAny, kOwnMapping };
+
+// Makes reserved pages into a stack and, just below it, a guard. The kind is a
+// preference. Takes no lock.
+std::error_code OpenStack(Pages guard, Pages stack,
+                          GuardKind kind = GuardKind::kAny) noexcept;
+
+// Gives up reserved pages, so that the mapping below them ends there.
+void EndMapping(Pages pages) noexcept;
 
 // Frees the pages of a stack below its top `kept_bytes`, which may be zero. The
 // stack stays usable, and those pages count as untouched again.
@@ -40,6 +50,14 @@ bool Discard(Pages stack, std::size_t kept_bytes) noexcept;
 
 // From the start of the stack's lowest touched page to its end.
 std::size_t TouchedBytes(Pages stack) noexcept;
+
+// The same by a quick look at an idle stack, which may stop past `most_bytes`.
+// If it is not exact, lower pages may have been touched too.
+struct TouchedEstimate {
+  std::size_t bytes;
+  bool is_exact;
+};
+TouchedEstimate EstimateTouched(Pages stack, std::size_t most_bytes) noexcept;
 
 // A number that changes whenever any thread touches a page for the first time,
 // such as the count of page faults. Zero where there is none.
@@ -66,6 +84,10 @@ using FaultReporter = bool (*)(const void* address) noexcept;
 // reported fault ends the process if that handler returns.
 void InstallFaultHandler(FaultReporter report) noexcept;
 void RemoveFaultHandler() noexcept;
+
+// For a FaultReporter: calls `print`, one thread at a time, on a stack with
+// room for it. Gives false if it was cut short because it faulted or hung.
+bool RunReport(void (*print)(const void*), const void* argument) noexcept;
 
 // Lets the handler run on the calling thread when its stack is full.
 void PrepareThreadForFaults() noexcept;

@@ -1,15 +1,18 @@
 // Linux: guard markers (6.13 and later) live in the page tables, so they split
 // no mapping. Where they do not work, mprotect serves.
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
-#include <cstdio>
-#include <string_view>
+#include <cstdint>
+#include <iterator>
+#include <span>
 #include <system_error>
 
 #include "runtime/base/sanitizers.h"
@@ -42,32 +45,11 @@ bool IsUnreadable(const std::byte* page) {
          errno == EFAULT;
 }
 
-bool IsTraced() {
-  std::FILE* status = std::fopen("/proc/self/status", "re");
-  if (!status) return false;
-  constexpr std::string_view kKey = "TracerPid:\t";
-  char line[64] = {};
-  while (std::fgets(line, sizeof line, status) &&
-         !std::string_view(line).starts_with(kKey)) {
-  }
-  std::fclose(status);
-  return std::string_view(line).starts_with(kKey) && line[kKey.size()] != '0';
-}
-
-// gdb's gcore gives up on a mapping at its first marker, so a program started
-// in a debugger does without as long as mappings are plentiful.
-bool SparesDebugger() {
-  constexpr int kMostSpared = 4096;
-  // The first call holds the pool's lock, so no fork can interrupt this.
-  static std::atomic<int> left = IsTraced() ? kMostSpared : 0;
-  return left > 0 && left-- > 0;
-}
-
 // Also fails on locked memory, so success once says nothing of the next time.
 bool Mark(Pages pages) {
   const Method method = guard_method.load(std::memory_order_relaxed);
   // Valgrind knows nothing of markers, and itself faults on them.
-  if (method == kProtection || valgrind::IsPresent() || SparesDebugger() ||
+  if (method == kProtection || valgrind::IsPresent() ||
       !Advise(pages, kGuardInstall)) {
     return false;
   }
@@ -77,6 +59,33 @@ bool Mark(Pages pages) {
   guard_method.store(works ? kMarkers : kProtection, std::memory_order_relaxed);
   return works;
 }
+
+// The kernel's table of this process's pages, a word for each.
+class PageMap {
+ public:
+  PageMap() = default;
+  PageMap(const PageMap&) = delete;
+  PageMap& operator=(const PageMap&) = delete;
+  ~PageMap() {
+    if (file_ >= 0) close(file_);
+  }
+
+  // Bit 63 means present, and bit 62 swapped out.
+  static bool IsTouched(std::uint64_t entry) { return entry >> 62 != 0; }
+
+  bool Read(const void* start, std::span<std::uint64_t> entries) const {
+    const std::uintptr_t page =
+        reinterpret_cast<std::uintptr_t>(start) / PageBytes();
+    return pread(file_, entries.data(), entries.size_bytes(),
+                 static_cast<off_t>(page * sizeof entries[0])) ==
+           static_cast<ssize_t>(entries.size_bytes());
+  }
+
+ private:
+  // The calls on it are cancellation points, which Weft's callers are not.
+  const NoCancellation no_cancellation_;
+  const int file_ = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+};
 
 }  // namespace
 
@@ -93,8 +102,31 @@ std::byte* Reserve(std::size_t bytes, std::size_t,
   return memory;
 }
 
-std::error_code OpenStack(Pages guard, Pages) noexcept {
-  return Mark(guard) ? std::error_code() : Protect(guard, PROT_NONE);
+std::error_code OpenStack(Pages guard, Pages, GuardKind kind) noexcept {
+  if (kind == GuardKind::kAny && Mark(guard)) return {};
+  const std::error_code error = Protect(guard, PROT_NONE);
+  return error && Mark(guard) ? std::error_code() : error;
+}
+
+// Not by mincore, which systemd's @system-service filter forbids.
+std::size_t TouchedBytes(Pages stack) noexcept {
+  const PageMap map;
+  const std::size_t page = PageBytes();
+  std::uint64_t entries[128];
+  // An emulator may show its own addresses there, in place of the program's.
+  if (!map.Read(entries, {entries, 1}) || !PageMap::IsTouched(entries[0])) {
+    return WrittenBytes(stack);
+  }
+  while (!stack.empty()) {
+    const std::span part(entries,
+                         std::min(stack.size() / page, std::size(entries)));
+    if (!map.Read(stack.data(), part)) return WrittenBytes(stack);
+    const std::size_t untouched =
+        std::ranges::find_if(part, PageMap::IsTouched) - part.begin();
+    stack = stack.subspan(untouched * page);
+    if (untouched < part.size()) break;
+  }
+  return stack.size();
 }
 
 bool Discard(Pages stack, std::size_t kept_bytes) noexcept {

@@ -23,9 +23,11 @@ std::byte* Reserve(std::size_t bytes, std::size_t,
   return memory;
 }
 
-std::error_code OpenStack(Pages guard, Pages) noexcept {
+std::error_code OpenStack(Pages guard, Pages, GuardKind) noexcept {
   return Protect(guard, PROT_NONE);
 }
+
+std::size_t TouchedBytes(Pages stack) noexcept { return WrittenBytes(stack); }
 
 bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
   return Map(stack.data(), stack.size() - kept_bytes, kUsable, MAP_FIXED);

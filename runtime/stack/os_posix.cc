@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "runtime/stack/os.h"
+#include "runtime/stack/raw_bytes.h"
 #include "weft/stack.h"
 
 namespace weft::internal::os {
@@ -28,13 +29,6 @@ bool AddressSpaceIsLimited() {
   rlimit limit;
   return sizeof(void*) < 8 ||
          (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY);
-}
-
-// Systems disagree on the type of mincore's vector.
-template <typename Address, typename Flag>
-int Residency(int (*call)(Address, std::size_t, Flag*), Pages pages,
-              unsigned char* flags) {
-  return call(pages.data(), pages.size(), reinterpret_cast<Flag*>(flags));
 }
 
 }  // namespace
@@ -78,20 +72,25 @@ bool Unreserve(Pages reservation) noexcept {
   return munmap(reservation.data(), reservation.size()) == 0;
 }
 
-std::size_t TouchedBytes(Pages stack) noexcept {
+void EndMapping(Pages pages) noexcept { Protect(pages, PROT_NONE); }
+
+std::size_t WrittenBytes(Pages stack) noexcept {
+  const std::size_t zeros =
+      SkipOver(stack.data(), stack.data() + stack.size(), std::byte{0}) -
+      stack.data();
+  return stack.size() - zeros / PageBytes() * PageBytes();
+}
+
+// Reading an untouched page costs a fault, so this goes on to the next page
+// only while the stack was written close to the end of the last.
+TouchedEstimate EstimateTouched(Pages stack, std::size_t most_bytes) noexcept {
   const std::size_t page = PageBytes();
-  unsigned char flags[512];
-  while (!stack.empty()) {
-    const Pages part = stack.first(std::min(stack.size(), sizeof flags * page));
-    if (Residency(mincore, part, flags) != 0) break;
-    const std::size_t pages = part.size() / page;
-    const std::size_t untouched =
-        std::find_if(flags, flags + pages, [](int flag) { return flag & 1; }) -
-        flags;
-    stack = stack.subspan(untouched * page);
-    if (untouched < pages) break;
+  std::size_t bytes = page;
+  for (; bytes <= most_bytes && bytes < stack.size(); bytes += page) {
+    const std::byte* end = stack.last(bytes).data();
+    if (SkipOver(end, end + page / 4, std::byte{0}) == end + page / 4) break;
   }
-  return stack.size();
+  return {bytes, /*is_exact=*/bytes == stack.size()};
 }
 
 std::uint32_t FaultCount() noexcept {

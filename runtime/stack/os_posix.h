@@ -3,6 +3,8 @@
 #ifndef WEFT_RUNTIME_STACK_OS_POSIX_H_
 #define WEFT_RUNTIME_STACK_OS_POSIX_H_
 
+#include <pthread.h>
+
 #include <cstddef>
 #include <system_error>
 
@@ -18,6 +20,23 @@ std::byte* Map(std::byte* address, std::size_t bytes, int protection,
 std::error_code ExplainMapFailure(std::size_t bytes) noexcept;
 
 std::error_code Protect(Pages pages, int protection) noexcept;
+
+// TouchedBytes by reading the stack, which misses pages that hold only zeros.
+std::size_t WrittenBytes(Pages stack) noexcept;
+
+// Holds back the calling thread's cancellation.
+class NoCancellation {
+ public:
+  NoCancellation() noexcept {
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &earlier_);
+  }
+  NoCancellation(const NoCancellation&) = delete;
+  NoCancellation& operator=(const NoCancellation&) = delete;
+  ~NoCancellation() { pthread_setcancelstate(earlier_, &earlier_); }
+
+ private:
+  int earlier_ = 0;
+};
 
 }  // namespace weft::internal::os
 

@@ -2,7 +2,6 @@
 
 #include <signal.h>
 #include <sys/mman.h>
-#include <unwind.h>
 
 #include <atomic>
 #include <cerrno>
@@ -10,9 +9,11 @@
 #include <cstdint>
 #include <new>
 
+#include "arch/signal_context.h"
 #include "runtime/base/process.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/os_posix.h"
+#include "runtime/stack/os_posix_report.h"
 
 namespace weft::internal::os {
 namespace {
@@ -39,14 +40,6 @@ bool WasSent(const siginfo_t& info) {
          info.si_code == SI_QUEUE;
 }
 
-_Unwind_Reason_Code FindInterrupted(_Unwind_Context* frame, void* result) {
-  int interrupted = 0;
-  static_cast<void>(_Unwind_GetIPInfo(frame, &interrupted));
-  if (!interrupted) return _URC_NO_REASON;
-  *static_cast<std::uintptr_t*>(result) = _Unwind_GetCFA(frame);
-  return _URC_END_OF_STACK;
-}
-
 // When another signal's frame does not fit on the stack, the kernel gives no
 // address. That frame was as large as the one which this handler got.
 const void* FaultAddress(const siginfo_t& info, const ucontext_t& context) {
@@ -56,11 +49,8 @@ const void* FaultAddress(const siginfo_t& info, const ucontext_t& context) {
       context.uc_stack.ss_size - reinterpret_cast<std::uintptr_t>(&context);
   // For a red zone, alignment and the words below the context.
   constexpr std::uintptr_t kSlack = 512;
-  std::uintptr_t stack_pointer = 0;
-  if (frame_bytes < GuardBytes()) {
-    _Unwind_Backtrace(FindInterrupted, &stack_pointer);
-  }
-  if (stack_pointer == 0) return nullptr;
+  const std::uintptr_t stack_pointer = arch::InterruptedStackPointer(context);
+  if (stack_pointer == 0 || frame_bytes >= GuardBytes()) return nullptr;
   return reinterpret_cast<const void*>(stack_pointer - frame_bytes - kSlack);
 }
 
@@ -81,6 +71,7 @@ bool CallPrevious(Chain& chain, siginfo_t* info, void* context) {
 }
 
 void OnFault(int number, siginfo_t* info, void* context) {
+  AbandonOwnReport();
   const int saved_errno = errno;
   const FaultReporter report = reporter.load();
   const bool reported =

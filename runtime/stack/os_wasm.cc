@@ -38,10 +38,12 @@ bool Unreserve(Pages reservation) noexcept {
   return true;
 }
 
-std::error_code OpenStack(Pages, Pages stack) noexcept {
+std::error_code OpenStack(Pages, Pages stack, GuardKind) noexcept {
   Discard(stack, 0);
   return {};
 }
+
+void EndMapping(Pages) noexcept {}
 
 bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
   std::ranges::fill(stack.first(stack.size() - kept_bytes), kPaint);
@@ -57,6 +59,10 @@ std::size_t TouchedBytes(Pages stack) noexcept {
   return stack.size();
 }
 
+TouchedEstimate EstimateTouched(Pages stack, std::size_t) noexcept {
+  return {TouchedBytes(stack), /*is_exact=*/true};
+}
+
 std::uint32_t FaultCount() noexcept { return 0; }
 
 std::error_code Seal(Pages, int&) noexcept {
@@ -68,6 +74,7 @@ std::error_code Unseal(Pages, int, std::size_t) noexcept { return {}; }
 // There are no faults.
 void InstallFaultHandler(FaultReporter) noexcept {}
 void RemoveFaultHandler() noexcept {}
+bool RunReport(void (*)(const void*), const void*) noexcept { return false; }
 void PrepareThreadForFaults() noexcept {}
 bool IsOnSignalStack() noexcept { return false; }
 

@@ -63,11 +63,13 @@ bool Unreserve(Pages reservation) noexcept {
 
 // A touch of the PAGE_GUARD page makes the system commit the reserved pages
 // below it, for the handlers to run on, and raise a stack overflow.
-std::error_code OpenStack(Pages guard, Pages stack) noexcept {
+std::error_code OpenStack(Pages guard, Pages stack, GuardKind) noexcept {
   const std::error_code error =
       Commit(guard.last(kPage), PAGE_READWRITE | PAGE_GUARD);
   return error ? error : Commit(stack);
 }
+
+void EndMapping(Pages) noexcept {}
 
 bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
   const Pages pages = stack.first(stack.size() - kept_bytes);
@@ -95,6 +97,10 @@ std::size_t TouchedBytes(Pages stack) noexcept {
     if (untouched < count) break;
   }
   return stack.size();
+}
+
+TouchedEstimate EstimateTouched(Pages stack, std::size_t) noexcept {
+  return {TouchedBytes(stack), /*is_exact=*/true};
 }
 
 std::uint32_t FaultCount() noexcept { return 0; }

@@ -52,6 +52,10 @@ void RemoveFaultHandler() noexcept {
 }
 
 // The handler runs on the guard of the stack that overflowed.
+bool RunReport(void (*print)(const void*), const void* argument) noexcept {
+  print(argument);
+  return true;
+}
 void PrepareThreadForFaults() noexcept {}
 bool IsOnSignalStack() noexcept { return false; }
 

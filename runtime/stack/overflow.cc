@@ -29,20 +29,35 @@ Message& Describe(Message& message, const StackRecord& stack) {
       .Text(" KiB)");
 }
 
+struct Fault {
+  const void* address;
+  const StackRecord& stack;
+};
+
+void PrintReport(const void* fault) {
+  const auto& [address, stack] = *static_cast<const Fault*>(fault);
+  Message message;
+  message.Text(address < stack.limit ? "stack overflow in "
+                                     : "access to the hibernated stack of ");
+  Describe(message, stack).Text(", at ").Address(address).Print();
+  PrintBacktrace();
+}
+
+void PrintCutShort(const void*) {
+  Message().Text("  (the backtrace was cut short)").Print();
+}
+
+// Keeps its frame small, for a host's small signal stack.
 bool ReportFault(const void* address) noexcept {
   const SlabReader reader;
   const StackRecord* stack = reader.Find(address);
-  if (!stack) return false;
-  Message message;
-  if (address < stack->limit) {
-    message.Text("stack overflow in ");
-  } else if (stack->client && stack->hibernation) {
-    message.Text("access to the hibernated stack of ");
-  } else {
+  if (!stack ||
+      (address >= stack->limit && !(stack->client && stack->hibernation))) {
     return false;
   }
-  Describe(message, *stack).Text(", at ").Address(address).Print();
-  PrintBacktrace();
+  const Fault fault = {address, *stack};
+  if (!os::RunReport(PrintReport, &fault))
+    os::RunReport(PrintCutShort, nullptr);
   return true;
 }
 
@@ -54,6 +69,7 @@ constinit std::atomic<OverflowHandler> overflow_handler =
 
 void InstallOverflowHandler() noexcept {
   const ErrnoSaver errno_saver;
+  PrepareBacktrace();
   const std::lock_guard lock(PoolMutex());
   if (overflow_handler != OverflowHandler::kAbsent) return;
   os::InstallFaultHandler(ReportFault);

@@ -50,13 +50,18 @@ void Discard(StackRecord& stack, std::uint32_t kept_pages) {
 
 // Learns how deep a stack was used, and frees the pages of a deep one.
 void Inspect(StackRecord& stack, std::uint32_t faults) {
+  const os::Pages pages = PagesOf(stack);
   const std::size_t page = os::PageBytes();
-  if (faults == 0 || stack.touched_at != faults) {
-    stack.touched_pages = os::TouchedBytes(PagesOf(stack)) / page;
+  std::size_t depth = stack.touched_pages * page;
+  if (stack.inherited && (faults == 0 || stack.touched_at != faults)) {
+    const os::TouchedEstimate touched =
+        os::EstimateTouched(pages, measuring ? 0 : kMostWarmDepth);
+    depth = touched.bytes;
+    // Discarding all that lies deeper makes an estimate true.
+    stack.touched_pages = (touched.is_exact ? depth : pages.size()) / page;
     stack.touched_at = faults;
   }
-  const bool wipe = measuring || stack.touched_pages * page > kMostWarmDepth;
-  Discard(stack, wipe ? 1 : stack.touched_pages);
+  Discard(stack, measuring || depth > kMostWarmDepth ? 1 : depth / page);
 }
 
 class Pool {
@@ -258,8 +263,8 @@ class Pool {
 
 constinit Pool pool;
 
-// A child counts its faults from zero again, so each fork moves the counts far
-// from all that records hold.
+// A child process counts its page faults from zero again. This is added to the
+// count, so that it does not meet a value that a record has from the parent.
 constinit std::atomic<std::uint32_t> fault_offset = 0;
 
 __attribute__((constructor)) void HoldPoolAcrossForks() {

@@ -2,8 +2,7 @@
 //
 // The pool keeps a bounded number of idle pages and of empty slabs. When a
 // bound is passed it lets all of that kind go, and empty slabs in any case, so
-// that what it holds follows
-// what the program uses now.
+// that what it holds follows what the program uses now.
 
 #ifndef WEFT_RUNTIME_STACK_POOL_H_
 #define WEFT_RUNTIME_STACK_POOL_H_

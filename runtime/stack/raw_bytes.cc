@@ -35,17 +35,19 @@ WEFT_UNSANITIZED const std::byte* SkipOver(const std::byte* begin,
                                            std::byte value) noexcept {
   const valgrind::Muted muted;
   const Word values = ~Word{0} / 0xff * static_cast<Word>(value);
-  while (begin != end) {
-    if (reinterpret_cast<std::uintptr_t>(begin) % sizeof(Word) == 0 &&
-        static_cast<std::size_t>(end - begin) >= sizeof(Word) &&
-        *reinterpret_cast<const RawWord*>(begin) == values) {
-      begin += sizeof(Word);
-    } else if (*static_cast<const volatile std::byte*>(begin) == value) {
-      ++begin;
-    } else {
-      break;
-    }
+  const auto matches = [&]() WEFT_UNSANITIZED {
+    return begin != end &&
+           *static_cast<const volatile std::byte*>(begin) == value;
+  };
+  while (reinterpret_cast<std::uintptr_t>(begin) % sizeof(Word) != 0) {
+    if (!matches()) return begin;
+    ++begin;
   }
+  while (static_cast<std::size_t>(end - begin) >= sizeof(Word) &&
+         *reinterpret_cast<const RawWord*>(begin) == values) {
+    begin += sizeof(Word);
+  }
+  while (matches()) ++begin;
   return begin;
 }
 

@@ -38,6 +38,8 @@ std::size_t TableBytes(std::size_t slots) {
 
 }  // namespace
 
+constinit std::size_t own_mapping_budget = 4096;
+
 // GCC and Clang lay out mixed public and private members in order.
 #pragma GCC diagnostic ignored "-Winvalid-offsetof"
 struct SlabLayout {
@@ -73,10 +75,16 @@ Slab::Slab(std::size_t size_class, std::size_t slots,
 Slab* Slab::Create(std::size_t size_class, std::size_t slots,
                    std::error_code& error) noexcept {
   const std::size_t table_bytes = TableBytes(slots);
-  const std::size_t bytes = table_bytes + slots * SlotBytes(size_class);
+  const std::size_t page = os::PageBytes();
+  const std::size_t bytes = table_bytes + slots * SlotBytes(size_class) + page;
   std::byte* memory = os::Reserve(bytes, table_bytes, error);
   if (!memory) return nullptr;
   auto* slab = ::new (memory) Slab(size_class, slots, bytes);
+  if (size_class != kBorrowedClass && slots <= own_mapping_budget) {
+    own_mapping_budget -= slots;
+    slab->guard_kind_ = os::GuardKind::kOwnMapping;
+    os::EndMapping({slab->SlotEnd(0), page});
+  }
   KeepLinked(weft_debug_stacks);
   // Records point to the heap.
   if (lsan::AddRoots) lsan::AddRoots(slab, TableBytes(slots));
@@ -92,6 +100,8 @@ bool Slab::TryDestroy(Slab* slab) noexcept {
   Slab* next = slab->next_mapped_;
   std::atomic<Slab*>* link = slab->mapped_link_;
   const std::size_t table_bytes = TableBytes(slab->slots_);
+  const std::size_t own_mappings =
+      slab->guard_kind_ == os::GuardKind::kOwnMapping ? slab->slots_ : 0;
   // A reader that arrives after this test can no longer reach the slab.
   *link = next;
   if (readers != 0 ||
@@ -100,13 +110,14 @@ bool Slab::TryDestroy(Slab* slab) noexcept {
     return false;
   }
   if (next) next->mapped_link_ = link;
+  own_mapping_budget += own_mappings;
   if (lsan::RemoveRoots) lsan::RemoveRoots(slab, table_bytes);
   return true;
 }
 
-std::byte* Slab::SlotStart(std::size_t slot) noexcept {
-  return reinterpret_cast<std::byte*>(this) + bytes_ -
-         (slots_ - slot) * slot_bytes_;
+std::byte* Slab::SlotEnd(std::size_t slot) noexcept {
+  return reinterpret_cast<std::byte*>(this) + bytes_ - os::PageBytes() -
+         slot * slot_bytes_;
 }
 
 StackRecord* Slab::Carve(std::error_code& error) noexcept {
@@ -118,11 +129,10 @@ StackRecord* Slab::Carve(std::error_code& error) noexcept {
   if (size_class_ != kBorrowedClass) {
     stack->guard_units =
         static_cast<std::uint8_t>(os::GuardBytes() / kGuardUnit);
-    stack->limit = SlotStart(slot) + os::GuardBytes();
-    stack->top =
-        SlotStart(slot + 1) - next_stagger++ % kStaggerSteps * kStaggerStep;
-    if (const std::error_code failure =
-            os::OpenStack({SlotStart(slot), stack->limit}, PagesOf(*stack))) {
+    stack->limit = SlotEnd(slot + 1) + os::GuardBytes();
+    stack->top = SlotEnd(slot) - next_stagger++ % kStaggerSteps * kStaggerStep;
+    if (const std::error_code failure = os::OpenStack(
+            {SlotEnd(slot + 1), stack->limit}, PagesOf(*stack), guard_kind_)) {
       error = failure;
       return nullptr;
     }
@@ -132,8 +142,8 @@ StackRecord* Slab::Carve(std::error_code& error) noexcept {
 }
 
 StackRecord* Slab::Find(const void* address) noexcept {
-  const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(address) -
-                                reinterpret_cast<std::uintptr_t>(SlotStart(0));
+  const std::uintptr_t offset = reinterpret_cast<std::uintptr_t>(SlotEnd(0)) -
+                                1 - reinterpret_cast<std::uintptr_t>(address);
   return offset < carved_ * slot_bytes_ ? &records()[offset / slot_bytes_]
                                         : nullptr;
 }

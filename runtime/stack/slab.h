@@ -1,6 +1,10 @@
 // One mapping, from which stacks of one size class are carved:
 //
-//   | Slab | a StackRecord per slot | guard | stack | guard | stack | ...
+//   | Slab | a StackRecord per slot | ... | guard | stack | guard | stack | end
+//   |
+//
+// Stacks are carved from the high end down, so that above each lies either a
+// guard or the end page, which marks where the stack's mapping stops.
 //
 // Creating, carving and destroying need the pool's lock. Finding slabs needs no
 // lock, and is safe in a signal handler.
@@ -18,6 +22,10 @@
 #include "weft/internal/stack_record.h"
 
 namespace weft::internal {
+
+// How many more stacks get a mapping of their own. Each takes two of the 65,530
+// that Linux allows by default. Needs the pool's lock.
+extern std::size_t own_mapping_budget;
 
 class alignas(64) Slab {
  public:
@@ -69,12 +77,13 @@ class alignas(64) Slab {
 
   Slab(std::size_t size_class, std::size_t slots, std::size_t bytes) noexcept;
 
-  std::byte* SlotStart(std::size_t slot) noexcept;
+  std::byte* SlotEnd(std::size_t slot) noexcept;
 
   const std::size_t size_class_;
   const std::size_t slots_;
   const std::size_t slot_bytes_;
   const std::size_t bytes_;
+  os::GuardKind guard_kind_ = os::GuardKind::kAny;
   std::atomic<std::size_t> carved_ = 0;
   std::atomic<Slab*> next_mapped_ = nullptr;
   std::atomic<Slab*>* mapped_link_ = nullptr;

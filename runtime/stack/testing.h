@@ -36,11 +36,12 @@ inline std::ptrdiff_t CountMappings() {
   return std::count(std::istreambuf_iterator<char>(maps), {}, '\n');
 }
 
+// Whether they do so beyond the first few thousand stacks too.
 inline bool GuardsTakeMappings() {
   const std::ptrdiff_t before = CountMappings();
-  std::vector<Stack> stacks(100);
+  std::vector<Stack> stacks(10'000);
   for (Stack& stack : stacks) stack = Stack(1);
-  return CountMappings() > before + 100;
+  return CountMappings() > before + std::ssize(stacks);
 }
 
 // Calls `innermost` from at least `bytes` deeper in the stack, leaving most of

@@ -7,7 +7,8 @@
 //
 // A switch preserves what the ABI has a callee preserve and, unless told to
 // share it, floating-point control. It leaves thread-owned registers alone, and
-// a signal at any of its instructions is harmless.
+// a signal at any of its instructions is harmless. Its caller sees to the
+// registers of weft/arch/lazy_state.h.
 //
 // Besides the functions declared below, weft/arch/backend.h defines:
 //
@@ -35,6 +36,7 @@
 #include "weft/arch/attributes.h"
 #include "weft/arch/backend.h"            // IWYU pragma: export
 #include "weft/arch/exception_globals.h"  // IWYU pragma: export
+#include "weft/arch/lazy_state.h"         // IWYU pragma: export
 #include "weft/arch/thread_local.h"       // IWYU pragma: export
 #include "weft/arch/types.h"              // IWYU pragma: export
 

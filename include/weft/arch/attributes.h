@@ -36,6 +36,15 @@
 #define WEFT_EXPANDED_STRING(text) WEFT_STRING(text)
 #define WEFT_STRING(text) #text
 
+#ifdef __has_feature
+#if __has_feature(safe_stack)
+#error "Weft does not switch the second stack of -fsanitize=safe-stack."
+#endif
+#if __has_feature(shadow_call_stack)
+#error "Weft does not switch the stack of -fsanitize=shadow-call-stack."
+#endif
+#endif
+
 /* MemorySanitizer misreports whatever uninstrumented code has written, so its
  * users are stopped at link time unless the library defines this. */
 #ifdef __has_feature

@@ -40,10 +40,10 @@ WEFT_API void SlowCall(const arch::StackExtent& stack, void (*function)(void*),
                        void* argument, Annotation*& annotation) noexcept;
 WEFT_API void RetireAnnotation(Annotation* annotation) noexcept;
 
-// Whether a switch has exception state to move, a tool to inform, or the thread
-// to prepare.
+// Whether a switch has exception state to move, registers to save, a tool to
+// inform, or the thread to prepare.
 WEFT_ALWAYS_INLINE bool NeedsSlowPath(const ThreadState& thread) noexcept {
-  return !thread.watched->empty();
+  return !thread.watched->empty() || thread.lazy_state.IsLive();
 }
 
 // As arch::CallOnStack. May set `annotation`, to Retire if the call is

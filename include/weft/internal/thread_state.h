@@ -27,6 +27,7 @@ struct ThreadState {
   // covers every reason for the slow path.
   const ExceptionGlobals* watched;
   const Attachment* attachment = nullptr;
+  arch::LazyState lazy_state = {};
   // The function that the context being resumed must run first.
   const void* on_top = nullptr;
   // Takes a frame that the caller of the out-of-line switch has no use for.

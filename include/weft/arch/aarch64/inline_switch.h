@@ -8,12 +8,6 @@
 #include "weft/arch/common_backend.h"
 #include "weft/arch/types.h"
 
-#ifdef __has_feature
-#if __has_feature(shadow_call_stack)
-#error "Weft does not switch the stack of -fsanitize=shadow-call-stack."
-#endif
-#endif
-
 #ifdef __ARM_FEATURE_BTI_DEFAULT
 #define WEFT_LANDING_PAD "hint 36\n"  // bti j
 #else

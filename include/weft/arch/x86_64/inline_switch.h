@@ -64,6 +64,14 @@ extern "C" WEFT_API bool weft_arch_load_fp_blindly;
 #define WEFT_APX_CLOBBERS
 #endif
 
+// Only Clang keeps values in AMX tiles.
+#ifdef __clang__
+#define WEFT_TILE_CLOBBERS \
+  , "tmm0", "tmm1", "tmm2", "tmm3", "tmm4", "tmm5", "tmm6", "tmm7"
+#else
+#define WEFT_TILE_CLOBBERS
+#endif
+
 #define WEFT_VECTOR_CLOBBERS                                              \
   "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", \
       "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14",                \
@@ -75,7 +83,7 @@ extern "C" WEFT_API bool weft_arch_load_fp_blindly;
   "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "st", "st(1)",    \
       "st(2)", "st(3)", "st(4)", "st(5)", "st(6)", "st(7)", "mm0", "mm1", \
       "mm2", "mm3", "mm4", "mm5", "mm6", "mm7", "cc", "memory",           \
-      WEFT_VECTOR_CLOBBERS WEFT_APX_CLOBBERS
+      WEFT_VECTOR_CLOBBERS WEFT_APX_CLOBBERS WEFT_TILE_CLOBBERS
 
 namespace weft::arch::internal {
 
@@ -177,6 +185,21 @@ WEFT_ALWAYS_INLINE bool MayUseUnlistedRegisters() noexcept {
 #endif
 }
 
+#ifdef __clang__
+// Inlined, and so a constant, only in a function that may use AMX.
+__attribute__((target("amx-tile"), const)) inline bool AmxProbe() noexcept {
+  return true;
+}
+#endif
+
+WEFT_ALWAYS_INLINE bool CompilerMayUseTiles() noexcept {
+#ifdef __clang__
+  return __builtin_constant_p(AmxProbe());
+#else
+  return false;
+#endif
+}
+
 // A call destroys every register that an extension adds, and the compiler
 // reloads a value no sooner than its next use, which is after the switch.
 WEFT_LOCAL WEFT_OPAQUE inline void SpillUnlistedRegisters() noexcept {
@@ -193,7 +216,12 @@ WEFT_ALWAYS_INLINE Transfer InlineSwitch(void** old_sp, void* new_sp,
     SpillUnlistedRegisters();
     return SwitchInPlace<kFp, kPublish, 1>(old_sp, new_sp, data);
   }
-  return SwitchInPlace<kFp, kPublish, 0>(old_sp, new_sp, data);
+  const Transfer transfer =
+      SwitchInPlace<kFp, kPublish, 0>(old_sp, new_sp, data);
+  // Another context may have changed the shapes of the tiles, which Clang loads
+  // again only after a call.
+  if (CompilerMayUseTiles()) SpillUnlistedRegisters();
+  return transfer;
 }
 
 }  // namespace weft::arch::internal
@@ -206,5 +234,6 @@ WEFT_ALWAYS_INLINE Transfer InlineSwitch(void** old_sp, void* new_sp,
 #undef WEFT_LANDING_PAD
 #undef WEFT_LOAD_FIELD
 #undef WEFT_SAVE_FIELD
+#undef WEFT_TILE_CLOBBERS
 
 #endif  // WEFT_ARCH_X86_64_INLINE_SWITCH_H_
