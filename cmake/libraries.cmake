@@ -188,23 +188,36 @@ list(APPEND weft_arch_wasm_deps
 list(APPEND weft_arch_win64_srcs
   arch/win64/nested.cc
   arch/win64/switch.S
-  arch/win64/system.cc)
+  arch/windows/stack_limit.cc
+  arch/windows/system.cc)
 list(APPEND weft_arch_win64_hdrs
   include/weft/arch/win64/backend.h
   include/weft/arch/win64/frame.h)
-list(APPEND weft_arch_win64_linkopts -pthread)
 list(APPEND weft_arch_win64_deps
   arch_contract
+  arch_windows
   arch_x86_64_common)
 
+# //arch/windows:windows
+list(APPEND weft_arch_windows_hdrs include/weft/arch/windows/teb.h)
+list(APPEND weft_arch_windows_linkopts -pthread)
+list(APPEND weft_arch_windows_deps
+  arch_common_backend
+  arch_contract)
+
+# //arch/x86:x86
+list(APPEND weft_arch_x86_srcs arch/x86/cpu.cc)
+list(APPEND weft_arch_x86_hdrs include/weft/arch/x86/fp_control.h)
+list(APPEND weft_arch_x86_deps arch_contract)
+
 # //arch/x86_64:common
-list(APPEND weft_arch_x86_64_common_srcs arch/x86_64/cpu.cc)
 list(APPEND weft_arch_x86_64_common_hdrs
   include/weft/arch/x86_64/common.h
   include/weft/arch/x86_64/inline_switch.h)
 list(APPEND weft_arch_x86_64_common_deps
   arch_common_backend
-  arch_contract)
+  arch_contract
+  arch_x86)
 
 # //arch/x86_64:features
 list(APPEND weft_arch_x86_64_features_srcs arch/x86_64/nonshared.S)

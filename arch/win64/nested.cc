@@ -3,9 +3,6 @@
 // It may be a thread's own stack, which the system grows. So such a context has
 // its parent's TEB fields, and the two must agree on the limit that moves.
 
-#include <windows.h>
-
-#include <cstddef>
 #include <cstdint>
 
 #include "weft/arch/arch.h"
@@ -25,17 +22,6 @@ struct NestedFrame {
   std::uintptr_t rip, cs, rflags, rsp, ss;
 };
 
-// A stack grows by whole pages, and its guard page moves down ahead of it.
-std::byte* PresentLimit(const StackFields& stack) {
-  MEMORY_BASIC_INFORMATION region;
-  std::byte* limit = stack.deallocation;
-  while (limit < stack.limit && VirtualQuery(limit, &region, sizeof region) &&
-         region.Protect != PAGE_READWRITE) {
-    limit = static_cast<std::byte*>(region.BaseAddress) + region.RegionSize;
-  }
-  return limit < stack.limit ? limit : stack.limit;
-}
-
 }  // namespace
 
 void* PrimeBelowParent(const StackExtent& stack, Entry entry, void* argument,
@@ -51,11 +37,6 @@ void* PrimeBelowParent(const StackExtent& stack, Entry entry, void* argument,
   nested->rsp = point.sp;
   RefreshLimit(nested);
   return nested;
-}
-
-void RefreshLimit(void* frame) noexcept {
-  StackFields& stack = static_cast<Frame*>(frame)->stack;
-  stack.limit = PresentLimit(stack);
 }
 
 }  // namespace weft::arch::internal

@@ -1,5 +1,7 @@
 /* For the assembly of System V and of Win64, after their frame.h. */
 
+#include "weft/arch/x86/fp_control.h"
+
 /* Saves floating-point control in the frame at rsp, and loads that of the frame
  * at `target`; inline_switch.h says when a load is skipped. Needs the macro
  * BRANCH_IF_BLIND, and LOAD_X87 somewhere near. Destroys rcx. With `saving` zero,

@@ -99,7 +99,7 @@ class ObjectsTest(unittest.TestCase):
 
     def test_each_compiler_resumes_the_frames_of_the_other(self) -> None:
         # pair.cc holds one side's switches, and the tests hold the other's.
-        library = ["arch/x86_64/switch.S", "arch/x86_64/cpu.cc"]
+        library = ["arch/x86_64/switch.S", "arch/x86/cpu.cc"]
         names = ["harness.cc", "hosted.cc", "pair.cc", "x86_64/probe.cc", "x86_64/probe.S"]
         library += [f"conformance/abi/{name}" for name in names]
         for ours, theirs in itertools.permutations(_X86_COMPILERS):

@@ -40,7 +40,4 @@
   visit(0x00, 32) visit(0x08, 40) visit(0x10, 48) visit(0x1478, 56) \
       visit(0x1748, 64)
 
-/* The other bits are status flags, which the ABI has the caller save. */
-#define WEFT_MXCSR_CONTROL 0xffc0
-
 #endif /* WEFT_ARCH_WIN64_FRAME_H_ */

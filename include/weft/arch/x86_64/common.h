@@ -9,19 +9,12 @@
 #include "weft/arch/attributes.h"
 #include "weft/arch/common_backend.h"  // IWYU pragma: export
 #include "weft/arch/types.h"
+#include "weft/arch/x86/fp_control.h"  // IWYU pragma: export
 #include "weft/arch/x86_64/inline_switch.h"
 
 #define WEFT_READ_STACK_POINTER "{movq %%rsp, %0|mov %0, rsp}"
 
 namespace weft::arch {
-
-struct FpControl {
-  std::uint32_t mxcsr;
-  std::uint16_t x87;
-};
-
-inline constexpr FpControl kDefaultFpControl = {0x1f80, 0x037f};
-inline constexpr FpControl kFlushingFpControl = {0x9fc0, 0x037f};
 
 namespace internal {
 
@@ -47,30 +40,7 @@ struct alignas(16) Primed {
   void* argument;
 };
 
-WEFT_ALWAYS_INLINE void StoreFpControl(FpControl& fp) noexcept {
-  asm volatile("fnstcw %1\nstmxcsr %0" : "=m"(fp.mxcsr), "=m"(fp.x87));
-}
-
 }  // namespace internal
-
-inline FpControl CurrentFpControl() noexcept {
-  FpControl fp;
-  internal::StoreFpControl(fp);
-  return fp;
-}
-
-WEFT_ALWAYS_INLINE void ResetFpControl() noexcept {
-  if (!weft_arch_load_fp_blindly) {
-    const FpControl fp = CurrentFpControl();
-    if ((fp.mxcsr & WEFT_MXCSR_CONTROL) == kDefaultFpControl.mxcsr &&
-        fp.x87 == kDefaultFpControl.x87) {
-      return;
-    }
-  }
-  asm volatile("ldmxcsr %0\nfldcw %1"
-               :
-               : "m"(kDefaultFpControl.mxcsr), "m"(kDefaultFpControl.x87));
-}
 
 // Inline, because a call that never returns would leave the return predictor
 // one entry out of step for the context that is resumed.

@@ -40,7 +40,4 @@
 /* The system keeps nothing per thread that describes the running stack. */
 #define WEFT_FOR_EACH_THREAD_FIELD(visit)
 
-/* The other bits are status flags, which the ABI has the caller save. */
-#define WEFT_MXCSR_CONTROL 0xffc0
-
 #endif /* WEFT_ARCH_X86_64_FRAME_H_ */

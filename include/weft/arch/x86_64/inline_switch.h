@@ -6,18 +6,13 @@
 #include "weft/arch/attributes.h"
 #include "weft/arch/common_backend.h"
 #include "weft/arch/types.h"
+#include "weft/arch/x86/fp_control.h"
 
 #ifdef _WIN64
 #include "weft/arch/win64/frame.h"
 #else
 #include "weft/arch/x86_64/frame.h"
 #endif
-
-// Whether to load floating-point control without comparing it first. On Intel
-// cores, loading an MXCSR whose status flags differ stalls for tens of
-// nanoseconds. On AMD cores loading is nearly free, and waiting for the stored
-// value in order to compare it is not. Either way gives the same control state.
-extern "C" WEFT_API bool weft_arch_load_fp_blindly;
 
 // Both are empty unless the caller is compiled with -masm=intel.
 #define WEFT_ATT_SYNTAX "{|.att_syntax\n}"

@@ -1,4 +1,4 @@
-// The part of the Win64 back end that calls the system.
+// The part of a back end for Windows that calls the system.
 
 #include <pthread.h>
 #include <windows.h>

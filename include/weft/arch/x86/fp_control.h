@@ -1,0 +1,61 @@
+/* Floating-point control on x86, of 32 bits and of 64. */
+
+#ifndef WEFT_ARCH_X86_FP_CONTROL_H_
+#define WEFT_ARCH_X86_FP_CONTROL_H_
+
+/* The other bits are status flags, which the ABI has the caller save. */
+#define WEFT_MXCSR_CONTROL 0xffc0
+
+#ifndef __ASSEMBLER__
+
+#include <cstdint>
+
+#include "weft/arch/attributes.h"
+
+// Whether to load floating-point control without comparing it first. On Intel
+// cores, loading an MXCSR whose status flags differ stalls for tens of
+// nanoseconds. On AMD cores loading is nearly free, and waiting for the stored
+// value in order to compare it is not. Either way gives the same control state.
+extern "C" WEFT_API bool weft_arch_load_fp_blindly;
+
+namespace weft::arch {
+
+struct FpControl {
+  std::uint32_t mxcsr;
+  std::uint16_t x87;
+};
+
+inline constexpr FpControl kDefaultFpControl = {0x1f80, 0x037f};
+inline constexpr FpControl kFlushingFpControl = {0x9fc0, 0x037f};
+
+namespace internal {
+
+WEFT_ALWAYS_INLINE void StoreFpControl(FpControl& fp) noexcept {
+  asm volatile("fnstcw %1\nstmxcsr %0" : "=m"(fp.mxcsr), "=m"(fp.x87));
+}
+
+}  // namespace internal
+
+inline FpControl CurrentFpControl() noexcept {
+  FpControl fp;
+  internal::StoreFpControl(fp);
+  return fp;
+}
+
+WEFT_ALWAYS_INLINE void ResetFpControl() noexcept {
+  if (!weft_arch_load_fp_blindly) {
+    const FpControl fp = CurrentFpControl();
+    if ((fp.mxcsr & WEFT_MXCSR_CONTROL) == kDefaultFpControl.mxcsr &&
+        fp.x87 == kDefaultFpControl.x87) {
+      return;
+    }
+  }
+  asm volatile("ldmxcsr %0\nfldcw %1"
+               :
+               : "m"(kDefaultFpControl.mxcsr), "m"(kDefaultFpControl.x87));
+}
+
+}  // namespace weft::arch
+
+#endif /* __ASSEMBLER__ */
+#endif /* WEFT_ARCH_X86_FP_CONTROL_H_ */
