@@ -63,7 +63,8 @@ void PrepareStackSlowly(StackRecord* stack, std::size_t body_size,
 
 void DetachForReuse(StackRecord& stack) noexcept {
   if (stack.client == &kCallClient) {
-    Die("a Stack was reused during a CallOnStack on it");
+    Die("a Stack was reused during a CallOnStack on it, which has not returned "
+        "or was left by longjmp");
   }
   if (!DetachClient(stack)) Die("a Stack that is in use was reused");
 }

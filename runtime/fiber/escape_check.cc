@@ -39,27 +39,22 @@ Bytes OwnStack(FiberRecord& fiber) {
 
 // The stack around `here`, if the resumer of `fiber` waits on it. Else empty.
 Bytes ResumersStackAt(const FiberRecord& fiber, const std::byte* here) {
-  if (const Bytes stack = OwnStack(*fiber.parent); Holds(stack, here)) {
-    return stack;
-  }
-  // The resumer may be a Context. The search is slow, and only this close to
-  // its frame does a guard rule out that `here` is on a neighbouring stack.
+  Bytes stack = OwnStack(*fiber.parent);
   const auto* frame = static_cast<const std::byte*>(fiber.resumer.frame);
-  const StackRecord* stack =
-      Holds({frame, os::GuardBytes()}, here) ? FindPooledStack(frame) : nullptr;
-  return stack && here < stack->top ? Bytes(stack->limit, stack->top) : Bytes();
+  if (!Holds(stack, here) && !Holds(stack, frame)) {
+    // The resumer is a Context, or inside CallOnStack.
+    if (const StackRecord* record = FindPooledStack(frame)) {
+      stack = {record->limit, record->top};
+    }
+  }
+  return Holds(stack, here) ? stack : Bytes();
 }
 
-}  // namespace
-
-void RequireCallerOnRunningFiber() noexcept {
-  FiberRecord* running = RunningSlot();
-  // Guest fibers and their host calls may use any stack, the thread's too.
-  if (!running || Thread().attachment) return;
-  const auto* here = static_cast<const std::byte*>(__builtin_frame_address(0));
-  if (Holds(OwnStack(*running), here)) return;
+// `here` is where code runs that is taken to be inside `innermost`.
+void RequireInside(FiberRecord& innermost, const std::byte* here) {
+  if (Holds(OwnStack(innermost), here)) return;
   // No frame means that a signal handler has interrupted a switch.
-  for (FiberRecord* fiber = running;
+  for (FiberRecord* fiber = &innermost;
        fiber->kind != FiberKind::kThread && fiber->resumer.frame;
        fiber = fiber->parent) {
     const Bytes stack = ResumersStackAt(*fiber, here);
@@ -71,6 +66,21 @@ void RequireCallerOnRunningFiber() noexcept {
                "was left by longjmp or by a Context switch, but must suspend "
                "or end instead");
     }
+  }
+}
+
+}  // namespace
+
+void RequireCallerOnRunningFiber() noexcept {
+  FiberRecord* fiber = RunningSlot();
+  // Guest fibers and their host calls may use any stack, the thread's too.
+  if (!fiber || Thread().attachment) return;
+  RequireInside(*fiber, static_cast<std::byte*>(__builtin_frame_address(0)));
+  // The caller may be about to suspend the fiber around a generator.
+  for (; fiber->kind == FiberKind::kCoroutine && fiber->resumer.frame;
+       fiber = fiber->parent) {
+    RequireInside(*fiber->parent,
+                  static_cast<std::byte*>(fiber->resumer.frame));
   }
 }
 

@@ -46,6 +46,13 @@ TEST(EscapeDeathTest, EveryUseOfTheRunningFiberAfterALongjmp) {
   EXPECT_DEATH(JumpOutThen([](Fiber& fiber) { fiber = {}; }), kEscaped);
 }
 
+TEST(EscapeDeathTest, AGeneratorLooksPastItselfAfterALongjmp) {
+  const auto pull = [](Fiber&) {
+    Generator<int>([](auto&) { this_fiber::Suspend(); }).Next();
+  };
+  EXPECT_DEATH(JumpOutThen(pull), kEscaped);
+}
+
 TEST(EscapeDeathTest, LongjmpToAFiberOrAContext) {
   EXPECT_DEATH(Fiber([] { JumpOutThen(Suspend); }).Resume(), kEscaped);
   Stack stack(Stack::kDefaultSize);

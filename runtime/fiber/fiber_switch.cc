@@ -94,7 +94,10 @@ void Unwind() {
 FiberRecord& SuspendableFiber() noexcept {
   FiberRecord* fiber = EnclosingFiber();
   if (!fiber || !CallerRunsOn(StackOf(Running()))) RefuseFiberOfAnotherCopy();
-  if (!fiber) Die("this_fiber::Suspend was called outside a fiber");
+  if (!fiber) {
+    Die("this_fiber::Suspend was called outside a fiber, or in one that was "
+        "entered by longjmp or by a Context switch");
+  }
   if (fiber->kind == FiberKind::kTask) {
     DieAbout(*fiber, "is a task: it may call Reschedule, but not Suspend");
   }

@@ -13,6 +13,12 @@ _COMMON = ["-std=c++20", "-O2", "-fPIC", "-Wall", "-Wextra", "-Werror"]
 # The back ends need no C library, so libc++'s headers serve for any target.
 _ANY_TARGET = ["-ffreestanding", "-nostdlibinc", "-U__linux__", "-D_LIBCPP_HAS_NO_THREADS"]
 _ANY_TARGET += ["-isystem", "/usr/lib/llvm-19/include/c++/v1"]
+_TARGETS = {
+    "aarch64": "aarch64-linux-gnu",
+    "armv7": "armv7-linux-gnueabihf",
+    "riscv": "riscv64-linux-gnu",
+    "x86_64": "x86_64-linux-gnu",
+}
 _X86_COMPILERS = [["g++"], ["clang++-19"]]
 
 
@@ -74,13 +80,7 @@ class ObjectsTest(unittest.TestCase):
         self.assertEqual(features(self.link(*objects)), {"BTI", "PAC", "GCS"})
 
     def test_no_assembly_asks_for_an_executable_stack(self) -> None:
-        targets = {
-            "aarch64": "aarch64-linux-gnu",
-            "armv7": "armv7-linux-gnueabihf",
-            "riscv": "riscv64-linux-gnu",
-            "x86_64": "x86_64-linux-gnu",
-        }
-        for cpu, target in targets.items():
+        for cpu, target in _TARGETS.items():
             sources = list(Path("arch", cpu).glob("*.S"))
             self.assertTrue(sources)
             for source in sources:
@@ -88,6 +88,29 @@ class ObjectsTest(unittest.TestCase):
                 # The flags, which would include X, come before the last three columns.
                 pattern = r"\.note\.GNU-stack +PROGBITS( +\w+){4} +0 +0 +1"
                 self.assertRegex(run("readelf", "--sections", "--wide", file), pattern)
+
+    def test_no_trampoline_claims_to_be_a_signal_frame(self) -> None:
+        for cpu, target in _TARGETS.items():
+            file = self.build(clang(target), cpu, f"arch/{cpu}/switch.S")
+            rows = run("readelf", "--debug-dump=frames", file)
+            augmentations = re.findall(r'Augmentation: +"(.*)"', rows)
+            self.assertTrue(augmentations)
+            self.assertNotIn("S", "".join(augmentations))
+
+    def test_clang_saves_tiles_and_their_shapes_around_a_switch(self) -> None:
+        for level in ["-O1", "-O2", "-Os"]:
+            file = self.build(["clang++-19"], "x86_64", "conformance/abi/objects/tiles.cc", level)
+            code = run("objdump", "--disassemble=WithTiles", file)
+            self.assertRegex(code, r"(?s)tilestored.*ud2.*ldtilecfg.*tileloadd.*tilestored")
+            self.assertNotIn("call", run("objdump", "--disassemble=WithoutTiles", file))
+
+    def test_a_second_stack_is_refused(self) -> None:
+        for target, name in [("x86_64", "safe-stack"), ("aarch64", "shadow-call-stack")]:
+            command = [*clang(_TARGETS[target]), "-Iinclude", f"-fsanitize={name}"]
+            command += ["-ffixed-x18"] if target == "aarch64" else []
+            command += ["-fsyntax-only", "-xc", "include/weft/weft.h"]
+            result = subprocess.run(command, capture_output=True, text=True)
+            self.assertRegex(result.stderr, f"Weft does not switch .*{name}")
 
     def test_the_inline_switch_builds_without_unwind_tables(self) -> None:
         for compiler in _X86_COMPILERS:
