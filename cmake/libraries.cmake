@@ -514,33 +514,38 @@ list(APPEND weft_runtime_inspect_deps
 
 # //runtime/sched:sched
 list(APPEND weft_runtime_sched_srcs
-  runtime/sched/park_thread.cc
-  runtime/sched/parking.cc
+  runtime/sched/blocking_pool.cc
+  runtime/sched/cancellation.cc
+  runtime/sched/channel.cc
   runtime/sched/pool.cc
   runtime/sched/scheduler.cc
-  runtime/sched/side_threads.cc
   runtime/sched/spin_lock.cc
   runtime/sched/sync.cc
   runtime/sched/task_state.cc
-  runtime/sched/worker_chores.cc
+  runtime/sched/wait.cc
+  runtime/sched/wait_thread.cc
   runtime/sched/worker_idle.cc
+  runtime/sched/worker_maintenance.cc
   runtime/sched/worker_pick.cc
   runtime/sched/worker_switch.cc)
 if(weft_os STREQUAL "linux")
   list(APPEND weft_runtime_sched_srcs
+    runtime/sched/descriptor_linux.cc
     runtime/sched/epoll_linux.cc
     runtime/sched/io_linux.cc
-    runtime/sched/os_posix.cc)
+    runtime/sched/os_posix.cc
+    runtime/sched/processors_linux.cc)
 elseif(weft_os STREQUAL "windows")
   list(APPEND weft_runtime_sched_srcs runtime/sched/os_windows.cc)
 else()
-  list(APPEND weft_runtime_sched_srcs runtime/sched/os_posix.cc)
+  list(APPEND weft_runtime_sched_srcs
+    runtime/sched/os_posix.cc
+    runtime/sched/processors_posix.cc)
 endif()
 list(APPEND weft_runtime_sched_hdrs
   include/weft/blocking.h
   include/weft/channel.h
   include/weft/internal/parking.h
-  include/weft/internal/record_cache.h
   include/weft/internal/ring.h
   include/weft/internal/spin_lock.h
   include/weft/internal/task_closure.h
@@ -556,6 +561,8 @@ endif()
 list(APPEND weft_runtime_sched_deps
   arch
   runtime_base
+  runtime_base_process
+  runtime_base_system_stack
   runtime_context
   runtime_fiber
   runtime_stack)

@@ -48,7 +48,7 @@ Digests BuildInParallel(const std::vector<Job>& jobs) {
     tasks.at(job.name) =
         pool.Spawn(run, {.name = job.name, .migratable = true});
   }
-  // Join empties a handle, so it must come after every Wait.
+  // Join empties a handle, so it must not come before any Wait has begun.
   for (auto& [name, task] : tasks) task.Wait();
   for (auto& [name, task] : tasks) task.Join();
   return digests;

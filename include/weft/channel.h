@@ -24,9 +24,23 @@
 #include "weft/internal/parking.h"
 #include "weft/internal/ring.h"
 #include "weft/internal/spin_lock.h"
+#include "weft/internal/task_record.h"
 #include "weft/wait_limit.h"  // IWYU pragma: export
 
 namespace weft {
+namespace internal {
+
+// The part of a channel that does not depend on the type of its values.
+struct WEFT_API ChannelBase {
+  void Close() noexcept;
+
+  mutable SpinLock lock_;
+  bool closed_ = false;
+  WaitList senders_;
+  WaitList receivers_;
+};
+
+}  // namespace internal
 
 template <typename T>
 struct Received {
@@ -37,13 +51,18 @@ struct Received {
 };
 
 template <typename T>
-class Channel {
+class Channel : private internal::ChannelBase {
  public:
   // With no capacity, each Send waits for its Receive. Throws std::bad_alloc.
   explicit Channel(std::size_t capacity = 0) : buffer_(capacity) {}
   ~Channel() {
-    internal::Vacate(senders_, lock_, "Channel");
-    internal::Vacate(receivers_, lock_, "Channel");
+    internal::RequireNoWaiters(senders_, lock_, "Channel");
+    internal::RequireNoWaiters(receivers_, lock_, "Channel");
+    // Tasks may still use a static channel while the process exits, so they
+    // must not be able to reach the buffer once it is freed.
+    lock_.lock();
+    const internal::Ring<T> unreceived = std::move(buffer_);
+    lock_.unlock();
   }
 
   // False if the channel is closed. A value that is not sent is not moved from.
@@ -82,15 +101,7 @@ class Channel {
   }
 
   // Fails every send, waiting or to come. Closing again does nothing.
-  void Close() noexcept {
-    lock_.lock();
-    closed_ = true;
-    internal::Waiter* senders = senders_.ClaimAll(WaitStatus::kClosed);
-    internal::Waiter* receivers = receivers_.ClaimAll(WaitStatus::kClosed);
-    lock_.unlock();
-    UnparkAll(senders);
-    UnparkAll(receivers);
-  }
+  void Close() noexcept { ChannelBase::Close(); }
 
   bool closed() const noexcept {
     const std::lock_guard guard(lock_);
@@ -151,16 +162,23 @@ class Channel {
   };
 
   // Holds the lock, and afterwards wakes the peers that were claimed under it.
-  struct Visit {
-    explicit Visit(internal::SpinLock& held) noexcept : lock(held) {
+  struct CriticalSection {
+    explicit CriticalSection(internal::SpinLock& held) noexcept : lock(held) {
       lock.lock();
+      ForbidSuspension(1);
     }
-    WEFT_ALWAYS_INLINE ~Visit() {
+    WEFT_ALWAYS_INLINE ~CriticalSection() {
+      ForbidSuspension(-1);
       lock.unlock();
-      if constexpr (kMoveMayThrow) {
-        UnparkAll(peers);
-      } else if (peers) {
-        Unpark(*peers);
+      if (peers) kMoveMayThrow ? UnparkAll(peers) : Unpark(*peers);
+    }
+    // A move that waited would keep the lock, and hang the worker in silence.
+    static void ForbidSuspension(int change) noexcept {
+      if constexpr (!std::is_trivially_copyable_v<T>) {
+        if (internal::WorkerBase* worker = internal::CurrentWorker()) {
+          worker->picks_until_maintenance -=
+              change * internal::WorkerBase::kNoSuspendBias;
+        }
       }
     }
     void WakeLater(internal::Waiter& peer) noexcept {
@@ -173,9 +191,10 @@ class Channel {
 
   enum class Attempt { kDone, kClosed, kRefused, kEnlisted };
 
-  // A mere try stays out of the list, so that it never has to suspend.
+  // A waiter whose limit is reached stays out of the list. If a peer could
+  // claim it, it would have to park, which the Try forms must never do.
   static Attempt Enlist(internal::Waiter& waiter, internal::WaitList& list) {
-    if (waiter.ClaimIfLate()) {
+    if (waiter.limit && waiter.limit->Check() != WaitStatus::kOk) {
       return Attempt::kRefused;
     }
     list.PushBack(waiter);
@@ -192,7 +211,7 @@ class Channel {
     return Complete(receiver, limit, "a value from a channel", receivers_);
   }
 
-  // `limit` is the party's, passed apart so that the compiler sees a null one.
+  // `limit` repeats the party's own, so that the compiler can see a null one.
   template <typename Party>
   WEFT_ALWAYS_INLINE WaitStatus Complete(Party& party, const WaitLimit* limit,
                                          const char* what,
@@ -204,7 +223,12 @@ class Channel {
       internal::GiveWay();
       return limit->Check();
     }
-    const WaitStatus status = Park(party, what, list, lock_);
+    if (limit) {
+      ParkWithLimit(party, what, list, lock_);
+    } else {
+      Perform(BeginPark(party, what));
+    }
+    const WaitStatus status = party.status();
     return kMoveMayThrow && status == WaitStatus::kOk ? party.Finish() : status;
   }
 
@@ -219,13 +243,13 @@ class Channel {
   }
 
   Attempt Try(Sender& sender) {
-    Visit visit(lock_);
+    CriticalSection section(lock_);
     if (closed_) return Attempt::kClosed;
     if (auto* receiver = static_cast<Receiver*>(receivers_.ClaimOne())) {
       if (!receiver->TakeFrom(sender) && receiver->Unclaim()) {
         receivers_.PushFront(*receiver);
       } else {
-        visit.WakeLater(*receiver);
+        section.WakeLater(*receiver);
       }
     } else if (!buffer_.full()) {
       buffer_.Push(std::move(sender.value));
@@ -236,7 +260,7 @@ class Channel {
   }
 
   Attempt Try(Receiver& receiver) {
-    Visit visit(lock_);
+    CriticalSection section(lock_);
     const bool buffered = buffer_.size() > 0;
     if (buffered) {
       receiver.slot.emplace(std::move(buffer_.front()));
@@ -244,7 +268,7 @@ class Channel {
     }
     const auto refill = [this](T&& value) { buffer_.Push(std::move(value)); };
     while (auto* sender = static_cast<Sender*>(senders_.ClaimOne())) {
-      visit.WakeLater(*sender);
+      section.WakeLater(*sender);
       if (buffered ? sender->Give(refill) : receiver.TakeFrom(*sender)) {
         return Attempt::kDone;
       }
@@ -253,10 +277,6 @@ class Channel {
     return closed_ ? Attempt::kClosed : Enlist(receiver, receivers_);
   }
 
-  mutable internal::SpinLock lock_;
-  bool closed_ = false;
-  internal::WaitList senders_;
-  internal::WaitList receivers_;
   internal::Ring<T> buffer_;
 };
 

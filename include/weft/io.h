@@ -4,8 +4,9 @@
 //     if (std::error_code error = weft::WaitReadable(socket, 5s)) return error;
 //   }
 //
-// A descriptor needs no registration, and may be closed whenever nobody waits
-// for it. To end a wait, use a stop token or shutdown().
+// A descriptor needs no registration. A wait is for the file that the number
+// means when it begins: if the number is closed or comes to mean another file,
+// the wait ends with std::errc::bad_file_descriptor.
 
 #ifndef WEFT_IO_H_
 #define WEFT_IO_H_
@@ -23,9 +24,9 @@ namespace weft {
 // std::errc::operation_canceled, or what the system refused, such as
 // std::errc::bad_file_descriptor.
 [[nodiscard]] WEFT_API std::error_code WaitReadable(
-    int descriptor, const WaitLimit& limit = {}) noexcept;
+    int descriptor, const WaitLimit& limit = {});
 [[nodiscard]] WEFT_API std::error_code WaitWritable(
-    int descriptor, const WaitLimit& limit = {}) noexcept;
+    int descriptor, const WaitLimit& limit = {});
 
 }  // namespace weft
 

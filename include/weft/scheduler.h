@@ -40,7 +40,8 @@ namespace weft {
 struct SchedulerOptions {
   static constexpr std::size_t kMostThreads = 4096;
 
-  // Zero means one for each processor.
+  // Zero means one for each processor that the calling thread may use, by its
+  // affinity and its cgroup's quota.
   std::size_t threads = 0;
   std::size_t stack_size = Stack::kDefaultSize;
   // The most calls of RunBlocking that run at once. At least 1.
@@ -68,8 +69,8 @@ concept TaskBody = std::invocable<std::decay_t<Function>> ||
 
 namespace internal {
 class Pool;
-WEFT_API Hop BeginReschedule() noexcept;
-WEFT_API WaitStatus Sleep(const WaitLimit& limit) noexcept;
+WEFT_API PendingSwitch BeginReschedule() noexcept;
+WEFT_API WaitStatus Sleep(const WaitLimit& limit);
 }  // namespace internal
 
 class WEFT_API Scheduler {
@@ -84,7 +85,8 @@ class WEFT_API Scheduler {
 
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
-  // Waits for all tasks, including those that they spawn meanwhile.
+  // Waits for all tasks, including those that they spawn meanwhile. During
+  // exit(), it leaves behind those that do not end.
   ~Scheduler();
 
   // Queues `function`, which takes nothing or a std::stop_token. From any
@@ -92,15 +94,13 @@ class WEFT_API Scheduler {
   template <TaskBody Function>
   auto Spawn(Function&& function) {
     auto* task = NewTask(std::forward<Function>(function), nullptr);
-    Submit(*task);
-    return HandleOf(task);
+    return HandleOf(task, Submit(*task));
   }
 
   template <TaskBody Function>
   auto Spawn(Function&& function, const TaskOptions& options) {
     auto* task = NewTask(std::forward<Function>(function), ExtrasFor(options));
-    Submit(*task, options);
-    return HandleOf(task);
+    return HandleOf(task, Submit(*task, options));
   }
 
   std::size_t threads() const noexcept;
@@ -123,15 +123,18 @@ class WEFT_API Scheduler {
   }
 
   template <typename T>
-  static Task<T> HandleOf(internal::TaskResult<T>* task) noexcept {
-    return Task<T>(task);
+  static Task<T> HandleOf(internal::TaskResult<T>* task,
+                          int exceptions) noexcept {
+    return Task<T>(task, exceptions);
   }
 
   static Extras ExtrasFor(const TaskOptions& options);
-  void Submit(internal::TaskState& task) noexcept;
-  void Submit(internal::TaskState& task, const TaskOptions& options) noexcept;
+  // Both give the number of exceptions that are unwinding the caller's stack.
+  int Submit(internal::TaskState& task) noexcept;
+  int Submit(internal::TaskState& task, const TaskOptions& options) noexcept;
 
-  // Owned. It must stay valid while the destructor waits for tasks that spawn.
+  // Owned, but not by a unique_ptr: tasks may still call Spawn while the
+  // destructor waits for them.
   internal::Pool* const pool_;
 };
 
@@ -150,19 +153,19 @@ namespace this_fiber {
 
 // Lets the other tasks of this worker run.
 WEFT_ALWAYS_INLINE void Reschedule() noexcept {
-  internal::Take(internal::BeginReschedule());
+  internal::Perform(internal::BeginReschedule());
 }
 
 // Both give false if `stop` ended the sleep.
 template <typename Rep, typename Period>
 bool SleepFor(std::chrono::duration<Rep, Period> time,
-              std::stop_token stop = {}) noexcept {
+              std::stop_token stop = {}) {
   return internal::Sleep({time, std::move(stop)}) == WaitStatus::kTimedOut;
 }
 
 template <typename Clock, typename Duration>
 bool SleepUntil(std::chrono::time_point<Clock, Duration> time,
-                const std::stop_token& stop = {}) noexcept {
+                const std::stop_token& stop = {}) {
   do {
     if (internal::Sleep({time, stop}) != WaitStatus::kTimedOut) return false;
   } while (!Clock::is_steady && Clock::now() < time);

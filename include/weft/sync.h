@@ -12,6 +12,7 @@
 #include <chrono>
 #include <concepts>
 #include <cstddef>
+#include <memory>
 #include <mutex>
 
 #include "weft/arch/attributes.h"
@@ -21,13 +22,13 @@
 
 namespace weft {
 
-// Meets TimedLockable, and may be held across any wait. Not recursive. A
-// newcomer may overtake a waiter, until that has been woken in vain a few
-// times.
+// Meets TimedLockable, and may be held across any wait. Not recursive. A new
+// caller may take it ahead of a waiter, but a waiter that has been woken in
+// vain a few times is handed the lock.
 class WEFT_API Mutex {
  public:
   constexpr Mutex() = default;
-  ~Mutex() { internal::Vacate(waiters_, lock_, "Mutex"); }
+  ~Mutex() { internal::RequireNoWaiters(waiters_, lock_, "Mutex"); }
 
   void lock() noexcept {
     if (!try_lock()) [[unlikely]] {
@@ -59,23 +60,24 @@ class WEFT_API Mutex {
   }
 
  private:
-  // kMustWake: there may be waiters, and none is on its way to try again.
+  // kMustWake means that there may be waiters, and that none of them has been
+  // woken to try again.
   static constexpr unsigned kHeld = 1, kMustWake = 2;
 
   struct Contender;
 
   WaitStatus Contend(const WaitLimit* limit) noexcept;
-  WaitStatus ParkAndWatch(Contender& waiter) noexcept;
+  WaitStatus ParkAndRetry(Contender& waiter) noexcept;
   void UnlockAndWake() noexcept;
   // These two need `lock_`.
   bool TakeOrAskToBeWoken() noexcept;
-  bool MayQueueBehindStranger() noexcept;
+  bool MayQueueBehindOtherWorker() noexcept;
 
   std::atomic<unsigned> state_ = 0;
   internal::SpinLock lock_;
   internal::WaitList waiters_;
-  // The one worker whose tasks have ever waited here, or null, or `this` for
-  // several. Under `lock_`.
+  // The worker whose tasks have waited here: null if none has, and `this` if
+  // several have. Guarded by `lock_`.
   const void* waiters_worker_ = nullptr;
 };
 
@@ -85,7 +87,7 @@ class WEFT_API ConditionVariable {
  public:
   constexpr ConditionVariable() = default;
   ~ConditionVariable() {
-    internal::Vacate(waiters_, lock_, "ConditionVariable");
+    internal::RequireNoWaiters(waiters_, lock_, "ConditionVariable");
   }
 
   void NotifyOne() noexcept;
@@ -117,19 +119,28 @@ class WEFT_API ConditionVariable {
   }
 
  private:
+  struct Sleeper;
+
+  // The caller's lock, whatever its type.
+  struct AnyLock {
+    void* object;
+    void (*unlock)(void* object) noexcept;
+    void (*lock)(void* object);
+  };
+
   template <typename Lock>
-  WEFT_ALWAYS_INLINE WaitStatus Await(Lock& lock, const WaitLimit* limit) {
-    internal::Waiter waiter(limit);
-    Enlist(waiter);
-    // An exception would leave the waiter in the list.
-    [&]() noexcept { lock.unlock(); }();
-    const WaitStatus status =
-        internal::Park(waiter, "a condition variable", waiters_, lock_);
+  WaitStatus Await(Lock& lock, const WaitLimit* limit) {
+    Lock* address = std::addressof(lock);
+    const WaitStatus status = UnlockAndPark(
+        {&address,
+         [](void* p) noexcept { (*static_cast<Lock**>(p))->unlock(); },
+         [](void* p) { (*static_cast<Lock**>(p))->lock(); }},
+        limit);
     lock.lock();
     return status;
   }
 
-  void Enlist(internal::Waiter& waiter) noexcept;
+  WaitStatus UnlockAndPark(const AnyLock& lock, const WaitLimit* limit);
 
   internal::SpinLock lock_;
   internal::WaitList waiters_;
@@ -140,27 +151,19 @@ class WEFT_API WaitGroup {
  public:
   constexpr WaitGroup() = default;
   explicit WaitGroup(std::ptrdiff_t count) noexcept { Add(count); }
-  ~WaitGroup() { internal::Vacate(waiters_, lock_, "WaitGroup"); }
+  ~WaitGroup() { internal::RequireNoWaiters(waiters_, lock_, "WaitGroup"); }
 
   // Stops the process if the count goes below zero, or overflows.
   void Add(std::ptrdiff_t count = 1) noexcept;
   void Done() noexcept { Add(-1); }
 
-  WEFT_ALWAYS_INLINE void Wait() noexcept { Await(nullptr); }
-  [[nodiscard]] WaitStatus Wait(const WaitLimit& limit) noexcept {
+  void Wait() { Await(nullptr); }
+  [[nodiscard]] WaitStatus Wait(const WaitLimit& limit) {
     return Await(&limit);
   }
 
  private:
-  WEFT_ALWAYS_INLINE WaitStatus Await(const WaitLimit* limit) noexcept {
-    internal::Waiter waiter(limit);
-    return Enlist(waiter)
-               ? internal::Park(waiter, "a wait group", waiters_, lock_)
-               : WaitStatus::kOk;
-  }
-
-  // False if the count is zero.
-  bool Enlist(internal::Waiter& waiter) noexcept;
+  WaitStatus Await(const WaitLimit* limit);
 
   internal::SpinLock lock_;
   std::ptrdiff_t count_ = 0;

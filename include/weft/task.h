@@ -4,7 +4,8 @@
 //   int value = task.Join();
 //
 // Tasks and plain threads may both wait for it. Dropping the handle detaches
-// the task, which still runs.
+// the task, which still runs. But if an exception destroys the handle, the task
+// is asked to stop and awaited, as it may use locals that are about to go.
 
 #ifndef WEFT_TASK_H_
 #define WEFT_TASK_H_
@@ -36,23 +37,36 @@ class Task {
 
   // No task. It counts as done.
   Task() = default;
+  Task(Task&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+  // Drops the present task as the destructor does.
+  Task& operator=(Task&& other) noexcept {
+    Task old(std::move(other));
+    std::swap(state_, old.state_);
+    std::swap(earlier_exceptions_, old.earlier_exceptions_);
+    return *this;
+  }
+  ~Task() {
+    if (state_) state_->Drop(earlier_exceptions_);
+  }
 
   // Waits, then gives the value or rethrows, and leaves the handle empty.
-  // Throws std::system_error if the task could not get a stack.
+  // Throws std::system_error if the task could not get a stack. Only one caller
+  // may join at a time.
   WEFT_ALWAYS_INLINE T Join() {
-    State().Wait(nullptr);
-    const std::unique_ptr<internal::TaskResult<T>> ended(state_.release());
-    return ended->Take();
+    internal::TaskResult<T>& state = State();
+    state.WaitToJoin();
+    return TakeResult(state);
   }
 
   // As Join, but if the limit comes first the handle stays as it is.
   [[nodiscard]] Joined Join(const WaitLimit& limit) {
-    if (Wait(limit) != WaitStatus::kOk) return {};
+    internal::TaskResult<T>& state = State();
+    if (state.Wait(Purpose::kJoin, &limit) != WaitStatus::kOk) return {};
     if constexpr (std::is_void_v<T>) {
-      Join();
+      TakeResult(state);
       return true;
     } else {
-      return Join();
+      return TakeResult(state);
     }
   }
   template <typename Rep, typename Period>
@@ -65,11 +79,11 @@ class Task {
     return Join(deadline);
   }
 
-  // Waits without taking the result. Any number may do so at once, but one
-  // with a limit must return before the handle is joined or dropped.
-  WEFT_ALWAYS_INLINE void Wait() const noexcept { State().Wait(nullptr); }
-  [[nodiscard]] WaitStatus Wait(const WaitLimit& limit) const noexcept {
-    return State().Wait(&limit);
+  // Waits without taking the result. Any number may do so at once, and the
+  // handle may be joined or dropped while they wait.
+  void Wait() const { State().Wait(Purpose::kWatch, nullptr); }
+  [[nodiscard]] WaitStatus Wait(const WaitLimit& limit) const {
+    return State().Wait(Purpose::kWatch, &limit);
   }
 
   // Why a task that is done never ran, if so. For builds without exceptions.
@@ -77,11 +91,12 @@ class Task {
 
   // Stops the std::stop_token that the function takes. False if it takes none,
   // or was asked before.
-  bool RequestStop() const noexcept {
-    return state_ && state_->extras && state_->extras->stop.request_stop();
-  }
+  bool RequestStop() const noexcept { return state_ && state_->RequestStop(); }
 
-  void Detach() noexcept { state_.reset(); }
+  // Lets the task run on, even during an exception.
+  void Detach() noexcept {
+    if (state_) std::exchange(state_, nullptr)->Detach();
+  }
 
   explicit operator bool() const noexcept { return state_ != nullptr; }
   bool done() const noexcept { return !state_ || state_->done(); }
@@ -89,22 +104,38 @@ class Task {
  private:
   friend class Scheduler;
 
-  struct Detacher {
-    void operator()(internal::TaskState* state) const noexcept {
-      state->Detach();
+  using Purpose = internal::TaskState::Purpose;
+
+  struct Releaser {
+    WEFT_ALWAYS_INLINE void operator()(
+        internal::TaskState* state) const noexcept {
+      state->ReleaseAfterJoin();
     }
   };
 
-  explicit Task(internal::TaskResult<T>* state) noexcept : state_(state) {}
+  Task(internal::TaskResult<T>* state, int earlier_exceptions) noexcept
+      : state_(state), earlier_exceptions_(earlier_exceptions) {}
 
-  internal::TaskState& State() const noexcept {
+  WEFT_ALWAYS_INLINE T TakeResult(internal::TaskResult<T>& awaited) {
+    if (std::exchange(state_, nullptr) != &awaited) [[unlikely]] {
+      internal::Die("a Task was moved from while a Join waited for it");
+    }
+    const std::unique_ptr<internal::TaskResult<T>, Releaser> ended(&awaited);
+    return ended->Take();
+  }
+
+  internal::TaskResult<T>& State() const noexcept {
     if (!state_) [[unlikely]] {
       internal::Die("use of a Task that is empty, joined or moved from");
     }
     return *state_;
   }
 
-  std::unique_ptr<internal::TaskResult<T>, Detacher> state_;
+  internal::TaskResult<T>* state_ = nullptr;
+  // How many exceptions were unwinding the stack when Spawn made this handle.
+  // They do not destroy it, so a Spawn that a destructor discards still
+  // detaches. A move may take the task to any frame, and so starts from zero.
+  int earlier_exceptions_ = 0;
 };
 
 }  // namespace weft

@@ -90,14 +90,12 @@ struct Fragile {
 TEST(Channel, ServesSendersInOrderThoughAMoveMayThrow) {
   OnOneWorker([](Scheduler& pool) {
     Channel<Fragile> channel(1);
-    for (int i = 0; i < 4; ++i)
-      pool.Spawn([&, i] { channel.Send(Fragile(i)); });
-    Reschedule();
+    for (int i = 0; i < 4; ++i) {
+      Start(pool, [&, i] { channel.Send(Fragile(i)); });
+    }
     EXPECT_EQ(channel.Receive()->value, 0);
     EXPECT_EQ(channel.TrySend(Fragile(9)), kTimedOut);
     for (int i = 1; i < 4; ++i) EXPECT_EQ(channel.Receive()->value, i);
-    channel.Close();
-    Reschedule();
   });
 }
 
@@ -139,11 +137,10 @@ TEST(Channel, AWaitingSenderGetsItsExceptionAndTheNextIsServed) {
     OnOneWorker([&](Scheduler& pool) {
       Channel<Fragile> channel(capacity);
       if (capacity > 0) channel.Send(Fragile(0));
-      auto bad = pool.Spawn([&] { channel.Send(Fragile(9, Throw)); });
+      auto bad = Start(pool, [&] { channel.Send(Fragile(9, Throw)); });
       for (int i = capacity; i < 3; ++i) {
-        pool.Spawn([&, i] { channel.Send(Fragile(i)); });
+        Start(pool, [&, i] { channel.Send(Fragile(i)); });
       }
-      Reschedule();
       for (int i = 0; i < 3; ++i) {
         EXPECT_NO_THROW(EXPECT_EQ(channel.Receive()->value, i));
       }

@@ -12,7 +12,7 @@ namespace weft::internal {
 using Clock = WaitLimit::Clock;
 inline constexpr Clock::time_point kNever = WaitLimit::kNever;
 
-// Reading the clock passes the time without touching shared memory.
+// Busy-waits without touching memory that other threads use.
 inline void SpinFor(std::chrono::nanoseconds time) {
   const Clock::time_point end = Clock::now() + time;
   while (Clock::now() < end) {

@@ -1,16 +1,13 @@
-// The system calls that both kinds of descriptor wait use.
+// What both kinds of descriptor wait need from the system.
 
 #ifndef WEFT_RUNTIME_SCHED_DESCRIPTOR_LINUX_H_
 #define WEFT_RUNTIME_SCHED_DESCRIPTOR_LINUX_H_
 
 #include <poll.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
+#include <sys/types.h>
 
-#include <algorithm>
-#include <cerrno>
 #include <chrono>
-#include <ctime>
+#include <optional>
 #include <span>
 #include <system_error>
 
@@ -19,42 +16,55 @@
 
 namespace weft::internal {
 
-inline std::error_code LastError() { return {errno, std::generic_category()}; }
+// The kernel tells nobody that a descriptor was closed, and drops the events
+// that were pending for it. So a wait checks this often that its file is there.
+inline constexpr std::chrono::milliseconds kCloseCheckPeriod{100};
 
-inline std::error_code ErrorOf(WaitStatus status) {
-  if (status == WaitStatus::kOk) return {};
-  return std::make_error_code(status == WaitStatus::kTimedOut
-                                  ? std::errc::timed_out
-                                  : std::errc::operation_canceled);
-}
-
-class Descriptor {
+// A descriptor that Weft has opened for itself.
+class OwnDescriptor {
  public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
+  // Takes the result of the call that opened it, which may be a failure.
+  explicit OwnDescriptor(int number);
+  OwnDescriptor(const OwnDescriptor&) = delete;
+  OwnDescriptor& operator=(const OwnDescriptor&) = delete;
+  ~OwnDescriptor();
+
+  explicit operator bool() const { return number_ >= 0; }
   int get() const { return number_; }
 
+  // Whether one has this number. A caller that waits for such a number has
+  // closed the file that it means.
+  static bool Has(int number);
+
  private:
-  const int number_;
+  int number_;
 };
 
-inline int NewEvent() { return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); }
+int OpenEpoll();
+int OpenEvent();
+void SignalEvent(int event) noexcept;
 
-// ppoll, because epoll_wait counts only in milliseconds.
-inline int PollUntil(std::span<pollfd> descriptors,
-                     Clock::time_point deadline) {
-  const Clock::time_point now = Clock::now();
-  const Clock::duration left = std::min<Clock::duration>(
-      std::max(deadline, now) - now, std::chrono::hours(24));
-  timespec timeout = {};
-  timeout.tv_sec = left / std::chrono::seconds(1);
-  timeout.tv_nsec = std::chrono::nanoseconds(left).count() % 1'000'000'000;
-  return ppoll(descriptors.data(), descriptors.size(), &timeout, nullptr);
-}
+// Tells sockets, pipes and named files apart. It does not tell one eventfd from
+// another, nor two openings of one file.
+struct Inode {
+  // Empty if the descriptor is not open.
+  static std::optional<Inode> Of(int descriptor);
+  bool operator==(const Inode&) const = default;
+
+  dev_t device;
+  ino_t number;
+  bool is_socket;
+};
+
+// ppoll, because poll and epoll_wait count only in milliseconds.
+int PollUntil(std::span<pollfd> descriptors, Clock::time_point deadline);
+
+// What poll reports for the descriptor now.
+short PollNow(int descriptor, short events);
+
+// The result of a wait that ended with `status`. `same_file` says whether the
+// number still means the file that the wait began with.
+std::error_code WaitResult(WaitStatus status, bool same_file);
 
 }  // namespace weft::internal
 

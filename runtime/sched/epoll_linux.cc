@@ -1,38 +1,65 @@
 #include "runtime/sched/epoll_linux.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <system_error>
+#include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
 #include "runtime/sched/clock.h"
 #include "runtime/sched/descriptor_linux.h"
-#include "runtime/sched/doorbell.h"
+#include "runtime/sched/wait.h"
+#include "runtime/sched/wake_event.h"
 #include "runtime/sched/worker.h"
+#include "weft/internal/fatal.h"
 #include "weft/internal/parking.h"
 
 namespace weft::internal {
 namespace {
 
+static_assert(POLLIN == EPOLLIN && POLLOUT == EPOLLOUT);
+
+// Bounds the pause and the processor time that checking for closed descriptors
+// costs a worker. With more descriptors than this, they take turns.
+constexpr std::size_t kChecksPerPeriod = 1024;
+
+// One registration, shared by the tasks that wait for its descriptor.
+struct Watch {
+  std::uint32_t Events() const {
+    return (readers.empty() ? 0U : EPOLLIN) | (writers.empty() ? 0U : EPOLLOUT);
+  }
+
+  int descriptor = -1;
+  // Tells this registration's events from those of an earlier one of the same
+  // number.
+  std::uint32_t serial = 0;
+  std::size_t users = 0;  // Includes tasks that are woken but have not run.
+  bool lost = false;      // The number has stopped meaning the file.
+  std::optional<Inode> inode;  // Only for a number in `ever_lost_`.
+  WaitList readers;
+  WaitList writers;
+};
+
 class Epoll final : public Poller {
  public:
-  // Sets `error` and gives null on failure.
-  static Epoll* Of(Worker& worker, std::error_code& error) {
+  // Null if the process has no descriptors to spare.
+  static Epoll* Of(Worker& worker) {
     if (!worker.poller()) {
       auto epoll = std::make_unique<Epoll>();
-      epoll_event event = {.events = EPOLLIN | EPOLLET, .data = {.u64 = kBell}};
-      if (epoll->epoll_.get() < 0 || epoll->bell_.get() < 0 ||
-          !epoll->Control(EPOLL_CTL_ADD, epoll->bell_.get(), event)) {
-        error = LastError();
+      if (!epoll->Control(EPOLL_CTL_ADD, epoll->event_.get(), EPOLLIN | EPOLLET,
+                          kEventKey)) {
         return nullptr;
       }
       worker.SetPoller(std::move(epoll));
@@ -40,125 +67,186 @@ class Epoll final : public Poller {
     return static_cast<Epoll*>(worker.poller());
   }
 
-  std::error_code Await(int descriptor, bool writing, const WaitLimit& limit) {
-    if (!Arm(descriptor, writing ? EPOLLOUT : EPOLLIN)) {
-      // What epoll cannot watch, such as a regular file, is always ready.
-      return errno == EPERM ? std::error_code() : LastError();
-    }
+  std::optional<std::error_code> Await(int descriptor, short events,
+                                       const WaitLimit& limit) {
+    const std::shared_ptr<Watch> watch = Enter(descriptor, events);
+    if (!watch) return std::nullopt;
     Waiter waiter(&limit);
-    ListOf(descriptor, writing).PushBack(waiter);
-    ++waiters_;
-    // The lists are this thread's alone, so a task that times out may not leave
-    // it before it is out of them.
+    const bool late = ClaimIfLate(waiter);
+    const bool reading = events == POLLIN;
+    WaitList& list = reading ? watch->readers : watch->writers;
+    list.PushBack(waiter);
+    // Only this thread may touch the watch, so the task must resume here.
     const PinScope pin(*waiter.task);
-    ParkUntil(limit.deadline(), waiter,
-              writing ? "a descriptor to be writable"
-                      : "a descriptor to be readable");
-    --waiters_;
-    if (waiter.status() != WaitStatus::kOk) {
-      ListOf(descriptor, writing).Remove(waiter);
+    WaitStatus status = Park(
+        waiter,
+        reading ? "a descriptor to be readable" : "a descriptor to be writable",
+        [&] {
+          if (GaveUp(waiter)) list.Remove(waiter);
+        });
+    // A busy worker looks at its timers more often than at its descriptors, so
+    // this one may have been ready in time.
+    if ((late || status == WaitStatus::kTimedOut) &&
+        PollNow(descriptor, events) != 0) {
+      status = WaitStatus::kOk;
     }
-    return ErrorOf(waiter.status());
+    return WaitResult(status, Leave(*watch));
   }
 
-  void Ring() noexcept override { eventfd_write(bell_.get(), 1); }
+  void Signal() noexcept override { SignalEvent(event_.get()); }
 
-  bool Wait(Clock::time_point deadline) noexcept override {
-    pollfd self = {.fd = epoll_.get(), .events = POLLIN, .revents = 0};
-    if (!rang_ && (deadline == kNever || PollUntil({&self, 1}, deadline) > 0)) {
-      Collect(deadline == kNever ? -1 : 0);
-    }
-    eventfd_t rings;
-    return std::exchange(rang_, false) &&
-           eventfd_read(bell_.get(), &rings) == 0;
+  bool Wait(Clock::time_point deadline) override {
+    if (!signalled_) SleepUntil(deadline);
+    eventfd_t signals;
+    return std::exchange(signalled_, false) &&
+           eventfd_read(event_.get(), &signals) == 0;
   }
 
-  void Poll() noexcept override {
-    if (waiters_ > 0) Collect(0);
+  void Poll(Clock::time_point now) noexcept override {
+    if (watches_.empty()) return;
+    Collect(0);
+    CheckForClosedIfDue(now);
   }
 
  private:
-  static constexpr std::uint64_t kBell = ~std::uint64_t{0};
+  static constexpr std::uint64_t kEventKey = ~std::uint64_t{0};
 
-  struct Watch {
-    std::uint32_t Events() const {
-      return (readers.empty() ? 0U : EPOLLIN) |
-             (writers.empty() ? 0U : EPOLLOUT);
-    }
-    WaitList readers;
-    WaitList writers;
-    // Tells the latest arming from one for an earlier file of this number,
-    // which a duplicate may keep alive.
-    std::uint32_t serial = 0;
-  };
-
-  WaitList& ListOf(std::size_t descriptor, bool writing) {
-    return writing ? watches_[descriptor].writers
-                   : watches_[descriptor].readers;
-  }
-
-  bool Control(int operation, int descriptor, epoll_event& event) {
+  bool Control(int operation, int descriptor, std::uint32_t events,
+               std::uint64_t key) {
+    epoll_event event = {.events = events, .data = {.u64 = key}};
     return epoll_ctl(epoll_.get(), operation, descriptor, &event) == 0;
   }
 
-  // The table grows only for a number that the kernel accepts.
-  bool Arm(int descriptor, std::uint32_t events) {
-    const auto index = static_cast<std::uint32_t>(descriptor);
-    const Watch watch = index < watches_.size() ? watches_[index] : Watch();
-    const std::uint32_t serial = watch.serial + 1;
-    epoll_event event = {.events = events | watch.Events() | EPOLLONESHOT,
-                         .data = {.u64 = std::uint64_t{serial} << 32 | index}};
-    if (!Control(EPOLL_CTL_MOD, descriptor, event) &&
-        (errno != ENOENT || !Control(EPOLL_CTL_ADD, descriptor, event))) {
+  // Whether the call succeeded, and did so for the watch's own file.
+  bool Control(int operation, const Watch& watch, std::uint32_t events) {
+    return Control(operation, watch.descriptor, events | EPOLLONESHOT,
+                   std::uint64_t{watch.serial} << 32 | watch.descriptor) &&
+           (!watch.inode || watch.inode == Inode::Of(watch.descriptor));
+  }
+
+  // Asks for one more event, for the present waiters and for `more_events`.
+  bool Rearm(Watch& watch, std::uint32_t more_events = 0) {
+    if (Control(EPOLL_CTL_MOD, watch, watch.Events() | more_events))
+      return true;
+    Lose(watch);
+    return false;
+  }
+
+  void Lose(Watch& watch) {
+    watch.lost = true;
+    UnparkAll(ClaimAll(watch.readers, WaitStatus::kClosed));
+    UnparkAll(ClaimAll(watch.writers, WaitStatus::kClosed));
+    ever_lost_.insert(watch.descriptor);
+    watches_.erase(watch.descriptor);
+  }
+
+  // Null if epoll refuses the descriptor.
+  std::shared_ptr<Watch> Enter(int descriptor, std::uint32_t events) {
+    if (OwnDescriptor::Has(descriptor)) return nullptr;
+    const auto found = watches_.find(descriptor);
+    if (found != watches_.end() && Rearm(*found->second, events)) {
+      ++found->second->users;
+      return found->second;
+    }
+    auto watch = std::make_shared<Watch>();
+    watch->descriptor = descriptor;
+    watch->serial = ++last_serial_;
+    watch->users = 1;
+    if (!Control(EPOLL_CTL_ADD, *watch, events) &&
+        (errno != EEXIST || !Control(EPOLL_CTL_MOD, *watch, events))) {
+      return nullptr;
+    }
+    if (ever_lost_.contains(descriptor)) watch->inode = Inode::Of(descriptor);
+    watches_.emplace(descriptor, watch);
+    return watch;
+  }
+
+  // Whether the number still means the watch's file.
+  bool Leave(Watch& watch) {
+    if (watch.lost) return false;
+    if (--watch.users > 0) return Rearm(watch);
+    if (!Control(EPOLL_CTL_DEL, watch, 0)) {
+      Lose(watch);
       return false;
     }
-    if (index >= watches_.size()) watches_.resize(index + 1);
-    watches_[index].serial = serial;
+    watches_.erase(watch.descriptor);
     return true;
+  }
+
+  void SleepUntil(Clock::time_point deadline) {
+    using std::chrono::milliseconds;
+    if (watches_.empty() && deadline == kNever) return Collect(-1);
+    const Clock::time_point now = Clock::now();
+    // The check may wake tasks, which must not be kept waiting.
+    if (CheckForClosedIfDue(now)) return;
+    if (!watches_.empty() && deadline > next_check_ + milliseconds(1)) {
+      return Collect(static_cast<int>(
+          std::chrono::ceil<milliseconds>(next_check_ - now).count()));
+    }
+    pollfd self = {.fd = epoll_.get(), .events = POLLIN, .revents = 0};
+    if (PollUntil({&self, 1}, deadline) > 0) Collect(0);
   }
 
   void Collect(int timeout) {
     const int count = epoll_wait(epoll_.get(), events_.data(),
                                  static_cast<int>(events_.size()), timeout);
+    if (count < 0 && errno != EINTR) {
+      Die("the program closed a descriptor that belongs to a Scheduler");
+    }
     for (int i = 0; i < count; ++i) {
       Deliver(events_[i].data.u64, events_[i].events);
     }
   }
 
+  // The event has disarmed the registration. The next task to leave arms it
+  // again for those that still wait.
   void Deliver(std::uint64_t key, std::uint32_t events) {
-    if (key == kBell) {
-      rang_ = true;
+    if (key == kEventKey) {
+      signalled_ = true;
       return;
     }
-    const auto index = static_cast<std::uint32_t>(key);
-    Watch& watch = watches_[index];
-    if (watch.serial != key >> 32) return;
-    if (events & ~EPOLLOUT) UnparkAll(watch.readers.ClaimAll());
-    if (events & ~EPOLLIN) UnparkAll(watch.writers.ClaimAll());
-    if (watch.Events() != 0 && !Arm(static_cast<int>(index), 0)) {
-      // Their next call on the descriptor tells them what is wrong.
-      UnparkAll(watch.readers.ClaimAll());
-      UnparkAll(watch.writers.ClaimAll());
-    }
+    const auto found = watches_.find(static_cast<int>(key));
+    if (found == watches_.end() || found->second->serial != key >> 32) return;
+    if (events & ~EPOLLOUT) UnparkAll(ClaimAll(found->second->readers));
+    if (events & ~EPOLLIN) UnparkAll(ClaimAll(found->second->writers));
   }
 
-  const Descriptor epoll_{epoll_create1(EPOLL_CLOEXEC)};
-  const Descriptor bell_{NewEvent()};
-  bool rang_ = false;
-  std::size_t waiters_ = 0;
-  std::vector<Watch> watches_;
+  // Gives whether it was due.
+  bool CheckForClosedIfDue(Clock::time_point now) {
+    if (watches_.empty() || now < next_check_) return false;
+    next_check_ = now + kCloseCheckPeriod;
+    if (unchecked_.empty()) {
+      for (const auto& [number, watch] : watches_) unchecked_.push_back(number);
+    }
+    for (std::size_t i = 0; i < kChecksPerPeriod && !unchecked_.empty(); ++i) {
+      const auto found = watches_.find(unchecked_.back());
+      unchecked_.pop_back();
+      if (found != watches_.end()) Rearm(*found->second);
+    }
+    return true;
+  }
+
+  const OwnDescriptor epoll_{OpenEpoll()};
+  const OwnDescriptor event_{OpenEvent()};
+  bool signalled_ = false;
+  std::uint32_t last_serial_ = 0;
+  std::unordered_map<int, std::shared_ptr<Watch>> watches_;
+  // Numbers that were closed while registered. A duplicate may keep that file
+  // open and so its registration alive, and dup2 may bring the file back. A
+  // successful epoll_ctl then proves nothing, so the inode is compared as well.
+  std::unordered_set<int> ever_lost_;
+  Clock::time_point next_check_;
+  std::vector<int> unchecked_;  // What is left of the present round of checks.
   std::array<epoll_event, 256> events_;
 };
 
 }  // namespace
 
-std::error_code AwaitInEpoll(Worker& worker, int descriptor, bool writing,
-                             const WaitLimit& limit) {
-  // A closed number would otherwise be taken by the new epoll instance.
-  if (!worker.poller() && fcntl(descriptor, F_GETFD) < 0) return LastError();
-  std::error_code error;
-  Epoll* epoll = Epoll::Of(worker, error);
-  return epoll ? epoll->Await(descriptor, writing, limit) : error;
+std::optional<std::error_code> AwaitInEpoll(Worker& worker, int descriptor,
+                                            short events,
+                                            const WaitLimit& limit) {
+  Epoll* epoll = Epoll::Of(worker);
+  return epoll ? epoll->Await(descriptor, events, limit) : std::nullopt;
 }
 
 }  // namespace weft::internal

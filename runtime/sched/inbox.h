@@ -8,14 +8,15 @@
 #include <cstdint>
 #include <utility>
 
-#include "runtime/sched/doorbell.h"
 #include "runtime/sched/task_queue.h"
+#include "runtime/sched/wake_event.h"
 #include "weft/internal/task_record.h"
 
 namespace weft::internal {
 
-// Whoever ends the state kAsleep from outside rings, and the worker waits for
-// that ring. So the worker outlives every call that is made on it here.
+// A thread that takes the worker out of kAsleep then signals its event, and the
+// worker waits for that signal even if it has woken for another reason. So the
+// worker cannot exit while such a call is still using it.
 class alignas(kCacheLine) Inbox {
  public:
   // From any thread.
@@ -26,11 +27,11 @@ class alignas(kCacheLine) Inbox {
       task.next = TasksIn(word);
     } while (!word_.compare_exchange_weak(
         word, reinterpret_cast<std::uintptr_t>(&task)));
-    if (word == kAsleep) bell_->Ring();
+    if (word == kAsleep) event_->Signal();
   }
 
-  void Rouse() {
-    if (asleep() && Change(kAsleep, kIdle)) bell_->Ring();
+  void Wake() {
+    if (asleep() && Change(kAsleep, kIdle)) event_->Signal();
   }
 
   bool asleep() const { return word_.load() == kAsleep; }
@@ -53,14 +54,14 @@ class alignas(kCacheLine) Inbox {
   bool BecomeIdle() { return Change(kBusy, kIdle); }
   bool FallAsleep() { return Change(kIdle, kAsleep); }
 
-  // Follows FallAsleep. A deadline that has passed takes it back.
+  // Follows FallAsleep. With kAtOnce, it only undoes that.
   void SleepUntil(Clock::time_point deadline) {
-    if (deadline != WaitLimit::kAtOnce && bell_->Wait(deadline)) return;
-    if (!Change(kAsleep, kIdle)) bell_->WaitForRing();
+    if (deadline != WaitLimit::kAtOnce && event_->Wait(deadline)) return;
+    if (!Change(kAsleep, kIdle)) event_->WaitForSignal();
   }
 
   // Only while awake.
-  void UseBell(Doorbell& bell) { bell_ = &bell; }
+  void UseEvent(WakeEvent& event) { event_ = &event; }
 
  private:
   static constexpr std::uintptr_t kBusy = 0, kIdle = 1, kAsleep = 2;
@@ -74,8 +75,8 @@ class alignas(kCacheLine) Inbox {
   }
 
   std::atomic<std::uintptr_t> word_ = kIdle;
-  Doorbell* bell_ = &plain_bell_;
-  PlainDoorbell plain_bell_;
+  WakeEvent* event_ = &default_event_;
+  ConditionEvent default_event_;
 };
 
 }  // namespace weft::internal

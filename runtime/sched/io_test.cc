@@ -4,15 +4,16 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <chrono>
 #include <climits>
-#include <cstddef>
 #include <cstdio>
 #include <system_error>
 #include <thread>
 #include <vector>
 
 #include "runtime/sched/testing.h"
+#include "runtime/sched/testing_io.h"
 #include "weft/scheduler.h"
 
 namespace weft::test {
@@ -20,45 +21,25 @@ namespace {
 
 using this_fiber::Reschedule;
 
-struct Pair {
-  Pair() {
-    EXPECT_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
-  }
-  ~Pair() { close(ends[0]), close(ends[1]); }
-
-  void Put(int end) const { EXPECT_EQ(write(ends[end], "x", 1), 1); }
-  void Fill(int end) const {
-    const std::vector<char> bytes(1 << 16);
-    while (write(ends[end], bytes.data(), bytes.size()) > 0) {
-    }
-  }
-  std::size_t Drain(int end) const {
-    char bytes[4096];
-    std::size_t total = 0;
-    for (ssize_t size; (size = read(ends[end], bytes, sizeof bytes)) > 0;) {
-      total += size;
-    }
-    return total;
-  }
-
-  int ends[2];
-};
-
 TEST(Io, ADescriptorThatIsReadyByItsDeadlineDoesNotTimeOut) {
   OnOneWorker([](Scheduler& pool) {
-    // More than one look at the descriptors finds.
+    // More than one call of epoll_wait collects.
     const std::vector<Pair> pairs(300);
-    const auto deadline = std::chrono::steady_clock::now() + 50 * kShort;
-    std::vector<Task<std::error_code>> waits;
-    for (const Pair& pair : pairs) {
-      waits.push_back(
-          pool.Spawn([&] { return WaitReadable(pair.ends[0], deadline); }));
-    }
-    for (int turn = 0; turn < 20; ++turn) Reschedule();
-    for (const Pair& pair : pairs) pair.Put(1);
-    const bool in_time = std::chrono::steady_clock::now() < deadline;
-    std::this_thread::sleep_until(deadline);
-    for (auto& wait : waits) EXPECT_TRUE(!wait.Join() || !in_time);
+    std::vector<std::error_code> results(pairs.size());
+    UntilSetUpInTime([&](Deadline deadline) {
+      std::vector<Task<std::error_code>> waits;
+      for (const Pair& pair : pairs) {
+        pair.Drain(0);
+        waits.push_back(
+            Start(pool, [&] { return WaitReadable(pair.ends[0], deadline); }));
+      }
+      for (const Pair& pair : pairs) pair.Put(1);
+      const bool in_time = std::chrono::steady_clock::now() < deadline;
+      std::this_thread::sleep_until(deadline);
+      for (auto& wait : waits) results[&wait - waits.data()] = wait.Join();
+      return in_time;
+    });
+    EXPECT_EQ(results, std::vector<std::error_code>(pairs.size()));
   });
 }
 
@@ -70,9 +51,10 @@ TEST(Io, EndsAtReadinessOrAtTheLimit) {
     EXPECT_EQ(WaitReadable(pair.ends[0], kShort), std::errc::timed_out);
     EXPECT_EQ(WaitReadable(pair.ends[0], StoppedSoon(pool)),
               std::errc::operation_canceled);
-    Task<> writer =
-        pool.Spawn([&] { this_fiber::SleepFor(kShort), pair.Put(1); });
+    Task<> writer = pool.Spawn([&] { pair.Put(1); });
+    errno = EDOM;
     EXPECT_FALSE(WaitReadable(pair.ends[0], kLong));
+    EXPECT_EQ(errno, EDOM);
     EXPECT_FALSE(WaitReadable(pair.ends[0], 0 * kShort));
     EXPECT_EQ(pair.Drain(0), 1U);
     writer.Join();
@@ -88,7 +70,10 @@ TEST(Io, RefusesBadDescriptorsAndPassesFiles) {
       EXPECT_EQ(WaitReadable(bad), std::errc::bad_file_descriptor);
     }
     std::FILE* file = std::tmpfile();
+    errno = EDOM;
     EXPECT_FALSE(WaitReadable(fileno(file)));
+    EXPECT_FALSE(WaitWritable(fileno(file), 0 * kShort));
+    EXPECT_EQ(errno, EDOM);
     std::fclose(file);
     EXPECT_EQ(WaitWritable(INT_MAX), std::errc::bad_file_descriptor);
   });
@@ -120,9 +105,9 @@ TEST(Io, AReusedNumberIsANewDescriptor) {
     auto reader = pool.Spawn([&] { return WaitReadable(number); });
     Reschedule();
     old.Put(1);
-    EXPECT_FALSE(reader.JoinFor(kShort));
+    ASSERT_FALSE(reader.JoinFor(kShort));
     fresh.Put(1);
-    EXPECT_FALSE(reader && reader.Join());
+    EXPECT_FALSE(reader.Join());
     close(number);
   });
 }
@@ -133,7 +118,9 @@ TEST(Io, ABusyWorkerStillPolls) {
     auto reader = pool.Spawn([&] { return WaitReadable(pair.ends[0]); });
     Reschedule();
     pair.Put(1);
-    while (!reader.done()) Reschedule();
+    const WaitLimit patience = kPatience;
+    while (!reader.done() && patience.Check() == WaitStatus::kOk) Reschedule();
+    EXPECT_TRUE(reader.done());
     EXPECT_FALSE(reader.Join());
   });
 }

@@ -3,11 +3,19 @@
 #ifndef WEFT_RUNTIME_SCHED_OS_H_
 #define WEFT_RUNTIME_SCHED_OS_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <system_error>
 
 namespace weft::internal::os {
+
+// A sigset_t, where there is such a thing.
+struct SignalMask {
+  std::byte bytes[128];
+};
+SignalMask CurrentSignalMask() noexcept;
+void SetSignalMask(const SignalMask& mask) noexcept;
 
 // Destroying it joins the thread.
 class Thread {
@@ -15,14 +23,28 @@ class Thread {
   virtual ~Thread() = default;
 };
 
-// Unlike std::thread, reports failure without throwing: sets `error` and gives
-// null.
+// Starts a thread that has `mask`, whatever the caller's is, and that cannot be
+// cancelled. Unlike std::thread, this reports failure without throwing: it sets
+// `error` and gives null.
 std::unique_ptr<Thread> StartThread(void (*run)(void*), void* argument,
+                                    const SignalMask& mask,
                                     std::error_code& error);
+
+// Enables or disables pthread_cancel for the calling thread. Gives whether it
+// was enabled.
+bool SetCancellable(bool enabled) noexcept;
+// A cancellation point that does nothing else.
+void TestCancel();
+// Whether cancellation can unwind the library's frames, those of
+// std::condition_variable included.
+bool CancellationRunsDestructors() noexcept;
+
+// How many processors the calling thread may keep busy. Zero if it is unknown.
+std::size_t UsableProcessors();
 
 // Grows in the child of each fork, once WatchForks has been called. There, the
 // thread that forked is no longer a worker.
-extern constinit std::uint16_t forks;
+extern constinit std::uint16_t fork_generation;
 void WatchForks() noexcept;
 
 }  // namespace weft::internal::os

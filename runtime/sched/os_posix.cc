@@ -1,6 +1,8 @@
 #include <pthread.h>
 
+#include <csignal>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <system_error>
 
@@ -10,6 +12,8 @@
 namespace weft::internal::os {
 namespace {
 
+static_assert(sizeof(sigset_t) <= sizeof(SignalMask));
+
 struct PosixThread final : Thread {
   ~PosixThread() override {
     if (started) pthread_join(id, nullptr);
@@ -17,37 +21,83 @@ struct PosixThread final : Thread {
 
   static void* Main(void* self) {
     auto& thread = *static_cast<PosixThread*>(self);
+    SetCancellable(false);
+    SetSignalMask(thread.mask);
     thread.run(thread.argument);
     return nullptr;
   }
 
   void (*run)(void*);
   void* argument;
+  SignalMask mask;
   pthread_t id;
   bool started = false;
 };
 
 void EnterChild() {
-  ++forks;
+  ++fork_generation;
   CurrentWorker() = nullptr;
 }
 
 }  // namespace
 
-constinit std::uint16_t forks = 0;
+constinit std::uint16_t fork_generation = 0;
+
+SignalMask CurrentSignalMask() noexcept {
+  sigset_t set;
+  sigemptyset(&set);
+  pthread_sigmask(SIG_SETMASK, nullptr, &set);
+  SignalMask mask = {};
+  std::memcpy(&mask, &set, sizeof set);
+  return mask;
+}
+
+void SetSignalMask(const SignalMask& mask) noexcept {
+  sigset_t set;
+  std::memcpy(&set, &mask, sizeof set);
+  pthread_sigmask(SIG_SETMASK, &set, nullptr);
+}
 
 std::unique_ptr<Thread> StartThread(void (*run)(void*), void* argument,
+                                    const SignalMask& mask,
                                     std::error_code& error) {
   auto thread = std::make_unique<PosixThread>();
   thread->run = run;
   thread->argument = argument;
-  if (const int failure = pthread_create(&thread->id, nullptr,
-                                         PosixThread::Main, thread.get())) {
+  thread->mask = mask;
+  // The thread inherits the caller's mask, and must not take a signal that
+  // `mask` blocks before it has set its own.
+  sigset_t wanted, callers;
+  std::memcpy(&wanted, &mask, sizeof wanted);
+  pthread_sigmask(SIG_BLOCK, &wanted, &callers);
+  const int failure =
+      pthread_create(&thread->id, nullptr, PosixThread::Main, thread.get());
+  pthread_sigmask(SIG_SETMASK, &callers, nullptr);
+  if (failure) {
     error = {failure, std::generic_category()};
     return nullptr;
   }
   thread->started = true;
   return thread;
+}
+
+bool SetCancellable(bool enabled) noexcept {
+  int before = PTHREAD_CANCEL_DISABLE;
+  pthread_setcancelstate(
+      enabled ? PTHREAD_CANCEL_ENABLE : PTHREAD_CANCEL_DISABLE, &before);
+  return before == PTHREAD_CANCEL_ENABLE;
+}
+
+void TestCancel() { pthread_testcancel(); }
+
+// Other C libraries end the thread without unwinding it. The waits of libc++,
+// and of libstdc++ before version 12, are noexcept.
+bool CancellationRunsDestructors() noexcept {
+#if defined(__GLIBC__) && defined(__cpp_exceptions) && _GLIBCXX_RELEASE >= 12
+  return true;
+#else
+  return false;
+#endif
 }
 
 void WatchForks() noexcept {

@@ -1,10 +1,13 @@
 #include <process.h>
 #include <windows.h>
 
+#include <bit>
 #include <cerrno>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <system_error>
+#include <thread>
 
 #include "runtime/sched/os.h"
 
@@ -37,9 +40,26 @@ struct WindowsThread final : Thread {
 
 }  // namespace
 
-constinit std::uint16_t forks = 0;
+constinit std::uint16_t fork_generation = 0;
+
+SignalMask CurrentSignalMask() noexcept { return {}; }
+void SetSignalMask(const SignalMask& /*mask*/) noexcept {}
+
+bool SetCancellable(bool /*enabled*/) noexcept { return false; }
+void TestCancel() {}
+bool CancellationRunsDestructors() noexcept { return false; }
+
+// A mask describes one group of 64 processors, so it counts only if it leaves
+// some out.
+std::size_t UsableProcessors() {
+  DWORD_PTR allowed = 0, all = 0;
+  GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all);
+  return allowed != all ? std::popcount(allowed)
+                        : std::thread::hardware_concurrency();
+}
 
 std::unique_ptr<Thread> StartThread(void (*run)(void*), void* argument,
+                                    const SignalMask& /*mask*/,
                                     std::error_code& error) {
   auto thread = std::make_unique<WindowsThread>(run, argument);
   if (thread->handle) return thread;

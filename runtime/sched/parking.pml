@@ -17,35 +17,35 @@
 mtype = { BUSY, IDLE, ASLEEP, TASKS };
 
 mtype inbox[WORKERS] = BUSY;
-bool rang[WORKERS];
+bool signalled[WORKERS];
 bool sleeper[WORKERS];
 byte sleepers, searchers;
-bool wants_notice, closing, finished, freed;
-byte queued, started, residents, exited;
+bool wake_needed, closing, finished, freed;
+byte queued, started, live_tasks, exited;
 
 bool enlisted, claimed, timer_set, ready;
 byte home, unparks;
 
-inline Ring(w) {
-  atomic { assert(!freed); rang[w] = true }
+inline Signal(w) {
+  atomic { assert(!freed); signalled[w] = true }
 }
 
-inline Rouse(w) {
+inline Wake(w) {
   if
-  :: atomic { inbox[w] == ASLEEP -> inbox[w] = IDLE }; Ring(w)
+  :: atomic { inbox[w] == ASLEEP -> inbox[w] = IDLE }; Signal(w)
   :: atomic { inbox[w] != ASLEEP -> skip }
   fi
 }
 
 inline SetSearchers(count) {
   searchers = count;
-  wants_notice = (searchers == 0 && sleepers > 0)
+  wake_needed = (searchers == 0 && sleepers > 0)
 }
 
 inline WakeOne() {
   if
   :: atomic {
-       wants_notice ->
+       wake_needed ->
        select(other : 0 .. WORKERS - 1);
        do
        :: sleeper[other] -> break
@@ -53,8 +53,8 @@ inline WakeOne() {
        od;
        sleeper[other] = false; sleepers--; SetSearchers(1)
      };
-     Rouse(other); other = 0
-  :: atomic { !wants_notice -> skip }
+     Wake(other); other = 0
+  :: atomic { !wake_needed -> skip }
   fi
 }
 
@@ -80,7 +80,7 @@ inline ClaimAndUnpark() {
   :: won ->
      atomic { was_asleep = (inbox[home] == ASLEEP); inbox[home] = TASKS };
      if
-     :: was_asleep -> Ring(home)
+     :: was_asleep -> Signal(home)
      :: else
      fi
   :: else
@@ -97,7 +97,7 @@ inline EmptyInbox() {
 inline BeginSleep() {
   atomic {
     sleeper[me] = true; sleepers++; SetSearchers(searchers - 1);
-    flag = closing && sleepers == WORKERS && residents == 0 && queued == 0;
+    flag = closing && sleepers == WORKERS && live_tasks == 0 && queued == 0;
     for (other : 0 .. WORKERS - 1) { flag = flag && inbox[other] == ASLEEP };
     closing = closing && !flag;
     other = 0
@@ -105,7 +105,7 @@ inline BeginSleep() {
   if
   :: flag ->
      finished = true;
-     for (other : 0 .. WORKERS - 1) { Rouse(other) };
+     for (other : 0 .. WORKERS - 1) { Wake(other) };
      other = 0
   :: else
   fi;
@@ -119,15 +119,15 @@ inline BeginSleep() {
 /* Sleeps if `flag`, and otherwise takes FallAsleep back. */
 inline SleepUntil() {
   if
-  :: atomic { rang[me] && flag -> rang[me] = false }
+  :: atomic { signalled[me] && flag -> signalled[me] = false }
   :: !flag || TIMER_DUE ->
      if
      :: atomic { inbox[me] == ASLEEP -> inbox[me] = IDLE }
      :: inbox[me] != ASLEEP ->
-#ifdef NO_WAIT_FOR_RING
-        rang[me] = false
+#ifdef NO_WAIT_FOR_SIGNAL
+        signalled[me] = false
 #else
-        atomic { rang[me] -> rang[me] = false }
+        atomic { signalled[me] -> signalled[me] = false }
 #endif
      fi
   fi;
@@ -175,7 +175,7 @@ active [WORKERS] proctype Worker() {
      :: skip
      fi;
      if
-     :: atomic { MINE && ready -> ready = false; timer_set = false; residents-- }
+     :: atomic { MINE && ready -> ready = false; timer_set = false; live_tasks-- }
      :: else
      fi;
      if
@@ -195,7 +195,7 @@ active [WORKERS] proctype Worker() {
      :: atomic { took && started == 0 -> took = false; started++ }; started == 2
      :: atomic {
           took && started == 1 ->
-          took = false; started++; residents++; home = me;
+          took = false; started++; live_tasks++; home = me;
           if
           :: timer_set = true
           :: skip
@@ -223,6 +223,6 @@ active proctype Owner() {
   fi;
   closing = true; WakeOne();
   exited == WORKERS;
-  assert(started == 2 && unparks == 1 && residents == 0);
+  assert(started == 2 && unparks == 1 && live_tasks == 0);
   freed = true
 }

@@ -5,12 +5,13 @@
 #include <memory>
 #include <mutex>
 #include <system_error>
-#include <thread>
 #include <utility>
 
+#include "runtime/base/message.h"
+#include "runtime/sched/back_off.h"
 #include "runtime/sched/os.h"
+#include "runtime/sched/wait.h"
 #include "runtime/sched/worker.h"
-#include "weft/internal/spin_lock.h"
 #include "weft/scheduler.h"
 #include "weft/stack.h"
 
@@ -30,9 +31,10 @@ std::unique_ptr<Pool> Pool::Create(const SchedulerOptions& options,
   os::WatchForks();
   auto pool = std::make_unique<Pool>(options);
   for (const auto& worker : pool->workers_) {
+    if (!worker->CreateReserveFiber(error)) return nullptr;
     auto thread =
         os::StartThread([](void* self) { static_cast<Worker*>(self)->Run(); },
-                        worker.get(), error);
+                        worker.get(), pool->signal_mask_, error);
     if (!thread) return nullptr;
     pool->threads_.push_back(std::move(thread));
   }
@@ -41,10 +43,11 @@ std::unique_ptr<Pool> Pool::Create(const SchedulerOptions& options,
 
 Pool::Pool(const SchedulerOptions& options)
     : options_(std::make_shared<SchedulerOptions>(options)),
-      side_threads_(options.blocking_threads) {
+      blocking_pool_(*this, options.blocking_threads) {
   const std::size_t count =
       options.threads ? options.threads
-                      : std::max(1U, std::thread::hardware_concurrency());
+                      : std::clamp<std::size_t>(os::UsableProcessors(), 1,
+                                                SchedulerOptions::kMostThreads);
   for (std::size_t index = 0; index < count; ++index) {
     workers_.push_back(std::make_unique<Worker>(*this, index, count == 1));
   }
@@ -56,39 +59,72 @@ Pool::~Pool() {
   if (threads_.size() < workers_.size()) {
     Finish();
   } else {
-    {
-      const std::lock_guard guard(lock_);
-      closing_ = true;
-    }
-    WakeOne();  // The last worker to fall asleep finishes.
+    BeginClose();
     drained_.Wait();
   }
   threads_.clear();
-  for (unsigned round = 0; visitors_ > 0; ++round) BackOff(round);
+  for (unsigned round = 0; outside_calls_ > 0; ++round) BackOff(round);
+}
+
+bool Pool::DrainAtExit() {
+  BeginClose();
+  for (std::size_t before = CountUnfinished();;) {
+    if (drained_.Wait(kExitPatience) == WaitStatus::kOk) return true;
+    const std::size_t now = CountUnfinished();
+    if (now >= std::exchange(before, now)) {
+      Message()
+          .Text("the process exits, and leaves a Scheduler's tasks unfinished")
+          .Print();
+      return false;
+    }
+  }
+}
+
+bool Pool::OwnsThisThread() const {
+  const Worker* worker = Worker::Current();
+  return this == (worker ? &worker->pool() : BlockingPool::OwnerOfThisThread());
+}
+
+// Only an estimate while tasks run.
+std::size_t Pool::CountUnfinished() const {
+  std::size_t count = injected_.size();
+  for (const auto& worker : workers_) {
+    count += worker->live_tasks() + worker->unstarted_tasks();
+  }
+  return count;
+}
+
+void Pool::BeginClose() {
+  {
+    const std::lock_guard guard(lock_);
+    if (phase_ == Phase::kOpen) phase_ = Phase::kClosing;
+  }
+  // The last worker to fall asleep calls Finish, so one must be awake.
+  WakeOne();
 }
 
 void Pool::Finish() {
   finished_ = true;
-  for (const auto& worker : workers_) worker->Rouse();
+  for (const auto& worker : workers_) worker->Wake();
   drained_.Done();
 }
 
 void Pool::SetSearchers(std::size_t searchers) {
   searchers_ = searchers;
   const bool wanted = searchers == 0 && !sleepers_.empty();
-  if (wanted != wants_notice_.load()) wants_notice_.store(wanted);
+  if (wanted != wake_needed_.load()) wake_needed_.store(wanted);
 }
 
 void Pool::WakeOne() {
   Worker* worker;
   {
     const std::lock_guard guard(lock_);
-    if (!wants_notice_) return;
+    if (!wake_needed_) return;
     worker = sleepers_.back();
     sleepers_.pop_back();
     SetSearchers(1);
   }
-  worker->Rouse();
+  worker->Wake();
 }
 
 void Pool::BeginSearch() {
@@ -101,7 +137,7 @@ void Pool::EndSearch() {
     const std::lock_guard guard(lock_);
     SetSearchers(searchers_ - 1);
   }
-  if (wants_notice_ && MayHaveStealable()) WakeOne();
+  if (wake_needed_ && MayHaveStealable()) WakeOne();
 }
 
 bool Pool::BeginSleep(Worker& worker) {
@@ -110,8 +146,8 @@ bool Pool::BeginSleep(Worker& worker) {
     const std::lock_guard guard(lock_);
     sleepers_.push_back(&worker);
     SetSearchers(searchers_ - 1);
-    drained = closing_ && IsDrained();
-    if (drained) closing_ = false;
+    drained = phase_ == Phase::kClosing && IsDrained();
+    if (drained) phase_ = Phase::kDrained;
   }
   if (drained) Finish();
   return !finished() && !MayHaveStealable();
@@ -119,7 +155,7 @@ bool Pool::BeginSleep(Worker& worker) {
 
 void Pool::EndSleep(Worker& worker) {
   const std::lock_guard guard(lock_);
-  // Otherwise WakeOne has done both.
+  // If WakeOne chose this worker, it has already counted it as a searcher.
   if (std::erase(sleepers_, &worker) > 0) SetSearchers(searchers_ + 1);
 }
 
@@ -133,7 +169,7 @@ bool Pool::IsDrained() const {
   std::ptrdiff_t started = 0;
   for (const auto& worker : workers_) {
     if (!worker->asleep()) return false;
-    started += worker->residents();
+    started += worker->live_tasks();
   }
   return started == 0 && !MayHaveStealable();
 }

@@ -1,9 +1,9 @@
-// A scheduler's workers, and the books on which of them sleep.
+// A scheduler's workers, and the record of which of them sleep.
 //
 // An idle worker first searches for tasks, then sleeps. New work wakes a
-// sleeper only if nobody searches. In return, each worker that stops searching
-// looks at every queue once more, after saying so. parking.pml is a model of
-// this.
+// sleeper only if nobody searches. So that none is missed, a worker that stops
+// searching first records that, and then looks at every queue once more.
+// parking.pml is a model of this.
 
 #ifndef WEFT_RUNTIME_SCHED_POOL_H_
 #define WEFT_RUNTIME_SCHED_POOL_H_
@@ -16,8 +16,8 @@
 #include <system_error>
 #include <vector>
 
+#include "runtime/sched/blocking_pool.h"
 #include "runtime/sched/os.h"
-#include "runtime/sched/side_threads.h"
 #include "runtime/sched/task_queue.h"
 #include "runtime/sched/worker.h"
 #include "weft/internal/fatal.h"
@@ -36,16 +36,23 @@ class Pool {
   // Waits for all tasks.
   ~Pool();
 
-  // A failure shares this, as it may be reported after the pool has gone.
+  // Waits for the tasks as long as their number keeps falling, and gives
+  // whether all have ended. If not, the pool must never be destroyed.
+  bool DrainAtExit();
+  bool OwnsThisThread() const;
+
+  // Shared, because a failure may be reported after the pool has gone.
   const std::shared_ptr<const SchedulerOptions>& options() const {
     return options_;
   }
   std::span<const std::unique_ptr<Worker>> workers() const { return workers_; }
-  SideThreads& side_threads() { return side_threads_; }
+  BlockingPool& blocking_pool() { return blocking_pool_; }
+  // That of the thread which created the pool. All its threads start with it.
+  const os::SignalMask& signal_mask() const { return signal_mask_; }
   // Tasks spawned from outside.
   TaskQueue& injected() { return injected_; }
 
-  bool inherited() const { return forks_ != os::forks; }
+  bool inherited() const { return fork_generation_ != os::fork_generation; }
   void RefuseIfInherited() const {
     if (inherited()) {
       Die("a Scheduler from before fork() was used in the child");
@@ -53,15 +60,16 @@ class Pool {
   }
 
   // Call after pushing to a TaskQueue.
-  void Announce() {
-    if (wants_notice_.load()) [[unlikely]] {
+  void NotifyNewWork() {
+    if (wake_needed_.load()) [[unlikely]] {
       WakeOne();
     }
   }
 
-  // Keeps the pool alive for a thread that readies one of its tasks.
-  void BeginVisit() { ++visitors_; }
-  void EndVisit() { --visitors_; }
+  // Keeps the pool alive while another thread queues a task. That task may run
+  // and let the pool be destroyed before the call has returned.
+  void BeginOutsideCall() { ++outside_calls_; }
+  void EndOutsideCall() { --outside_calls_; }
 
   void BeginSearch();
   void EndSearch();
@@ -75,18 +83,21 @@ class Pool {
 
  private:
   void WakeOne();
+  void BeginClose();
   void Finish();
+  std::size_t CountUnfinished() const;
   bool MayHaveStealable() const;
   // These two need `lock_`.
   void SetSearchers(std::size_t searchers);
   bool IsDrained() const;
 
   const std::shared_ptr<const SchedulerOptions> options_;
-  const std::uint16_t forks_ = os::forks;
+  const std::uint16_t fork_generation_ = os::fork_generation;
+  const os::SignalMask signal_mask_ = os::CurrentSignalMask();
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<std::unique_ptr<os::Thread>> threads_;
   // Some worker sleeps, and none searches.
-  std::atomic<bool> wants_notice_ = false;
+  std::atomic<bool> wake_needed_ = false;
   std::atomic<bool> finished_ = false;
 
   TaskQueue injected_{/*shared=*/true};
@@ -94,10 +105,10 @@ class Pool {
   SpinLock lock_;
   std::size_t searchers_ = 0;
   std::vector<Worker*> sleepers_;
-  bool closing_ = false;
-  std::atomic<std::size_t> visitors_ = 0;
+  enum class Phase { kOpen, kClosing, kDrained } phase_ = Phase::kOpen;
+  std::atomic<std::size_t> outside_calls_ = 0;
   WaitGroup drained_{1};
-  SideThreads side_threads_;
+  BlockingPool blocking_pool_;
 };
 
 }  // namespace weft::internal

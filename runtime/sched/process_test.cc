@@ -6,16 +6,23 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <csetjmp>
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
-#include <ctime>
+#include <fstream>
 #include <memory>
 #include <stop_token>
+#include <string>
 #include <system_error>
+#include <thread>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "runtime/sched/testing.h"
+#include "runtime/sched/testing_linux.h"
+#include "weft/blocking.h"
 #include "weft/channel.h"
 #include "weft/fiber.h"
 #include "weft/scheduler.h"
@@ -52,6 +59,64 @@ TEST(MisuseDeathTest, StopsWithTheCause) {
                "Channel was destroyed under a waiter");
 }
 
+TEST(MisuseDeathTest, DestroyingASchedulerInItsBlockingCallStops) {
+  EXPECT_DEATH(
+      InTask([](Scheduler& pool) { RunBlocking([&] { pool.~Scheduler(); }); }),
+      "destroyed by one of its own tasks");
+}
+
+// Calls `meddle` while another task waits in Join.
+void DuringAJoin(void (*meddle)(Task<>&, WaitGroup& gate)) {
+  OnOneWorker([&](Scheduler& pool) {
+    alarm(kPatience.count());
+    WaitGroup gate(1);
+    Task<> task = Start(pool, [&] { gate.Wait(); });
+    Task<> joiner = Start(pool, [&] { task.Join(); });
+    meddle(task, gate);
+    joiner.Join();
+  });
+}
+
+TEST(MisuseDeathTest, AJoinHasItsHandleToItself) {
+  EXPECT_DEATH(DuringAJoin([](Task<>& task, WaitGroup&) { task.Join(); }),
+               "two Joins at once");
+  EXPECT_DEATH(DuringAJoin([](Task<>& task, WaitGroup&) {
+                 std::jthread([&] { std::ignore = task.JoinFor(kLong); });
+               }),
+               "two Joins at once");
+  // The task is done, but its first joiner has not run yet.
+  EXPECT_DEATH(DuringAJoin([](Task<>& task, WaitGroup& gate) {
+                 gate.Done(), Reschedule(), task.Join();
+               }),
+               "two Joins at once");
+  EXPECT_DEATH(DuringAJoin([](Task<>& task, WaitGroup&) { task.Detach(); }),
+               "detached or destroyed while a Join");
+  EXPECT_DEATH(DuringAJoin([](Task<>& task, WaitGroup& gate) {
+                 static const Task<> moved = std::move(task);
+                 gate.Done();
+               }),
+               "moved from while a Join");
+}
+
+TEST(MisuseDeathTest, AMoveThatWaitsInsideAChannelStops) {
+  struct Waits {
+    Waits() = default;
+    Waits(Waits&&) noexcept { Reschedule(); }
+  };
+  EXPECT_DEATH(InTask([](Scheduler&) { Channel<Waits>(1).Send({}); }),
+               "while a Channel was moving a value");
+}
+
+TEST(MisuseDeathTest, AWaitAfterALongJumpOutOfAFiberStops) {
+  EXPECT_DEATH(InTask([](Scheduler&) {
+                 static std::jmp_buf outside;
+                 static Fiber fiber([] { std::longjmp(outside, 1); });
+                 if (setjmp(outside) == 0) fiber.Resume();
+                 this_fiber::SleepFor(kPatience);
+               }),
+               "left by longjmp");
+}
+
 TEST(MisuseDeathTest, NoSuspendScopeReportsAWait) {
   InTask([](Scheduler&) {
     static_cast<void>(NoSuspendScope());
@@ -80,6 +145,34 @@ TEST(ExhaustionDeathTest, TasksBeyondTheAddressSpaceFailAndOthersRun) {
     _exit(tasks.back().start_error() == std::errc::not_enough_memory ? 7 : 1);
   };
   EXPECT_EXIT(InTask(crowd), testing::ExitedWithCode(7), "");
+}
+
+TEST(ExhaustionDeathTest, TheFailureHandlerMayWaitThoughNoStackIsLeft) {
+  const auto exhaust = [] {
+    constexpr int kTasks = 5;
+    Channel<int> reports;
+    Scheduler pool({.threads = 1, .on_unjoined_failure = [&](auto, auto) {
+                      reports.Send(1);
+                    }});
+    const auto supervise = [&] {
+      alarm(kPatience.count());
+      std::vector<Stack> all_there_are;
+      all_there_are.reserve(10'000);
+      const rlimit limit = {rlim_t{1} << 30, rlim_t{1} << 30};
+      setrlimit(RLIMIT_AS, &limit);
+      for (std::error_code error; !error;) {
+        all_there_are.push_back(Stack::TryCreate(Stack::kDefaultSize, error));
+      }
+      for (int i = 0; i < kTasks; ++i) {
+        pool.Spawn([] { _exit(1); }, {.worker = 0});
+      }
+      Reschedule();
+      for (int i = 0; i < kTasks; ++i) reports.Receive();
+      _exit(7);
+    };
+    pool.Spawn(supervise).Join();
+  };
+  EXPECT_EXIT(exhaust(), testing::ExitedWithCode(7), "");
 }
 
 // Keeps a scheduler's locks and stacks busy.
@@ -155,6 +248,16 @@ TEST_F(ForkDeathTest, ATaskThatForksIsAPlainThreadInTheChild) {
   EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
 }
 
+// The kernel's counts of how often the thread has left a processor.
+std::string ContextSwitches(pid_t thread) {
+  std::ifstream status("/proc/self/task/" + std::to_string(thread) + "/status");
+  std::string counts;
+  for (std::string line; std::getline(status, line);) {
+    if (line.find("ctxt_switches") != std::string::npos) counts += line;
+  }
+  return counts;
+}
+
 TEST(Idle, WorkersSleepAndGiveStacksBack) {
   const std::size_t stacks = GetStackPoolStatistics().live_stacks;
   Scheduler pool({.threads = 4});
@@ -165,13 +268,18 @@ TEST(Idle, WorkersSleepAndGiveStacksBack) {
   Task<> sleeper = pool.Spawn(
       [](std::stop_token stop) { this_fiber::SleepFor(kLong, stop); });
   ended.Wait();
-  while (GetStackPoolStatistics().live_stacks > stacks + 20) {
-    this_fiber::SleepFor(10 * kShort);
-  }
+  EXPECT_TRUE(Eventually(
+      [&] { return GetStackPoolStatistics().live_stacks <= stacks + 20; }));
 
-  const std::clock_t before = std::clock();
-  this_fiber::SleepFor(std::chrono::milliseconds(500));
-  EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 2 / 100);
+  // A worker that spins is never blocked, and one that polls keeps switching.
+  for (std::size_t worker = 0; worker < pool.threads(); ++worker) {
+    const pid_t thread = pool.Spawn(gettid, {.worker = worker}).Join();
+    EXPECT_TRUE(Eventually([&] {
+      const std::string before = ContextSwitches(thread);
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+      return IsBlocked(thread) && ContextSwitches(thread) == before;
+    }));
+  }
   sleeper.RequestStop();
 }
 

@@ -5,13 +5,17 @@
 #include <optional>
 #include <system_error>
 
+#include "runtime/base/errno_saver.h"
 #include "runtime/base/message.h"
+#include "runtime/base/process.h"
+#include "runtime/sched/cancellation.h"
 #include "runtime/sched/os.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/raise.h"
+#include "weft/internal/switch.h"
 #include "weft/internal/task_state.h"
 
 namespace weft {
@@ -20,9 +24,16 @@ namespace {
 using internal::Pool;
 using internal::Worker;
 
+std::unique_ptr<Pool> Create(const SchedulerOptions& options,
+                             std::error_code& error) {
+  const internal::ErrnoSaver keep_errno;
+  const internal::NoCancelScope no_cancel;
+  return Pool::Create(options, error);
+}
+
 std::unique_ptr<Pool> CreateOrRaise(const SchedulerOptions& options) {
   std::error_code error;
-  std::unique_ptr<Pool> pool = Pool::Create(options, error);
+  std::unique_ptr<Pool> pool = Create(options, error);
   if (pool) return pool;
   const bool bad_count = error == std::errc::invalid_argument &&
                          error.category() == std::generic_category();
@@ -31,14 +42,20 @@ std::unique_ptr<Pool> CreateOrRaise(const SchedulerOptions& options) {
                                    : "weft::Scheduler");
 }
 
-__attribute__((noinline)) void Inject(Pool& pool,
-                                      internal::TaskState& task) noexcept {
-  pool.RefuseIfInherited();
-  // The task may be what lets another thread destroy the scheduler.
-  pool.BeginVisit();
-  pool.injected().Push(&task);
-  pool.Announce();
-  pool.EndVisit();
+// For a caller that is not one of the pool's tasks, or that has an exception.
+__attribute__((noinline)) int SubmitSlowly(Pool& pool,
+                                           internal::TaskState& task) noexcept {
+  Worker* worker = Worker::Current();
+  if (worker && &worker->pool() == &pool) {
+    worker->Spawn(task);
+  } else {
+    pool.RefuseIfInherited();
+    pool.BeginOutsideCall();
+    pool.injected().Push(&task);
+    pool.NotifyNewWork();
+    pool.EndOutsideCall();
+  }
+  return internal::ExceptionsInFlight();
 }
 
 }  // namespace
@@ -51,15 +68,18 @@ Scheduler::Scheduler(std::unique_ptr<Pool> pool) noexcept
 
 std::unique_ptr<Scheduler> Scheduler::TryCreate(const Options& options,
                                                 std::error_code& error) {
-  std::unique_ptr<Pool> pool = Pool::Create(options, error);
+  std::unique_ptr<Pool> pool = Create(options, error);
   if (!pool) return nullptr;
   return std::unique_ptr<Scheduler>(new Scheduler(std::move(pool)));
 }
 
 Scheduler::~Scheduler() {
   if (pool_->inherited()) return;  // Its threads are the parent's.
-  if (const Worker* worker = Worker::Current();
-      worker && &worker->pool() == pool_) {
+  const internal::NoCancelScope no_cancel;
+  if (internal::os::IsExiting()) {
+    // A task that has called exit() never ends, so there is no use in waiting.
+    if (pool_->OwnsThisThread() || !pool_->DrainAtExit()) return;
+  } else if (pool_->OwnsThisThread()) {
     internal::Die("a Scheduler was destroyed by one of its own tasks");
   }
   delete pool_;
@@ -77,18 +97,19 @@ Scheduler::Extras Scheduler::ExtrasFor(const TaskOptions& options) {
   return extras;
 }
 
-void Scheduler::Submit(internal::TaskState& task) noexcept {
-  task.forks = internal::os::forks;
+int Scheduler::Submit(internal::TaskState& task) noexcept {
+  task.fork_generation = internal::os::fork_generation;
   Worker* worker = Worker::Current();
-  if (worker && &worker->pool() == pool_) [[likely]] {
-    worker->Spawn(task);
-  } else {
-    Inject(*pool_, task);
+  if (!worker || &worker->pool() != pool_ ||
+      internal::NeedsSlowPath(internal::Thread())) [[unlikely]] {
+    return SubmitSlowly(*pool_, task);
   }
+  worker->Spawn(task);
+  return 0;
 }
 
-void Scheduler::Submit(internal::TaskState& task,
-                       const TaskOptions& options) noexcept {
+int Scheduler::Submit(internal::TaskState& task,
+                      const TaskOptions& options) noexcept {
   task.migratable = options.migratable && threads() > 1;
   task.ordinary = !task.migratable && !task.NeedsOwnFiber();
   if (!options.worker) return Submit(task);
@@ -101,8 +122,9 @@ void Scheduler::Submit(internal::TaskState& task,
         .Die();
   }
   pool_->RefuseIfInherited();
-  task.forks = internal::os::forks;
+  task.fork_generation = internal::os::fork_generation;
   pool_->workers()[*options.worker]->Post(task);
+  return internal::ExceptionsInFlight();
 }
 
 NoSuspendScope::NoSuspendScope() noexcept {

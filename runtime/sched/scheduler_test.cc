@@ -81,8 +81,13 @@ TEST(Scheduler, TasksTakeTurnsInOrder) {
   });
 }
 
+// They take long enough for the worker to look for tasks that it has passed
+// over.
 TEST(Scheduler, SlowSiblingsStartInOrder) {
   OnOneWorker([](Scheduler& pool) {
+    // Some were passed over earlier, but none of them is left.
+    pool.Spawn([&] { pool.Spawn([] {}); });
+    pool.Spawn([] {}).Join();
     std::string order;
     Task<> last;
     for (char letter : {'a', 'b', 'c', 'd'}) {
@@ -159,7 +164,7 @@ TEST(Scheduler, OnlyAMigratableTaskLeavesABusyWorker) {
       return *WorkerIndex();
     };
     auto pinned = pool.Spawn(wait, {.worker = 0});
-    auto migrant = pool.Spawn(wait, {.migratable = true, .worker = 0});
+    auto migratable = pool.Spawn(wait, {.migratable = true, .worker = 0});
     auto hog = pool.Spawn(
         [&] {
           busy = true;
@@ -169,7 +174,7 @@ TEST(Scheduler, OnlyAMigratableTaskLeavesABusyWorker) {
         {.worker = 0});
     HoldThreadUntil(busy);
     if (woken_from_outside) gate.Done();
-    EXPECT_EQ(migrant.Join(), 1U);
+    EXPECT_EQ(migratable.Join(), 1U);
     EXPECT_EQ(pinned.Join(), 0U);
     hog.Join();
   }
@@ -184,7 +189,7 @@ TEST(Scheduler, LongLivedTasksAreSpreadAsTheyStart) {
     tasks.push_back(pool.Spawn(
         [&] { return started.Done(), gate.Wait(), *WorkerIndex(); }));
     started.Wait();
-    SleepFor(kShort);
+    AwaitSleepingWorkers(pool);
   }
   gate.Done();
   std::size_t on_second = 0;
@@ -193,50 +198,57 @@ TEST(Scheduler, LongLivedTasksAreSpreadAsTheyStart) {
   EXPECT_LE(on_second, 30U);
 }
 
-// Each kind of task gets to run beside `hog`, which goes on until all have.
+using KeepGoing = std::function<bool()>;
+
+// Each kind of task must get to run beside `hog`, which goes on until all have:
+// one that is woken, one with a timer, a younger sibling and one from outside.
 void ExpectNoStarvation(
-    const std::function<void(Scheduler&, const int&)>& hog) {
+    const std::function<void(Scheduler&, const KeepGoing&)>& hog) {
   int left = 4;
-  Scheduler pool({.threads = 1});
-  WaitGroup hogging(1), woken(1);
-  pool.Spawn([&] { woken.Wait(), --left; });
-  pool.Spawn([&] { SleepFor(kShort), --left; });
-  Task<> parent = pool.Spawn([&] {
-    Task<> first = pool.Spawn([&] { hogging.Done(), hog(pool, left); });
+  bool starved = false;
+  const WaitLimit patience = kPatience;
+  const KeepGoing keep_going = [&] {
+    starved |= left > 0 && patience.Check() != WaitStatus::kOk;
+    return left > 0 && !starved;
+  };
+  {
+    WaitGroup hogging(1), woken(1);
+    Scheduler pool({.threads = 1});
+    pool.Spawn([&] { woken.Wait(), --left; });
+    pool.Spawn([&] { hogging.Wait(), SleepFor(kShort), --left; });
+    pool.Spawn([&] {
+      pool.Spawn([&] { hogging.Done(), hog(pool, keep_going); });
+      pool.Spawn([&] { --left; });
+    });
+    hogging.Wait();
+    woken.Done();
     pool.Spawn([&] { --left; });
-    first.Join();
-  });
-  hogging.Wait();
-  woken.Done();
-  pool.Spawn([&] { --left; }).Join();
-  parent.Join();
-  while (pool.Spawn([&] { return left; }).Join() > 0) SleepFor(kShort);
+  }
+  EXPECT_FALSE(starved);
 }
 
 TEST(Fairness, BesideTwoTasksThatWakeEachOther) {
-  ExpectNoStarvation([](Scheduler& pool, const int& left) {
+  ExpectNoStarvation([](Scheduler& pool, const KeepGoing& keep_going) {
     Channel<int> channel;
-    Task<> partner = pool.Spawn(
-        [&] {
-          while (channel.Receive()) {
-          }
-        },
-        {.worker = 0});
-    while (left > 0) channel.Send(0);
+    Task<> partner = Start(pool, [&] {
+      while (channel.Receive()) {
+      }
+    });
+    while (keep_going()) channel.Send(0);
     channel.Close();
     partner.Join();
   });
 }
 
 TEST(Fairness, BesideLoopsThatRescheduleSleepOrJoin) {
-  ExpectNoStarvation([](Scheduler&, const int& left) {
-    while (left > 0) Reschedule();
+  ExpectNoStarvation([](Scheduler&, const KeepGoing& keep_going) {
+    while (keep_going()) Reschedule();
   });
-  ExpectNoStarvation([](Scheduler&, const int& left) {
-    while (left > 0) SleepFor(0 * kShort);
+  ExpectNoStarvation([](Scheduler&, const KeepGoing& keep_going) {
+    while (keep_going()) SleepFor(0 * kShort);
   });
-  ExpectNoStarvation([](Scheduler& pool, const int& left) {
-    while (left > 0) pool.Spawn([] {}).Join();
+  ExpectNoStarvation([](Scheduler& pool, const KeepGoing& keep_going) {
+    while (keep_going()) pool.Spawn([] {}).Join();
   });
 }
 
@@ -269,8 +281,8 @@ TEST(Fairness, BesideALoopOfWaitsThatAreLateFromTheStart) {
   });
 }
 
-void Respawn(Scheduler& pool, const int& left) {
-  if (left > 0) pool.Spawn([&] { Respawn(pool, left); });
+void Respawn(Scheduler& pool, const KeepGoing& keep_going) {
+  if (keep_going()) pool.Spawn([&] { Respawn(pool, keep_going); });
 }
 
 TEST(Fairness, BesideATaskThatKeepsSpawningItself) {
@@ -294,29 +306,6 @@ TEST(Fairness, OutsideTasksKeepPaceWithOneThatKeepsSpawningItself) {
     queued = true;
   }
   EXPECT_LT(respawns, 20 * kTasks);
-}
-
-// The second task gets the record of the first.
-TEST(Fairness, APollOfATaskIsOverBeforeOthersRun) {
-  OnOneWorker([](Scheduler& pool) {
-    WaitGroup gate(1);
-    const auto body = [&gate] { gate.Wait(); };
-    Task<> first = pool.Spawn(body);
-    this_fiber::SleepFor(kShort);
-    Task<> poll = pool.Spawn([&] {
-      this_fiber::SleepFor(kShort);
-      gate.Done();
-      gate.Add();
-      EXPECT_EQ(first.Wait(0 * kShort), WaitStatus::kTimedOut);
-      gate.Done();
-    });
-    gate.Wait();
-    while (!first.done()) this_fiber::Reschedule();
-    first.Join();
-    Task<> second = pool.Spawn(body);
-    EXPECT_EQ(second.Wait(5000 * kShort), WaitStatus::kOk);
-    poll.Join();
-  });
 }
 
 // Nobody may hand such a waiter anything, since it would have to park for it.

@@ -7,43 +7,54 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <memory>
+#include <new>
 #include <utility>
 
+#include "runtime/base/errno_saver.h"
 #include "runtime/sched/clock.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 
 namespace weft::internal {
 
-// A spare is done, has no name, and is hidden from ForEachFiber. Its `parent`
-// links it to the next.
+// ForEachFiber lists only the stacks that have a client.
+inline void HideFiber(FiberRecord& fiber) { StackOf(fiber).client = nullptr; }
+inline void ShowFiber(FiberRecord& fiber) {
+  StackOf(fiber).client = &kFiberClient;
+}
+
+// A spare is done, has no name, and is hidden.
 class SpareFibers {
  public:
+  // The one that was kept last, or null.
   FiberRecord* Take() {
-    FiberRecord* fiber = first_;
-    if (!fiber) return nullptr;
-    first_ = fiber->parent;
+    if (count_ == 0) return nullptr;
     unused_ = std::min(unused_, --count_);
-    StackOf(*fiber).client = &kFiberClient;
+    FiberRecord* fiber = fibers_[count_];
+    ShowFiber(*fiber);
     return fiber;
   }
 
-  // These two take the fiber that the caller is about to leave.
+  // These two take the fiber that the caller is about to leave, and so cannot
+  // delete it yet.
   void Keep(FiberRecord& fiber) {
-    StackOf(fiber).client = nullptr;
-    fiber.parent = std::exchange(first_, &fiber);
-    ++count_;
+    if (count_ == capacity_ && !Grow()) [[unlikely]] {
+      return DeleteLater(fiber);
+    }
+    HideFiber(fiber);
+    fibers_[count_++] = &fiber;
   }
   void DeleteLater(FiberRecord& fiber) {
-    StackOf(fiber).client = nullptr;
-    doomed_.reset(&fiber);
+    HideFiber(fiber);
+    pending_delete_.reset(&fiber);
   }
 
-  void DeleteDoomed() { doomed_.reset(); }
+  void DeletePending() { pending_delete_.reset(); }
 
   void Clear() {
-    DeleteDoomed();
-    while (first_) DeleteFiber(Take());
+    DeletePending();
+    while (count_ > 0) DeleteFiber(Take());
   }
 
   // Gives back, a few at a time, those that a whole period has not needed.
@@ -65,15 +76,29 @@ class SpareFibers {
   bool plenty() const { return count_ >= 64; }
 
  private:
-  static constexpr std::size_t kAlwaysKept = 4;
+  static constexpr std::size_t kAlwaysKept = 3;
   static constexpr int kTrimmedAtOnce = 32;
   static constexpr std::chrono::seconds kPeriod{1};
 
-  FiberRecord* first_ = nullptr;
+  // A std::vector would throw when memory runs out, in the middle of a switch.
+  __attribute__((cold, noinline)) bool Grow() {
+    const ErrnoSaver keep_errno;
+    const std::size_t capacity = std::max<std::size_t>(2 * capacity_, 64);
+    std::unique_ptr<FiberRecord*[]> larger(new (std::nothrow)
+                                               FiberRecord*[capacity]);
+    if (!larger) return false;
+    std::copy_n(fibers_.get(), count_, larger.get());
+    fibers_ = std::move(larger);
+    capacity_ = capacity;
+    return true;
+  }
+
+  std::unique_ptr<FiberRecord*[]> fibers_;
   std::size_t count_ = 0;
+  std::size_t capacity_ = 0;
   std::size_t unused_ = 0;  // The lowest count in this period.
   Clock::time_point trim_at_;
-  FiberPtr doomed_;
+  FiberPtr pending_delete_;
 };
 
 }  // namespace weft::internal

@@ -3,6 +3,9 @@
 #include <chrono>
 #include <thread>
 
+#include "runtime/base/errno_saver.h"
+#include "runtime/sched/back_off.h"
+#include "runtime/sched/cancellation.h"
 #include "runtime/sched/clock.h"
 
 #ifdef WEFT_THREAD_SANITIZER
@@ -18,6 +21,8 @@ void BackOff(unsigned round) noexcept {
     std::this_thread::yield();
   } else {
     // Yielding does not help a thread of lower priority.
+    const ErrnoSaver keep_errno;
+    const NoCancelScope no_cancel;
     std::this_thread::sleep_for(std::chrono::microseconds(50));
   }
 }

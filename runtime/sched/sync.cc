@@ -5,8 +5,12 @@
 #include <chrono>
 #include <cstddef>
 #include <mutex>
+#include <utility>
 
+#include "runtime/sched/cancellation.h"
 #include "runtime/sched/clock.h"
+#include "runtime/sched/scope_exit.h"
+#include "runtime/sched/wait.h"
 #include "runtime/sched/worker.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/parking.h"
@@ -18,9 +22,10 @@ namespace {
 using internal::Clock;
 
 // A waiter that was woken this often in vain is handed the mutex.
-constexpr int kMostLosses = 8;
+constexpr int kMostFailedWakeUps = 8;
 
-constexpr std::chrono::milliseconds kFirstLook{1};
+// How long a waiter sleeps before it first tries the mutex without being woken.
+constexpr std::chrono::milliseconds kFirstRetry{1};
 
 constexpr char kWhat[] = "a mutex";
 
@@ -28,7 +33,7 @@ constexpr char kWhat[] = "a mutex";
 
 struct Mutex::Contender : internal::Waiter {
   using Waiter::Waiter;
-  // Otherwise it is woken only to try again.
+  // If false, being woken only means that it should try again.
   bool owns_on_return = false;
 };
 
@@ -38,9 +43,10 @@ bool Mutex::TakeOrAskToBeWoken() noexcept {
   return (state_.exchange(kHeld | kMustWake) & kHeld) == 0;
 }
 
-// Notes the caller's worker, and gives whether the task of another may be ahead
-// of it. A migratable task does not care, as a timer would tie it to a worker.
-bool Mutex::MayQueueBehindStranger() noexcept {
+// Records the caller's worker, and gives whether a task of another worker may
+// be ahead of it in the list. It gives false for a migratable task, since the
+// timer that ParkAndRetry sets would tie that to its worker.
+bool Mutex::MayQueueBehindOtherWorker() noexcept {
   const internal::Worker* worker = internal::Worker::OfTask();
   if (worker && waiters_worker_ != worker) {
     waiters_worker_ = waiters_worker_ ? static_cast<const void*>(this) : worker;
@@ -56,30 +62,37 @@ WaitStatus Mutex::Contend(const WaitLimit* limit) noexcept {
       if (waiters_.empty()) state_.store(kHeld, std::memory_order_relaxed);
       return WaitStatus::kOk;
     }
-    const bool may_watch = MayQueueBehindStranger();
+    const bool may_retry = MayQueueBehindOtherWorker();
     const WaitLimit endless;  // Only a waiter with a limit may have a timer.
-    Contender waiter(may_watch && !limit ? &endless : limit);
-    const bool watchful = !waiter.ClaimIfLate() && may_watch;
-    waiter.owns_on_return = losses >= kMostLosses;
+    Contender waiter(may_retry && !limit ? &endless : limit);
+    const bool retries = !ClaimIfLate(waiter) && may_retry;
+    waiter.owns_on_return = losses >= kMostFailedWakeUps;
     losses > 0 ? waiters_.PushFront(waiter) : waiters_.PushBack(waiter);
     guard.unlock();
 
-    const WaitStatus status =
-        watchful ? ParkAndWatch(waiter) : Park(waiter, kWhat, waiters_, lock_);
+    WaitStatus status = WaitStatus::kOk;
+    if (retries) {
+      status = ParkAndRetry(waiter);
+    } else if (limit) {
+      status = ParkWithLimit(waiter, kWhat, waiters_, lock_);
+    } else {
+      Perform(BeginPark(waiter, kWhat));
+    }
     if (status == WaitStatus::kTimedOut && try_lock()) return WaitStatus::kOk;
     if (status != WaitStatus::kOk || waiter.owns_on_return) return status;
   }
 }
 
-// As Park, but takes the mutex if a look finds it free: the waiter that the
-// last unlock woke may be behind a busy task. It stays in the list across the
-// looks, which grow rarer.
-WaitStatus Mutex::ParkAndWatch(Contender& waiter) noexcept {
+// Parks, but wakes at growing intervals to take the mutex if it is free. The
+// waiter that the last unlock woke may be stuck behind a busy task, and the
+// mutex would stay idle meanwhile. The caller keeps its place in the list.
+WaitStatus Mutex::ParkAndRetry(Contender& waiter) noexcept {
+  const internal::NoCancelScope no_cancel(!waiter.task);
   // Reading the clock would cost as much as the rest of a short wait.
   const Clock::time_point start =
       waiter.task ? internal::Worker::Current()->recent_time() : Clock::now();
-  for (Clock::duration look = kFirstLook;; look *= 2) {
-    ParkUntil(std::min(waiter.limit->deadline(), start + look), waiter, kWhat);
+  for (Clock::duration delay = kFirstRetry;; delay *= 2) {
+    ParkUntil(std::min(waiter.limit->deadline(), start + delay), waiter, kWhat);
     if (waiter.status() == WaitStatus::kOk) return WaitStatus::kOk;
     const std::lock_guard guard(lock_);
     const WaitStatus status = waiter.limit->Check();
@@ -88,7 +101,8 @@ WaitStatus Mutex::ParkAndWatch(Contender& waiter) noexcept {
       waiter.owns_on_return = true;
       return status;
     }
-    waiter.Rearm();
+    waiter.event = nullptr;
+    waiter.verdict = Contender::kUnclaimed;
   }
 }
 
@@ -98,29 +112,97 @@ void Mutex::UnlockAndWake() noexcept {
   }
   lock_.lock();
   auto* waiter = static_cast<Contender*>(waiters_.ClaimOne());
-  if (!waiter || !waiter->owns_on_return)
+  if (!waiter || !waiter->owns_on_return) {
     state_.store(0, std::memory_order_release);
+  }
   lock_.unlock();
   if (waiter) Unpark(*waiter);
 }
 
-void ConditionVariable::Enlist(internal::Waiter& waiter) noexcept {
-  const std::lock_guard guard(lock_);
-  waiters_.Enlist(waiter);
+struct ConditionVariable::Sleeper : internal::Waiter {
+  using Waiter::Waiter;
+
+  // The sleeper is in the list before it calls the user's unlock(), which may
+  // itself wait. An Unpark at that point would end the wrong wait, so a
+  // notification that comes early is only recorded.
+  enum class Stage : unsigned { kUnlocking, kNotified, kParking };
+
+  // False if it has been notified already.
+  bool BeginParking() {
+    worker = internal::CurrentWorker();  // The task may have changed threads.
+    return stage.exchange(Stage::kParking) != Stage::kNotified;
+  }
+
+  void Notify() {
+    if (stage.load() == Stage::kParking ||
+        stage.exchange(Stage::kNotified) == Stage::kParking) {
+      Unpark(*this);
+    }
+  }
+
+  std::atomic<Stage> stage = Stage::kUnlocking;
+  // NotifyOne has chosen this plain thread, which must pass the notification on
+  // if it is cancelled. It stays in the list until then, so that the
+  // destructor waits for it.
+  bool chosen = false;
+};
+
+WaitStatus ConditionVariable::UnlockAndPark(const AnyLock& lock,
+                                            const WaitLimit* limit) {
+  return internal::AsCancellationPoint([&] {
+    const WaitLimit endless;
+    Sleeper sleeper(internal::CancellableLimit(limit, endless));
+    {
+      const std::lock_guard guard(lock_);
+      ClaimIfLate(sleeper);
+      waiters_.PushBack(sleeper);
+    }
+    {
+      const internal::NoCancelScope no_cancel(!sleeper.worker);
+      lock.unlock(lock.object);
+    }
+    const auto leave = [&] {
+      const std::lock_guard guard(lock_);
+      waiters_.Remove(sleeper);
+    };
+    // As POSIX has it, a cancelled thread consumes no notification, and holds
+    // the lock again while it unwinds.
+    internal::ScopeExit on_cancel([&] {
+      if (sleeper.chosen) {
+        NotifyOne();
+        leave();
+      }
+      lock.lock(lock.object);
+    });
+    if (sleeper.BeginParking()) {
+      Park(sleeper, "a condition variable", [&] {
+        if (GaveUp(sleeper)) leave();
+      });
+    }
+    on_cancel.Dismiss();
+    if (sleeper.chosen) leave();
+    return sleeper.status();
+  });
 }
 
 void ConditionVariable::NotifyOne() noexcept {
   lock_.lock();
-  internal::Waiter* waiter = waiters_.ClaimOne();
+  auto* sleeper = static_cast<Sleeper*>(waiters_.ClaimOne());
+  if (sleeper && !sleeper->task) {
+    sleeper->chosen = true;
+    waiters_.PushBack(*sleeper);
+  }
   lock_.unlock();
-  if (waiter) Unpark(*waiter);
+  if (sleeper) sleeper->Notify();
 }
 
 void ConditionVariable::NotifyAll() noexcept {
   lock_.lock();
-  internal::Waiter* waiters = waiters_.ClaimAll();
+  internal::Waiter* chain = ClaimAll(waiters_);
   lock_.unlock();
-  UnparkAll(waiters);
+  while (chain) {
+    static_cast<Sleeper*>(std::exchange(chain, chain->next))->Notify();
+  }
 }
 
 void WaitGroup::Add(std::ptrdiff_t count) noexcept {
@@ -129,15 +211,27 @@ void WaitGroup::Add(std::ptrdiff_t count) noexcept {
     internal::Die("the count of a WaitGroup overflowed");
   }
   if (count_ < 0) internal::Die("the count of a WaitGroup went below zero");
-  internal::Waiter* waiters = count_ == 0 ? waiters_.ClaimAll() : nullptr;
+  internal::Waiter* waiters = count_ == 0 ? ClaimAll(waiters_) : nullptr;
   lock_.unlock();
-  UnparkAll(waiters);
+  if (waiters) UnparkAll(waiters);
 }
 
-bool WaitGroup::Enlist(internal::Waiter& waiter) noexcept {
-  const std::lock_guard guard(lock_);
-  if (count_ != 0) waiters_.Enlist(waiter);
-  return count_ != 0;
+WaitStatus WaitGroup::Await(const WaitLimit* limit) {
+  return internal::AsCancellationPoint([&] {
+    const WaitLimit endless;
+    internal::Waiter waiter(internal::CancellableLimit(limit, endless));
+    {
+      const std::lock_guard guard(lock_);
+      if (count_ == 0) return WaitStatus::kOk;
+      ClaimIfLate(waiter);
+      waiters_.PushBack(waiter);
+    }
+    return Park(waiter, "a wait group", [&] {
+      if (!GaveUp(waiter)) return;
+      const std::lock_guard guard(lock_);
+      waiters_.Remove(waiter);
+    });
+  });
 }
 
 }  // namespace weft

@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
@@ -20,61 +19,41 @@ using this_fiber::Reschedule;
 using enum WaitStatus;
 
 TEST(Mutex, ATimedWaiterTakesItIfItIsFreeAtTheDeadline) {
-  Mutex mutex;
-  std::atomic<bool> queued = false;
-  std::atomic<bool> finished = false;
-  std::atomic<bool> released = false;
-  Scheduler pool({.threads = 1});
-  pool.Spawn([&] {
-    mutex.lock();
-    pool.Spawn([&] { const std::lock_guard lock(mutex); });
-    this_fiber::Reschedule();
-    queued = true;
-    std::this_thread::sleep_for(5 * kShort);
-    mutex.unlock();  // Wakes the task, which cannot run.
-    released = true;
-    HoldThreadUntil(finished);
+  OnOneWorker([](Scheduler& pool) {
+    bool locked = false;
+    UntilSetUpInTime([&](Deadline deadline) {
+      Mutex mutex;
+      mutex.lock();
+      Task<> timed = Start(pool, [&] {
+        locked = std::unique_lock(mutex, deadline).owns_lock();
+      });
+      // Both timers fire together. This one runs first, and wakes nobody.
+      Task<> unlocker = Start(pool, [&] {
+        this_fiber::SleepUntil(deadline - std::chrono::nanoseconds(1));
+        mutex.unlock();
+      });
+      const bool in_time = std::chrono::steady_clock::now() < deadline - kShort;
+      std::this_thread::sleep_until(deadline);
+      timed.Join(), unlocker.Join();
+      return in_time;
+    });
+    EXPECT_TRUE(locked);
   });
-  HoldThreadUntil(queued);
-  const auto deadline = std::chrono::steady_clock::now() + 50 * kShort;
-  bool free_in_time = false;
-  std::thread witness([&] {
-    HoldThreadUntil(released);
-    free_in_time = std::chrono::steady_clock::now() < deadline;
-  });
-  const bool locked = mutex.try_lock_until(deadline);
-  witness.join();
-  EXPECT_TRUE(locked || !free_in_time);
-  if (locked) mutex.unlock();
-  finished = true;
 }
 
 TEST(Mutex, DoesNotStayIdleForAWokenWaiterThatCannotRun) {
-  for (const bool as_task : {false, true}) {
-    Mutex mutex;
-    WaitGroup queued(1);
-    std::atomic<bool> entered = false;
-    const auto enter = [&] {
-      queued.Wait();
-      const std::lock_guard lock(mutex);
-      entered = true;
-    };
-    Scheduler pool({.threads = 2});
-    const auto hog = [&] {
-      mutex.lock();
-      pool.Spawn([&] { const std::lock_guard lock(mutex); }, {.worker = 0});
-      Reschedule();
-      queued.Done();
-      std::this_thread::sleep_for(10 * kShort);
-      mutex.unlock();  // Wakes the task that is behind this one.
-      const WaitLimit give_up = std::chrono::seconds(10);
-      while (!entered && give_up.Check() == kOk) std::this_thread::yield();
-      EXPECT_TRUE(entered);
-    };
-    Task<> task = pool.Spawn(hog, {.worker = 0});
-    as_task ? pool.Spawn(enter, {.worker = 1}).Join() : enter();
-    task.Join();
-  }
+  Mutex mutex;
+  Scheduler other({.threads = 1});
+  OnOneWorker([&](Scheduler& pool) {
+    const auto enter = [&] { const std::lock_guard lock(mutex); };
+    mutex.lock();
+    Task<> ahead = Start(pool, enter);
+    Task<> behind = other.Spawn(enter);
+    other.Spawn([] {}).Join();
+    mutex.unlock();  // Wakes `ahead`, whose worker this task then keeps.
+    EXPECT_TRUE(Eventually([&] { return behind.done(); }));
+    ahead.Join(), behind.Join();
+  });
 }
 
 TEST(Mutex, ExcludesTasksAndThreadsAcrossWaits) {
@@ -197,6 +176,36 @@ TEST(ConditionVariable, MayBeDestroyedWhileACancelledWaiterLeaves) {
     EXPECT_TRUE(waiter.done());
     EXPECT_EQ(waiter.Join(), kCancelled);
   });
+}
+
+// Unlocking it takes another lock, and so may wait.
+struct SlowLock {
+  void lock() {}
+  void unlock() {
+    const std::lock_guard guard(inner);
+    EXPECT_FALSE(inner_is_held);
+  }
+  Mutex inner;
+  bool inner_is_held = false;
+};
+
+TEST(ConditionVariable, ANotificationDoesNotEndAWaitInsideUnlock) {
+  for (const auto notify :
+       {&ConditionVariable::NotifyOne, &ConditionVariable::NotifyAll}) {
+    OnOneWorker([&](Scheduler& pool) {
+      SlowLock lock;
+      auto changed = std::make_unique<ConditionVariable>();
+      lock.inner.lock();
+      lock.inner_is_held = true;
+      Task<> waiter = Start(pool, [&] { changed->Wait(lock); });
+      (*changed.*notify)();
+      changed.reset();
+      Reschedule();
+      lock.inner_is_held = false;
+      lock.inner.unlock();
+      EXPECT_TRUE(waiter.Join(kPatience));
+    });
+  }
 }
 
 TEST(WaitGroup, WaitsForZeroAgainAndAgain) {

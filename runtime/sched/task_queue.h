@@ -29,7 +29,8 @@ class alignas(kCacheLine) TaskQueue {
   // Changes whenever a task leaves.
   unsigned progress() const { return pops_.load(std::memory_order_relaxed); }
 
-  // If false, whoever pushes next sees the caller's earlier seq_cst stores.
+  // If this gives false, the next thread to push will see the caller's earlier
+  // seq_cst stores, such as the one that says that it is going to sleep.
   bool MayHaveTasks() const { return lock_.held() || size() > 0; }
 
   WEFT_ALWAYS_INLINE void Push(TaskRecord* task) { Push({&task, 1}); }
@@ -62,7 +63,7 @@ class alignas(kCacheLine) TaskQueue {
     if (size == 0) return nullptr;
     if (run_ > 0) {
       std::size_t low = size - std::min(std::exchange(run_, 0), size);
-      passed_over_ |= low > 0;
+      passed_over_ = low > 0;
       for (std::size_t high = size - 1; low < high; ++low, --high) {
         std::swap(At(low), At(high));
       }
@@ -80,7 +81,8 @@ class alignas(kCacheLine) TaskQueue {
     return task;
   }
 
-  // Takes one part in `parts`, rounded up, as far as `room` holds it.
+  // Takes the oldest 1/`parts` of the tasks, rounded up, but no more than
+  // `room` holds.
   std::span<TaskRecord*> PopOldest(std::span<TaskRecord*> room,
                                    std::size_t parts) {
     if (size() == 0) return {};

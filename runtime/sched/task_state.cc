@@ -1,6 +1,7 @@
 #include "weft/internal/task_state.h"
 
 #include <atomic>
+#include <cerrno>
 #include <exception>
 #include <memory>
 #include <new>
@@ -9,13 +10,18 @@
 #include <utility>
 
 #include "runtime/base/message.h"
+#include "runtime/base/process.h"
+#include "runtime/sched/back_off.h"
+#include "runtime/sched/cancellation.h"
 #include "runtime/sched/os.h"
 #include "runtime/sched/pool.h"
+#include "runtime/sched/task_end.h"
+#include "runtime/sched/wait.h"
 #include "runtime/sched/worker.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/outcome.h"
 #include "weft/internal/raise.h"
-#include "weft/internal/spin_lock.h"
+#include "weft/internal/switch.h"
 #include "weft/scheduler.h"
 
 namespace weft::internal {
@@ -70,6 +76,7 @@ void Describe([[maybe_unused]] const std::exception_ptr& exception,
 }
 
 void Report(std::string_view name, Failure failure) {
+  const NoCancelScope no_cancel(!CurrentWorker());
 #ifdef __cpp_exceptions
   if (!failure.exception) {
     failure.exception = std::make_exception_ptr(
@@ -92,44 +99,107 @@ void Report(std::string_view name, Failure failure) {
 
 }  // namespace
 
-unsigned TaskPhase::Contend() noexcept {
+unsigned TaskState::LockSlowly() noexcept {
   for (unsigned round = 0;; BackOff(round++)) {
-    unsigned phase = Peek() & ~kLocked;
-    if (word_.compare_exchange_strong(phase, phase | kLocked)) return phase;
+    unsigned flags = Flags() & ~kLocked;
+    if (flags_.compare_exchange_strong(flags, flags | kLocked)) return flags;
   }
 }
 
-bool TaskState::Enlist(Waiter& waiter) noexcept {
-  if (forks != os::forks) {
+// Puts the waiter in the list, or gives false if the task is done.
+bool TaskState::Enlist(Waiter& waiter, Purpose purpose) noexcept {
+  if (fork_generation != os::fork_generation) [[unlikely]] {
     Die("a Task from before fork() was joined in the child");
   }
-  if (waiter.task == this && !waiter.limit) {
+  if (waiter.task == this && !waiter.limit) [[unlikely]] {
     DieAbout(*fiber, "waited for itself");
   }
-  const unsigned before = phase.lock();
-  if (before == 0) joiners.Enlist(waiter);
-  phase.UnlockAs(before);
-  return before == 0;
+  const unsigned joining = purpose == Purpose::kJoin ? kJoining : 0;
+  const unsigned flags = Lock();
+  if (flags & joining) [[unlikely]] {
+    Die("two Joins at once: a Task was joined twice, and only one caller can "
+        "have its result; the others should call Wait");
+  }
+  if (flags & kDone) {
+    Unlock(flags);
+    return false;
+  }
+  ClaimIfLate(waiter);
+  waiters_.PushBack(waiter);
+  Unlock(flags | joining);
+  return true;
+}
+
+WaitStatus TaskState::Wait(Purpose purpose, const WaitLimit* limit) {
+  const bool joins = purpose == Purpose::kJoin;
+  if (joins ? Flags() == kDone : done()) return WaitStatus::kOk;
+  return AsCancellationPoint([&] {
+    const WaitLimit endless;
+    Waiter waiter(CancellableLimit(limit, endless));
+    if (!Enlist(waiter, purpose)) return WaitStatus::kOk;
+    return Park(waiter, "a task", [&] {
+      // A woken watcher has no share in the record, which may be gone. A joiner
+      // has the handle's.
+      if (!joins && !GaveUp(waiter)) return;
+      const unsigned flags = Lock();
+      if (GaveUp(waiter)) waiters_.Remove(waiter);
+      if (Unlock(joins ? flags & ~kJoining : flags)) Dispose();
+    });
+  });
+}
+
+// Waiters that reached their limit as the task ended are still in the list. The
+// last of them frees the record.
+void TaskState::ReleaseToWaiters() noexcept {
+  if (Unlock((Lock() & ~kJoining) | kDetached)) Dispose();
 }
 
 void TaskState::Detach() noexcept {
-  if (forks != os::forks) return;  // The parent reports its failure.
-  if (!done() && phase.lock() == 0) return phase.UnlockAs(TaskPhase::kDetached);
-  Dispose();
+  // In the child of a fork, the task and its failure are the parent's.
+  if (fork_generation != os::fork_generation) return;
+  if (Flags() == kDone) return Dispose();
+  const unsigned flags = Lock();
+  if (flags & kJoining) [[unlikely]] {
+    Unlock(flags);
+    if (os::IsExiting()) return;  // A static handle: the joiner may keep it.
+    Die("a Task was detached or destroyed while a Join waited for it");
+  }
+  if (Unlock(flags | kDetached)) Dispose();
+}
+
+void TaskState::Drop(int earlier_exceptions) noexcept {
+  const WorkerBase* worker = CurrentWorker();
+  // On a worker, this saves the call that counts the exceptions.
+  const bool may_be_unwinding = !worker || NeedsSlowPath(Thread());
+  if (may_be_unwinding && ExceptionsInFlight() > earlier_exceptions &&
+      fork_generation == os::fork_generation && !done() &&
+      !(worker && worker->current == this)) [[unlikely]] {
+    const NoCancelScope no_cancel(!worker);
+    RequestStop();
+    Wait(Purpose::kWatch, nullptr);
+  }
+  Detach();
+}
+
+bool TaskState::RequestStop() noexcept {
+  return extras && extras->stop.request_stop();
 }
 
 void TaskState::Dispose() noexcept {
   if (failure) {
+    const int saved_errno = errno;
     Report(extras ? extras->name : std::string_view(), Extract(*this));
+    SetErrno(saved_errno);
   }
   delete this;
 }
 
 void TaskState::KeepException() noexcept {
-  failure = Record(*this, CaughtException(), {});
+  failure = Record(
+      *this, CaughtException(extras ? extras->name : std::string_view()), {});
 }
 
-void TaskState::KeepError(std::error_code error) noexcept {
+void TaskState::KeepStartError(std::error_code error) noexcept {
   failure = Record(*this, nullptr, error);
 }
 

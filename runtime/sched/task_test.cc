@@ -12,6 +12,7 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <set>
 #include <stdexcept>
 #include <stop_token>
 #include <string>
@@ -97,7 +98,6 @@ TEST(Task, CapturesAndLocalsAreGoneBeforeJoinAndMayWait) {
     WaitGroup detached(1);
     pool.Spawn([&] { return detached.Wait(), make(); }, {.migratable = true});
     detached.Done();
-    pool.Spawn([] { SleepFor(kShort); }).Join();
   }
   EXPECT_EQ(destroyed, 3);
 }
@@ -233,7 +233,7 @@ TEST(Task, NoFailureIsLost) {
     WaitGroup detached(1);
     pool.Spawn([&] { detached.Wait(), throw 1; }, {.name = "detached"});
     detached.Done();
-    outlives = pool.Spawn([] { SleepFor(kShort), throw 2; }, {.name = "late"});
+    outlives = pool.Spawn([] { throw 2; }, {.name = "late"});
     outlives.Wait();
   }
   outlives.Detach();
@@ -259,22 +259,19 @@ TEST(Sleep, LastsItsTimeAndEndsInOrder) {
   });
   OnOneWorker([](Scheduler& pool) {
     std::string order;
-    // Again with more time, if the machine was too slow to start them all.
-    for (auto lead = kShort;; lead *= 2) {
+    UntilSetUpInTime([&](Deadline base) {
       order.clear();
-      const auto base = steady_clock::now() + lead;
       std::vector<Task<>> tasks;
       for (int digit : {3, 1, 4, 0, 2}) {
-        tasks.push_back(pool.Spawn([&, digit] {
+        tasks.push_back(Start(pool, [&, digit] {
           this_fiber::SleepUntil(base + digit * kShort);
           order += std::to_string(digit);
         }));
       }
-      Reschedule();
       const bool in_time = steady_clock::now() < base;
       for (Task<>& task : tasks) task.Join();
-      if (in_time) break;
-    }
+      return in_time;
+    });
     EXPECT_EQ(order, "01234");
   });
 }
@@ -311,20 +308,22 @@ TEST(RunBlocking, LeavesTheWorkerFree) {
 }
 
 TEST(RunBlocking, QueuesBeyondItsLimit) {
-  std::atomic<int> running = 0, calls = 0;
-  {
-    Scheduler pool({.threads = 2, .blocking_threads = 2});
-    for (int i = 0; i < 10; ++i) {
-      pool.Spawn([&] {
-        RunBlocking([&] {
-          EXPECT_LE(++running, 2);
-          std::this_thread::sleep_for(kShort);
-          --running, ++calls;
-        });
-      });
-    }
-  }
-  EXPECT_EQ(calls, 10);
+  Scheduler pool({.threads = 1, .blocking_threads = 2});
+  std::atomic<int> begun = 0;
+  std::atomic<bool> released = false;
+  const auto call = [&] {
+    ++begun;
+    HoldThreadUntil(released);
+    return std::this_thread::get_id();
+  };
+  std::vector<Task<std::thread::id>> tasks(10);
+  for (auto& task : tasks) task = pool.Spawn([&] { return RunBlocking(call); });
+  pool.Spawn([] {}).Join();
+  EXPECT_TRUE(Eventually([&] { return begun >= 2; }));
+  released = true;
+  std::set<std::thread::id> threads;
+  for (auto& task : tasks) threads.insert(task.Join());
+  EXPECT_EQ(threads.size(), 2U);
 }
 
 }  // namespace

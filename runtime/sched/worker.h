@@ -4,7 +4,8 @@
 // thread's own stack runs only when there is nothing to pick.
 //
 // worker_pick.cc decides what runs next, worker_switch.cc goes there,
-// worker_chores.cc comes between tasks, and worker_idle.cc steals and sleeps.
+// worker_maintenance.cc serves timers and descriptors between tasks, and
+// worker_idle.cc steals and sleeps.
 
 #ifndef WEFT_RUNTIME_SCHED_WORKER_H_
 #define WEFT_RUNTIME_SCHED_WORKER_H_
@@ -12,13 +13,14 @@
 #include <atomic>
 #include <cstddef>
 #include <memory>
+#include <system_error>
 #include <utility>
 
-#include "runtime/sched/doorbell.h"
 #include "runtime/sched/inbox.h"
 #include "runtime/sched/spare_fibers.h"
 #include "runtime/sched/task_queue.h"
 #include "runtime/sched/timers.h"
+#include "runtime/sched/wake_event.h"
 #include "weft/internal/parking.h"
 #include "weft/internal/task_record.h"
 #include "weft/internal/task_state.h"
@@ -30,6 +32,10 @@ class Pool;
 class Worker : public WorkerBase {
  public:
   Worker(Pool& pool, std::size_t index, bool alone);
+  ~Worker();
+
+  // Call before Run. Sets `error` and gives false on failure.
+  bool CreateReserveFiber(std::error_code& error);
 
   static Worker* Current() { return static_cast<Worker*>(CurrentWorker()); }
   // Null unless the caller is a task.
@@ -46,12 +52,18 @@ class Worker : public WorkerBase {
   // Queues a task that only this worker may run.
   void Post(TaskRecord& task) { inbox_.Post(task); }
   // Queues a migratable task that last ran here.
-  void PostMigrant(TaskRecord& task);
-  void Rouse() { inbox_.Rouse(); }
+  void PostMigratable(TaskRecord& task);
+  void Wake() { inbox_.Wake(); }
   bool asleep() const { return inbox_.asleep(); }
   bool MayHaveStealable() const;
-  // Only the sum over all workers means anything: the tasks under way.
-  std::ptrdiff_t residents() const { return pinned_.get() + roaming_.get(); }
+  // Summed over all workers, this is the number of tasks that have started and
+  // not ended. One worker's share may be negative, as tasks migrate.
+  std::ptrdiff_t live_tasks() const {
+    return pinned_count_.get() + migratable_count_.get();
+  }
+  std::size_t unstarted_tasks() const {
+    return spawned_.size() + accepted_.size();
+  }
 
   // On the worker's own thread.
 
@@ -61,16 +73,20 @@ class Worker : public WorkerBase {
     task.next = nullptr;
     *std::exchange(ready_end_, &task.next) = &task;
   }
-  void MakeMigrantReady(TaskRecord& task) { Offer(migrants_, task); }
-  inline Hop Park(const char* what);
-  inline Hop Reschedule();
-  void ForbidSuspension(int change);
-  bool may_suspend() const { return no_suspend_scopes_ == 0; }
+  void MakeMigratableReady(TaskRecord& task) { Offer(migratable_, task); }
+  inline PendingSwitch Park(const char* what);
+  inline PendingSwitch Reschedule();
+  void ForbidSuspension(int change) {
+    picks_until_maintenance -= change * kNoSuspendBias;
+  }
+  bool may_suspend() const {
+    return picks_until_maintenance > -kNoSuspendBias / 2;
+  }
 
   // Brings the next look at the clock closer, for a task that sets a timer.
-  void BecomeWatchful();
+  void ShortenMaintenanceInterval();
   // When the worker last looked at the clock.
-  Clock::time_point recent_time() const { return chores_at_; }
+  Clock::time_point recent_time() const { return maintained_at_; }
   Timers& timers() { return timers_; }
   Poller* poller() const { return poller_.get(); }
   void SetPoller(std::unique_ptr<Poller> poller);
@@ -79,7 +95,7 @@ class Worker : public WorkerBase {
   // Why a successor is being picked.
   enum class Cause { kPark, kReschedule, kEnd };
 
-  // Written by the worker alone.
+  // A count that other threads read, and only the worker writes.
   class Count {
    public:
     WEFT_ALWAYS_INLINE std::ptrdiff_t get() const {
@@ -94,10 +110,11 @@ class Worker : public WorkerBase {
   };
 
   struct Body;
+  struct CleanupBody;
   class Search;
 
   // worker_pick.h and .cc
-  inline void Tick();
+  inline void MaintainIfDue();
   inline TaskRecord* Pick(Cause cause);
   inline TaskRecord* PickAfterEnd();
   inline TaskRecord* PopReady();
@@ -107,27 +124,30 @@ class Worker : public WorkerBase {
   TaskRecord* PickInTurn(Cause cause);
   inline TaskRecord* PopUnstarted(Cause cause);
   TaskRecord* TakeFrom(TaskQueue& source, std::size_t parts);
-  bool GiveAway(TaskRecord& task, Cause cause);
+  bool PlaceElsewhere(TaskRecord& task, Cause cause);
   bool HasQueued() const;
 
-  // worker_chores.cc
-  void DoChores();
-  void DoDueChores(Clock::time_point now);
+  // worker_maintenance.cc
+  void RunMaintenance();
+  void RunDueMaintenance(Clock::time_point now);
   void FireTimers(Clock::time_point now);
   void PrefetchReady();
   void EmptyInbox();
 
   // worker_switch.cc
-  inline Hop Suspend(TaskRecord* next, const char* what);
+  inline PendingSwitch Suspend(TaskRecord* next, const char* what);
   inline void* Prepare(TaskRecord& task);
   inline void EnterTask(FiberRecord*& running, TaskRecord& task, void* loop);
-  inline void* HandOver(FiberRecord*& running, FiberRecord& fiber,
-                        TaskRecord* next);
+  inline void* RecordSwitch(FiberRecord*& running, FiberRecord& fiber,
+                            TaskRecord* next);
   inline bool Start(TaskState& task);
   FiberRecord* NewFiberFor(TaskState& task);
+  bool StartCleanup(TaskState& task);
+  [[noreturn]] void CleanUpFailedTasks(FiberRecord& fiber);
+  inline void EndTask(TaskState& task, TaskRecord& stand_in);
   [[noreturn]] static inline void RunTasks(FiberRecord& fiber);
   [[noreturn]] inline void LeaveFor(TaskRecord* next, FiberRecord& fiber,
-                                    bool migrant, bool reusable);
+                                    bool migratable, bool reusable);
   void RunFromLoop(TaskRecord& task);
 
   // worker_idle.cc
@@ -135,50 +155,58 @@ class Worker : public WorkerBase {
 
   Pool& pool_;
   const std::size_t index_;
+  int* errno_ = nullptr;  // The thread's. Asking for it would cost a call.
 
-  // Tasks that only this worker may run, in order. `turn_` stands among them
-  // for the three queues below.
+  // Tasks that only this worker may run, in order. `turn_` is no task, but
+  // a marker in this list: when it reaches the front, the worker serves its
+  // three stealable queues for a while.
   TaskRecord* ready_ = nullptr;
   TaskRecord** ready_end_ = &ready_;
   TaskRecord turn_;
   enum class Turn { kNone, kQueued, kOpen } turn_state_ = Turn::kNone;
-  std::size_t turn_migrants_ = 0;  // How many more the open turn may run.
-  int turn_starts_ = 0;
-  Clock::duration turn_time_{};  // What is left of it.
+  std::size_t turn_resumes_ = 0;  // Migratable tasks that it may still run.
+  int turn_starts_ = 0;  // New tasks that it may still start after a wait.
+  Clock::duration turn_time_{};  // How much longer it may start new tasks.
 
-  int picks_to_chores_ = 0;
-  int chore_interval_ = 1;
-  int no_suspend_scopes_ = 0;
-  // The next start takes the oldest task of that queue.
+  int maintenance_interval_ = 1;
+  // Each makes the next start take the oldest task of its queue.
   bool spawned_is_aged_ = false;
   bool accepted_is_aged_ = false;
-  unsigned spawning_ends_ = 0;
-  std::size_t neighbour_ = 0;
-  std::size_t last_haul_ = 0;  // The size of the last theft.
-  bool spin_pays_ = false;
+  unsigned spawning_ends_ = 0;  // Tasks that ended just after spawning.
+  std::size_t neighbour_ = 0;   // The last worker that was offered a task.
+  std::size_t last_steal_size_ = 0;
+  bool spin_pays_ = false;  // The last search found work soon.
   Clock::time_point stole_at_;
-  Clock::time_point chores_at_;
+  Clock::time_point maintained_at_;
   Clock::time_point polled_at_;
   Clock::time_point aged_at_;
 
-  // Picked, but for the thread's own stack to deal with.
+  // A task that was picked but could not be entered. The thread's own stack
+  // tries it again.
   TaskRecord* deferred_ = nullptr;
   SpareFibers spares_;
+  // Stands by for cleaning up after a task that gets no stack. Null while it is
+  // in use. Further such tasks then queue here, if no other fiber can be had.
+  FiberPtr reserve_;
+  TaskRecord* failed_ = nullptr;
   Timers timers_;
   std::unique_ptr<Poller> poller_;
   // Tasks that started here less those that ended here, by whether they
   // migrate.
-  Count pinned_;
-  Count roaming_;
+  Count pinned_count_;
+  Count migratable_count_;
 
-  TaskQueue spawned_;   // Unstarted, from this worker's tasks.
-  TaskQueue accepted_;  // Unstarted, from elsewhere.
-  TaskQueue migrants_;  // Started, migratable and ready.
+  TaskQueue spawned_;     // Unstarted, from this worker's tasks.
+  TaskQueue accepted_;    // Unstarted, from elsewhere.
+  TaskQueue migratable_;  // Started, migratable and ready.
   Inbox inbox_;
 };
 
-// Keeps the running task on its thread, through waits that only that thread or
-// their limit can end.
+// Opaque, because a task may have changed threads since it last used errno, and
+// the compiler would keep the old address.
+void SetErrno(int value) noexcept;
+
+// Keeps the running task on its thread, even if it is migratable.
 class PinScope {
  public:
   explicit PinScope(TaskRecord& task)

@@ -1,4 +1,4 @@
-// What a worker does when it has no task: look, steal, and sleep.
+// What a worker does when it has no task: spin, steal, and sleep.
 
 #include <algorithm>
 #include <chrono>
@@ -15,21 +15,24 @@ namespace {
 using std::chrono::microseconds;
 using std::chrono::nanoseconds;
 
-// A reply from another thread comes within this, and needs no books kept.
+// A prompt reply from another thread comes within this time. The worker waits
+// that long before it registers with the pool as a searcher, which takes a
+// lock.
 constexpr microseconds kBriefWait{2};
 // An owner gets this long to run a task itself, while its data is in cache.
-constexpr microseconds kGrace{4};
+constexpr microseconds kStealDelay{4};
 // About the cost of sleeping and being woken.
 constexpr microseconds kSpin{50};
 // The pause of a thief that sees work, but none worth taking. It still counts
 // as searching, so that busy workers do not keep waking it.
-constexpr microseconds kNap{100};
-// Moving a task to another processor costs more than one this short saves.
-constexpr nanoseconds kTrifle{150};
+constexpr microseconds kShortSleep{100};
+// What moving a task to another processor costs. Shorter tasks are not worth
+// stealing.
+constexpr nanoseconds kMigrationCost{150};
 
 }  // namespace
 
-// Lasts while the worker's inbox is idle or asleep.
+// One search for work. The worker's inbox is idle or asleep throughout.
 class Worker::Search {
  public:
   explicit Search(Worker& worker) : worker_(worker), pool_(worker.pool_) {}
@@ -45,16 +48,16 @@ class Worker::Search {
     }
     pool_.BeginSearch();
     registered_ = true;
-    if (LastTheftWasTrifling()) Nap();
+    if (LastStealDidNotPay()) SleepBriefly();
     Clock::time_point rest_at =
         now_ + (worker_.spin_pays_ ? kSpin : microseconds(0));
     while (!pool_.finished()) {
       if (TaskRecord* task = HasOwnWork() ? TakeOwn() : Steal()) return task;
       if (now_ < rest_at) {
-        SpinFor(kGrace);
+        SpinFor(kStealDelay);
         continue;
       }
-      std::exchange(saw_work_, false) ? Nap() : Sleep();
+      std::exchange(saw_work_, false) ? SleepBriefly() : Sleep();
       rest_at = now_;
     }
     return nullptr;
@@ -69,7 +72,7 @@ class Worker::Search {
   // Gives true as soon as there is work of the worker's own.
   bool SpinFor(Clock::duration time) {
     const Clock::time_point end = now_ + time;
-    if (worker_.poller_) worker_.poller_->Poll();
+    if (worker_.poller_) worker_.poller_->Poll(now_);
     while (!HasOwnWork()) {
       if ((now_ = Clock::now()) >= end) return false;
     }
@@ -78,11 +81,12 @@ class Worker::Search {
 
   void BecomeBusy() {
     worker_.EmptyInbox();
-    worker_.last_haul_ = 0;
+    worker_.last_steal_size_ = 0;
     worker_.aged_at_ = now_;
-    // What runs next may be slower than what ran before a sleep.
-    if (now_ - began_ > kSpin) worker_.chore_interval_ = 1;
-    worker_.DoDueChores(now_);
+    // After a sleep, the speed of earlier tasks says nothing about the next
+    // ones.
+    if (now_ - began_ > kSpin) worker_.maintenance_interval_ = 1;
+    worker_.RunDueMaintenance(now_);
   }
 
   TaskRecord* TakeOwn() {
@@ -97,19 +101,21 @@ class Worker::Search {
     for (std::size_t step = 1; step < workers.size(); ++step) {
       Worker& victim = *workers[(worker_.index_ + step) % workers.size()];
       for (TaskQueue* queue :
-           {&victim.accepted_, &victim.spawned_, &victim.migrants_}) {
+           {&victim.accepted_, &victim.spawned_, &victim.migratable_}) {
         if (queue->size() == 0) continue;
         saw_work_ = true;
-        // An idle worker has been roused for what it was given.
+        // An idle worker has been woken for its tasks, and will run them
+        // itself.
         if (victim.inbox_.idle()) continue;
         const unsigned progress = queue->progress();
-        if (SpinFor(kGrace)) return TakeOwn();
-        // One task that keeps changing is tasks handing over to each other.
+        if (SpinFor(kStealDelay)) return TakeOwn();
+        // A queue that holds one task, but a different one each time, belongs
+        // to tasks that wake each other. Stealing would only separate them.
         if (queue->size() < 2 && queue->progress() != progress) continue;
         if (TaskRecord* task = worker_.TakeFrom(*queue, 2)) {
-          const std::size_t haul = worker_.last_haul_;
+          const std::size_t stolen = worker_.last_steal_size_;
           BecomeBusy();
-          worker_.last_haul_ = haul;
+          worker_.last_steal_size_ = stolen;
           worker_.stole_at_ = now_;
           return task;
         }
@@ -118,26 +124,29 @@ class Worker::Search {
     return nullptr;
   }
 
-  bool LastTheftWasTrifling() {
-    const auto haul = static_cast<int>(std::exchange(worker_.last_haul_, 0));
-    return haul > 1 && began_ - worker_.stole_at_ < haul * kTrifle + kBriefWait;
+  bool LastStealDidNotPay() {
+    const auto stolen =
+        static_cast<int>(std::exchange(worker_.last_steal_size_, 0));
+    return stolen > 1 &&
+           began_ - worker_.stole_at_ < stolen * kMigrationCost + kBriefWait;
   }
 
-  void Nap() {
+  void SleepBriefly() {
     if (worker_.inbox_.FallAsleep()) {
-      Doze(HasOwnWork() || pool_.finished() ? WaitLimit::kAtOnce : now_ + kNap);
+      SleepUntil(HasOwnWork() || pool_.finished() ? WaitLimit::kAtOnce
+                                                  : now_ + kShortSleep);
     }
   }
 
   void Sleep() {
     worker_.spares_.Trim(now_);
     if (!worker_.inbox_.FallAsleep()) return;
-    Doze(pool_.BeginSleep(worker_) ? worker_.spares_.next_trim()
-                                   : WaitLimit::kAtOnce);
+    SleepUntil(pool_.BeginSleep(worker_) ? worker_.spares_.next_trim()
+                                         : WaitLimit::kAtOnce);
     pool_.EndSleep(worker_);
   }
 
-  void Doze(Clock::time_point latest) {
+  void SleepUntil(Clock::time_point latest) {
     worker_.inbox_.SleepUntil(worker_.ready_
                                   ? WaitLimit::kAtOnce
                                   : std::min(latest, worker_.timers_.next()));
@@ -154,7 +163,7 @@ class Worker::Search {
 
 TaskRecord* Worker::AwaitTask() {
   do {
-    Tick();
+    MaintainIfDue();
     if (TaskRecord* task = Pick(Cause::kPark)) return task;
   } while (!inbox_.BecomeIdle());
   return Search(*this).Run();

@@ -1,8 +1,9 @@
 // Which task a worker runs next.
 //
 // Ready tasks go round in order. Once in each round comes the turn of the
-// stealable queues: it runs the migrants that were waiting, then starts tasks
-// until too many of them have blocked or it has taken too long.
+// stealable queues: it resumes the migratable tasks that were ready, then
+// starts new tasks until too many of them have blocked or it has taken too
+// long.
 
 #include "runtime/sched/worker_pick.h"
 
@@ -27,7 +28,8 @@ constexpr int kBlockedStartsPerTurn = 64;
 constexpr microseconds kTurnTime{1000};
 
 // Going depth first passes older tasks by. The oldest are started after this
-// many tasks that only left a successor behind, and by the chores.
+// many tasks that ended just after spawning another, and at intervals by
+// RunMaintenance.
 constexpr unsigned kSpawningEndsPerAging = 16;
 
 // How many more started tasks a worker holds than an idle one before it gives
@@ -42,34 +44,40 @@ Worker::Worker(Pool& pool, std::size_t index, bool alone)
       neighbour_(index),
       spawned_(!alone),
       accepted_(!alone),
-      migrants_(!alone) {}
+      migratable_(!alone) {}
+
+Worker::~Worker() {
+  for (FreeRecord* list : free_records) {
+    while (list) ::operator delete(std::exchange(list, list->next));
+  }
+}
 
 bool Worker::HasQueued() const {
-  return spawned_.size() + accepted_.size() + migrants_.size() +
+  return spawned_.size() + accepted_.size() + migratable_.size() +
              pool_.injected().size() >
          0;
 }
 
 bool Worker::MayHaveStealable() const {
   return spawned_.MayHaveTasks() || accepted_.MayHaveTasks() ||
-         migrants_.MayHaveTasks();
+         migratable_.MayHaveTasks();
 }
 
 TaskRecord* Worker::PickInTurn(Cause cause) {
   for (;;) {
     if (turn_state_ != Turn::kOpen) {
       turn_state_ = Turn::kOpen;
-      turn_migrants_ = migrants_.size();
+      turn_resumes_ = migratable_.size();
       turn_starts_ = kBlockedStartsPerTurn;
       turn_time_ = kTurnTime;
     }
-    if (turn_migrants_ > 0) {
-      --turn_migrants_;
-      if (TaskRecord* task = migrants_.PopOldest()) return task;
+    if (turn_resumes_ > 0) {
+      --turn_resumes_;
+      if (TaskRecord* task = migratable_.PopOldest()) return task;
     }
     if (cause == Cause::kEnd ? turn_time_.count() > 0 : turn_starts_-- > 0) {
       while (TaskRecord* task = PopUnstarted(cause)) {
-        if (cause == Cause::kEnd || !GiveAway(*task, cause)) return task;
+        if (cause == Cause::kEnd || !PlaceElsewhere(*task, cause)) return task;
       }
     }
     PopReady();
@@ -101,17 +109,19 @@ TaskRecord* Worker::TakeFrom(TaskQueue& source, std::size_t parts) {
   const std::span<TaskRecord*> tasks = source.PopOldest(room, parts);
   if (tasks.empty()) return nullptr;
   if (tasks.size() > 1) {
-    (tasks[0]->fiber ? migrants_ : accepted_).Push(tasks.subspan(1));
+    (tasks[0]->fiber ? migratable_ : accepted_).Push(tasks.subspan(1));
     QueueTurn();
-    pool_.Announce();
+    pool_.NotifyNewWork();
   }
-  last_haul_ = tasks.size();
+  last_steal_size_ = tasks.size();
   return tasks[0];
 }
 
-// A started task stays, so the start is the only chance to spread tasks that
-// live long. One that reschedules is taken to be busy, and shares with nobody.
-bool Worker::GiveAway(TaskRecord& task, Cause cause) {
+// Sends an unstarted task to a worker with fewer tasks, and gives whether it
+// did. A started task keeps its thread, so this is the only chance to spread
+// tasks that live long. A task that reschedules is assumed to be computing, so
+// its worker tolerates no excess at all.
+bool Worker::PlaceElsewhere(TaskRecord& task, Cause cause) {
   const auto workers = pool_.workers();
   if (workers.size() == 1 || task.placed || task.migratable) return false;
   do {
@@ -121,28 +131,28 @@ bool Worker::GiveAway(TaskRecord& task, Cause cause) {
   const bool busy = cause == Cause::kReschedule;
   if (!busy && !other.inbox_.idle()) return false;
   const std::ptrdiff_t excess =
-      pinned_.get() - other.pinned_.get() -
+      pinned_count_.get() - other.pinned_count_.get() -
       static_cast<std::ptrdiff_t>(other.accepted_.size());
   if (excess <= (busy ? 0 : kTolerableExcess)) return false;
   task.placed = true;
   other.accepted_.Push(&task);
-  other.Rouse();
-  pool_.Announce();
+  other.Wake();
+  pool_.NotifyNewWork();
   return true;
 }
 
 void Worker::Offer(TaskQueue& queue, TaskRecord& task) noexcept {
   queue.Push(&task);
   QueueTurn();
-  pool_.Announce();
+  pool_.NotifyNewWork();
 }
 
-void Worker::PostMigrant(TaskRecord& task) {
-  pool_.BeginVisit();
-  migrants_.Push(&task);
-  Rouse();
-  pool_.Announce();
-  pool_.EndVisit();
+void Worker::PostMigratable(TaskRecord& task) {
+  pool_.BeginOutsideCall();
+  migratable_.Push(&task);
+  Wake();
+  pool_.NotifyNewWork();
+  pool_.EndOutsideCall();
 }
 
 }  // namespace weft::internal

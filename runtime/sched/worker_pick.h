@@ -10,10 +10,10 @@
 
 namespace weft::internal {
 
-// Comes before each Pick.
-WEFT_ALWAYS_INLINE void Worker::Tick() {
-  if (--picks_to_chores_ < 0 || inbox_.has_tasks()) [[unlikely]] {
-    DoChores();
+// Call before each Pick.
+WEFT_ALWAYS_INLINE void Worker::MaintainIfDue() {
+  if (--picks_until_maintenance < 0 || inbox_.has_tasks()) [[unlikely]] {
+    RunMaintenance();
   }
 }
 
@@ -30,7 +30,7 @@ WEFT_ALWAYS_INLINE TaskRecord* Worker::Pick(Cause cause) {
 
 // Pick(Cause::kEnd), with a short cut for a row of siblings.
 WEFT_ALWAYS_INLINE TaskRecord* Worker::PickAfterEnd() {
-  if (turn_state_ == Turn::kOpen && turn_migrants_ == 0 &&
+  if (turn_state_ == Turn::kOpen && turn_resumes_ == 0 &&
       turn_time_.count() > 0 && !spawned_.has_new_run()) {
     if (TaskRecord* task = spawned_.PopLatestRun()) return task;
   }
@@ -43,7 +43,8 @@ WEFT_ALWAYS_INLINE void Worker::QueueTurn() {
   MakeReady(turn_);
 }
 
-// A lone worker has nobody to tell, and so makes no call and saves no register.
+// A scheduler with one worker needs no lock and wakes nobody, so that path
+// makes no call.
 WEFT_ALWAYS_INLINE void Worker::Spawn(TaskRecord& task) {
   spawned_.PushIfUnshared(&task) ? QueueTurn() : Offer(spawned_, task);
 }

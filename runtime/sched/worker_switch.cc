@@ -1,11 +1,16 @@
 // Starting, suspending and ending tasks.
 
+#include <cerrno>
 #include <system_error>
 #include <thread>
 #include <utility>
 
-#include "runtime/sched/park_thread.h"
+#include "runtime/fiber/other_copies.h"
+#include "runtime/sched/back_off.h"
+#include "runtime/sched/cancellation.h"
 #include "runtime/sched/pool.h"
+#include "runtime/sched/task_end.h"
+#include "runtime/sched/wait.h"
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
 #include "weft/arch/arch.h"
@@ -20,23 +25,31 @@
 namespace weft::internal {
 namespace {
 
-// Hands the result to the handle, after which the task must not be touched.
-// False if there is no handle any more.
-WEFT_ALWAYS_INLINE bool Publish(TaskState& task) {
-  if (task.phase.lock() & TaskPhase::kDetached) return false;
-  Waiter* joiners = task.joiners.empty() ? nullptr : task.joiners.ClaimAll();
-  task.phase.UnlockAs(TaskPhase::kDone);
-  UnparkAll(joiners);
-  return true;
+__attribute__((noinline)) void BlockThread(Waiter& waiter) {
+  const NoCancelScope no_cancel;
+  ParkThread(waiter, kNever);
+}
+
+__attribute__((noinline)) void YieldThread() {
+  RefuseTaskOfAnotherCopy();
+  std::this_thread::yield();
 }
 
 }  // namespace
 
 WEFT_DEFINE_THREAD_LOCAL(WorkerBase*, weft_current_worker, nullptr)
 
+WEFT_OPAQUE void SetErrno(int value) noexcept { errno = value; }
+
 struct Worker::Body {
   [[noreturn]] WEFT_ALWAYS_INLINE void operator()(FiberRecord& fiber, void*) {
     RunTasks(fiber);
+  }
+};
+
+struct Worker::CleanupBody {
+  [[noreturn]] void operator()(FiberRecord& fiber, void*) {
+    Current()->CleanUpFailedTasks(fiber);
   }
 };
 
@@ -49,10 +62,11 @@ FiberRecord* Worker::NewFiberFor(TaskState& task) {
   std::error_code error;
   FiberRecord* fiber = NewFiber(FiberKind::kTask, options, error);
   if (fiber || current) return fiber;
-  // On the thread's own stack, where the spares are certainly not in use.
+  // This is the thread's own stack, so no spare is in use and all can be freed
+  // to make room.
   spares_.Clear();
   fiber = NewFiber(FiberKind::kTask, options, error);
-  if (!fiber) task.KeepError(error);
+  if (!fiber) task.KeepStartError(error);
   return fiber;
 }
 
@@ -64,13 +78,14 @@ WEFT_ALWAYS_INLINE bool Worker::Start(TaskState& task) {
   std::error_code cannot_fail;
   SetBody<Body>(*fiber, arch::kDefaultFpControl, cannot_fail);
   task.fiber = fiber;
-  (task.migratable ? roaming_ : pinned_).Add(1);
+  (task.migratable ? migratable_count_ : pinned_count_).Add(1);
   return true;
 }
 
-// The task's frame. Null if it has no stack, or is a migrant that its last
-// thread has not left yet: two threads that waited here for each other's tasks
-// would deadlock.
+// Gives the frame to switch to. Null if the task got no stack, or if it is
+// migratable and its last thread has not finished switching away from it. This
+// does not wait for that, because two threads that waited here for each other's
+// tasks would deadlock.
 WEFT_ALWAYS_INLINE void* Worker::Prepare(TaskRecord& task) {
   if (!task.fiber && !Start(static_cast<TaskState&>(task))) return nullptr;
   return PeekFrame(*task.fiber);
@@ -83,13 +98,14 @@ WEFT_ALWAYS_INLINE void Worker::EnterTask(FiberRecord*& running,
   fiber.resumer.frame = loop;
   fiber.waiting_for = nullptr;
   current = &task;
+  *errno_ = task.saved_errno;
 }
 
-// The books of leaving `fiber` for `next`, which may be null. Gives the frame
-// to switch to.
-WEFT_ALWAYS_INLINE void* Worker::HandOver(FiberRecord*& running,
-                                          FiberRecord& fiber,
-                                          TaskRecord* next) {
+// Records that the thread leaves `fiber` for `next`, or for its own stack if
+// that is null or cannot be entered. Gives the frame to switch to.
+WEFT_ALWAYS_INLINE void* Worker::RecordSwitch(FiberRecord*& running,
+                                              FiberRecord& fiber,
+                                              TaskRecord* next) {
   void* frame = next ? Prepare(*next) : nullptr;
   void* loop = Exit(running, fiber);
   if (frame) [[likely]] {
@@ -101,39 +117,58 @@ WEFT_ALWAYS_INLINE void* Worker::HandOver(FiberRecord*& running,
   return loop;
 }
 
-WEFT_ALWAYS_INLINE Hop Worker::Suspend(TaskRecord* next, const char* what) {
-  if (next == current) return {};
-  FiberRecord& fiber = *current->fiber;
-  fiber.waiting_for = what;
-  const Hop hop = {&fiber.frame, HandOver(RunningSlot(), fiber, next)};
-  if (const Attachment* attachment = Thread().attachment) [[unlikely]] {
-    attachment->switch_with_state(hop.save, hop.to);
+WEFT_ALWAYS_INLINE PendingSwitch Worker::Suspend(TaskRecord* next,
+                                                 const char* what) {
+  if (next == current) {
+    *errno_ = next->saved_errno;
     return {};
   }
-  return hop;
+  FiberRecord& fiber = *current->fiber;
+  if (RunningSlot() != &fiber) [[unlikely]] {
+    RequireCallerOnRunningFiber();
+  }
+  fiber.waiting_for = what;
+  const PendingSwitch pending = {&fiber.frame,
+                                 RecordSwitch(RunningSlot(), fiber, next)};
+  if (const Attachment* attachment = Thread().attachment) [[unlikely]] {
+    attachment->switch_with_state(pending.save, pending.to);
+    return {};
+  }
+  return pending;
 }
 
-WEFT_ALWAYS_INLINE Hop Worker::Park(const char* what) {
-  Tick();
+WEFT_ALWAYS_INLINE PendingSwitch Worker::Park(const char* what) {
+  current->saved_errno = *errno_;
+  MaintainIfDue();
   return Suspend(Pick(Cause::kPark), what);
 }
 
-WEFT_ALWAYS_INLINE Hop Worker::Reschedule() {
-  Tick();
+WEFT_ALWAYS_INLINE PendingSwitch Worker::Reschedule() {
+  current->saved_errno = *errno_;
+  MaintainIfDue();
   if (!ready_) {
-    if (!HasQueued()) return {};
+    if (!HasQueued()) return Suspend(current, nullptr);
     QueueTurn();
   }
-  current->migratable ? MakeMigrantReady(*current) : MakeReady(*current);
+  current->migratable ? MakeMigratableReady(*current) : MakeReady(*current);
   return Suspend(Pick(Cause::kReschedule), "its turn");
+}
+
+// Destroying the record runs the user's code, which may wait. `stand_in` is the
+// current task meanwhile.
+WEFT_ALWAYS_INLINE void Worker::EndTask(TaskState& task, TaskRecord& stand_in) {
+  current = &stand_in;
+  if (task.Finish()) {
+    task.Dispose();
+    if (stand_in.fiber->locals) DestroyLocals(*stand_in.fiber);
+  }
 }
 
 // Runs the fiber's task, and then others for as long as an ordinary task
 // follows an ordinary one. The fiber cannot have changed threads then, so
 // nothing that the compiler keeps around the loop is stale.
 WEFT_ALWAYS_INLINE void Worker::RunTasks(FiberRecord& fiber) {
-  // Stands in for a record whose destructor may still suspend the task.
-  TaskRecord ending = {.next = nullptr, .fiber = &fiber};
+  TaskRecord stand_in = {.next = nullptr, .fiber = &fiber};
   for (auto* task = static_cast<TaskState*>(Current()->current);;) {
     task->Run();
     if (fiber.locals) DestroyLocals(fiber);
@@ -143,18 +178,14 @@ WEFT_ALWAYS_INLINE void Worker::RunTasks(FiberRecord& fiber) {
                "called fork(), and must end the child with exec or _exit");
     }
     const bool ordinary = task->ordinary;
-    const bool migrant = !ordinary && task->migratable;
+    const bool migratable = !ordinary && task->migratable;
     const bool reusable = ordinary || !task->NeedsOwnFiber();
-    worker->current = &ending;
-    if (!Publish(*task)) {
-      task->Dispose();
-      if (fiber.locals) DestroyLocals(fiber);
-    }
+    worker->EndTask(*task, stand_in);
 
-    worker->Tick();
+    worker->MaintainIfDue();
     TaskRecord* next = worker->PickAfterEnd();
     if (!ordinary || !next || next->fiber || !next->ordinary) {
-      worker->LeaveFor(next, fiber, migrant, reusable);
+      worker->LeaveFor(next, fiber, migratable, reusable);
     }
     arch::ResetFpControl();
     next->fiber = &fiber;
@@ -164,34 +195,80 @@ WEFT_ALWAYS_INLINE void Worker::RunTasks(FiberRecord& fiber) {
 }
 
 WEFT_ALWAYS_INLINE void Worker::LeaveFor(TaskRecord* next, FiberRecord& fiber,
-                                         bool migrant, bool reusable) {
-  (migrant ? roaming_ : pinned_).Add(-1);
-  void* frame = HandOver(RunningSlot(), fiber, next);
+                                         bool migratable, bool reusable) {
+  (migratable ? migratable_count_ : pinned_count_).Add(-1);
+  void* frame = RecordSwitch(RunningSlot(), fiber, next);
   fiber.progress = Progress::kDone;
-  // Migrants could carry stacks one way for ever.
-  reusable && !(migrant && spares_.plenty()) ? spares_.Keep(fiber)
-                                             : spares_.DeleteLater(fiber);
+  // Migratable tasks might always start on one worker and end on another, whose
+  // spares would then grow without bound.
+  reusable && !(migratable && spares_.plenty()) ? spares_.Keep(fiber)
+                                                : spares_.DeleteLater(fiber);
+  Leave<arch::Fp::kKept>(Thread(), frame, nullptr);
+}
+
+bool Worker::CreateReserveFiber(std::error_code& error) {
+  reserve_.reset(NewFiber(FiberKind::kTask, {}, error));
+  if (reserve_) HideFiber(*reserve_);
+  return reserve_ != nullptr;
+}
+
+// A task that got no stack still has captures to destroy and perhaps a failure
+// to report. That code may wait, so it needs a fiber, or it would block the
+// worker. False if the task has to queue for the reserve.
+bool Worker::StartCleanup(TaskState& task) {
+  std::error_code ignored;
+  FiberRecord* fiber =
+      reserve_ ? reserve_.release() : NewFiber(FiberKind::kTask, {}, ignored);
+  if (!fiber) {
+    task.next = std::exchange(failed_, &task);
+    return false;
+  }
+  ShowFiber(*fiber);
+  SetBody<CleanupBody>(*fiber, arch::kDefaultFpControl, ignored);
+  task.fiber = fiber;
+  pinned_count_.Add(1);
+  return true;
+}
+
+void Worker::CleanUpFailedTasks(FiberRecord& fiber) {
+  TaskRecord stand_in = {.next = nullptr, .fiber = &fiber};
+  for (;;) {
+    auto& task = static_cast<TaskState&>(*current);
+    task.fiber = &fiber;
+    task.migratable = false;
+    task.DiscardFunction();
+    if (fiber.locals) DestroyLocals(fiber);
+    EndTask(task, stand_in);
+    if (!failed_) break;
+    current = std::exchange(failed_, failed_->next);
+    arch::ResetFpControl();
+  }
+  pinned_count_.Add(-1);
+  void* frame = RecordSwitch(RunningSlot(), fiber, nullptr);
+  fiber.progress = Progress::kDone;
+  HideFiber(fiber);
+  reserve_ ? spares_.DeleteLater(fiber) : reserve_.reset(&fiber);
   Leave<arch::Fp::kKept>(Thread(), frame, nullptr);
 }
 
 void Worker::RunFromLoop(TaskRecord& task) {
   for (unsigned round = 0; !Prepare(task); ++round) {
-    if (!task.fiber) {
-      auto& failed = static_cast<TaskState&>(task);
-      failed.DiscardFunction();
-      if (!Publish(failed)) failed.Dispose();
+    if (task.fiber) {
+      BackOff(round);
+    } else if (!StartCleanup(static_cast<TaskState&>(task))) {
       return;
     }
-    BackOff(round);
   }
   FiberRecord& fiber = *task.fiber;
   void* frame = PeekFrame(fiber);
   EnterTask(RunningSlot(), task, nullptr);
   SwitchAndPublish(Thread(), &fiber.resumer.frame, frame, nullptr);
-  spares_.DeleteDoomed();
+  spares_.DeletePending();
 }
 
 void Worker::Run() {
+  arch::ResetFpControl();  // A thread inherits that of its creator.
+  errno_ = &errno;
   AdoptedSlot();
   CurrentWorker() = this;
   EmptyInbox();
@@ -204,19 +281,19 @@ void Worker::Run() {
   CurrentWorker() = nullptr;
 }
 
-Hop BeginPark(Waiter& waiter, const char* what) noexcept {
+PendingSwitch BeginPark(Waiter& waiter, const char* what) noexcept {
   if (waiter.task) [[likely]] {
     return static_cast<Worker*>(waiter.worker)->Park(what);
   }
-  ParkThread(waiter, kNever);
+  BlockThread(waiter);
   return {};
 }
 
-Hop BeginReschedule() noexcept {
+PendingSwitch BeginReschedule() noexcept {
   if (Worker* worker = Worker::OfTask()) [[likely]] {
     return worker->Reschedule();
   }
-  std::this_thread::yield();
+  YieldThread();
   return {};
 }
 

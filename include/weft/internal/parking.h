@@ -1,15 +1,15 @@
-// The one way to wait, for tasks and plain threads alike.
+// The part of waiting that Channel and Task::Join run inline. The rest is in
+// runtime/sched/wait.h.
 //
-// A Waiter joins a WaitList under the list's lock, unlocks, and parks. Whoever
-// wins its Claim (a waker, its timer or its stop token) calls Unpark, exactly
-// once and perhaps before Park. parking.pml is a model of this.
+// Tasks and plain threads wait in the same way. A Waiter enters a WaitList
+// under the list's lock, releases the lock, and parks. A waker, the waiter's
+// timer and its stop token race to claim it. The winner calls Unpark exactly
+// once, perhaps before the waiter has parked. parking.pml is a model of this.
 
 #ifndef WEFT_INTERNAL_PARKING_H_
 #define WEFT_INTERNAL_PARKING_H_
 
 #include <atomic>
-#include <mutex>
-#include <utility>
 
 #include "weft/arch/attributes.h"
 #include "weft/internal/spin_lock.h"
@@ -21,55 +21,25 @@
 namespace weft::internal {
 
 struct Waiter {
-  // The verdict is kUnclaimed or a WaitStatus, to which a claim that comes
-  // second adds kContested.
+  // The verdict is kUnclaimed or a WaitStatus. A claim that loses the race adds
+  // kContested to it.
   static constexpr unsigned kUnclaimed = ~0U, kContested = 0x100;
 
   // `ends_at` may be null.
   WEFT_ALWAYS_INLINE explicit Waiter(const WaitLimit* ends_at) noexcept
       : worker(CurrentWorker()), task(CurrentTask(worker)), limit(ends_at) {}
 
-  // Whether the caller is the one to end the wait. Without a limit, the list's
-  // lock has decided that already.
+  // Whether the caller is the one to end the wait. A waiter without a limit can
+  // be claimed only under its list's lock, so there is no race to decide.
   bool Claim(WaitStatus status) noexcept {
-    const auto wanted = static_cast<unsigned>(status);
-    if (!limit) {
-      verdict.store(wanted, std::memory_order_relaxed);
-      return true;
-    }
-    unsigned seen = kUnclaimed;
-    while (!verdict.compare_exchange_weak(
-        seen, seen == kUnclaimed ? wanted : seen | kContested)) {
-    }
-    return seen == kUnclaimed;
-  }
-
-  // Call before it enters a list. If the limit is reached already, nobody else
-  // can then claim the waiter, so it never has to park.
-  bool ClaimIfLate() noexcept {
-    const WaitStatus reached = limit ? limit->Check() : WaitStatus::kOk;
-    if (reached == WaitStatus::kOk) return false;
-    verdict.store(static_cast<unsigned>(reached), std::memory_order_relaxed);
+    if (limit) return ClaimAtomically(status);
+    verdict.store(static_cast<unsigned>(status), std::memory_order_relaxed);
     return true;
   }
+  WEFT_API bool ClaimAtomically(WaitStatus status) noexcept;
 
-  // Whether its limit has ended the wait.
-  bool gave_up() const noexcept {
-    return status() == WaitStatus::kTimedOut ||
-           status() == WaitStatus::kCancelled;
-  }
-
-  // Takes back a Claim(kOk), unless the limit has tried its own since then.
-  bool Unclaim() noexcept {
-    auto claimed = static_cast<unsigned>(WaitStatus::kOk);
-    return verdict.compare_exchange_strong(claimed, kUnclaimed);
-  }
-
-  // For one that its limit woke, to park again. Needs the list's lock.
-  void Rearm() noexcept {
-    doorbell = nullptr;
-    verdict = kUnclaimed;
-  }
+  // Takes back a Claim(kOk). False if the limit was reached in between.
+  WEFT_API bool Unclaim() noexcept;
 
   WaitStatus status() const noexcept {
     return static_cast<WaitStatus>(verdict.load(std::memory_order_relaxed) %
@@ -78,42 +48,14 @@ struct Waiter {
 
   Waiter* next;
   Waiter* previous;
-  WorkerBase* const worker;
+  WorkerBase* worker;
   TaskRecord* const task;  // Null for a plain thread.
   const WaitLimit* const limit;
   std::atomic<unsigned> verdict = kUnclaimed;
-  std::atomic<void*> doorbell = nullptr;  // Where a plain thread sleeps.
+  // For a plain thread: null, then the event that it sleeps on, and the address
+  // of this waiter once it is unparked.
+  std::atomic<void*> event = nullptr;
 };
-
-// The waiter may be gone as soon as this starts.
-WEFT_API void Unpark(Waiter& waiter) noexcept;
-
-// Unparks the result of WaitList::ClaimAll.
-inline void UnparkAll(Waiter* chain) noexcept {
-  while (chain) Unpark(*std::exchange(chain, chain->next));
-}
-
-// A switch that the scheduler has decided on, and leaves to its caller: a
-// function that switched would return to a mispredicted address.
-struct Hop {
-  void** save;
-  void* to;  // Null if the caller just goes on.
-};
-
-WEFT_ALWAYS_INLINE void Take(Hop hop) noexcept {
-  if (hop.to) SwitchAndPublish(Thread(), hop.save, hop.to, nullptr);
-}
-
-// `what` is a static text for DumpFibers. A plain thread blocks in here.
-WEFT_API Hop BeginPark(Waiter& waiter, const char* what) noexcept;
-// For a waiter with a limit, whose deadline this one replaces.
-WEFT_API void ParkUntil(WaitLimit::Clock::time_point deadline, Waiter& waiter,
-                        const char* what) noexcept;
-
-// For a wait whose limit is reached from the start. A loop of them would keep
-// its worker, so this lets the other tasks run, unless a NoSuspendScope forbids
-// it. The task stays on its thread.
-WEFT_API void GiveWay() noexcept;
 
 // A queue of waiters, which its owner locks.
 class WaitList {
@@ -128,12 +70,6 @@ class WaitList {
     waiter.next = first_;
     waiter.previous = first_->previous;
     first_->previous = waiter.previous->next = &waiter;
-  }
-
-  // For a waiter that goes on to Park.
-  void Enlist(Waiter& waiter) noexcept {
-    waiter.ClaimIfLate();
-    PushBack(waiter);
   }
 
   void PushFront(Waiter& waiter) noexcept {
@@ -166,41 +102,43 @@ class WaitList {
     return waiter;
   }
 
-  Waiter* ClaimAll(WaitStatus status = WaitStatus::kOk) noexcept {
-    Waiter* chain = nullptr;
-    for (Waiter** end = &chain; (*end = ClaimOne(status)) != nullptr;) {
-      end = &(*end)->next;
-    }
-    return chain;
-  }
-
  private:
   Waiter* first_ = nullptr;
 };
 
-// Parks a waiter that is in `list`, and leaves it out of it.
-template <typename Lock>
-WEFT_ALWAYS_INLINE WaitStatus Park(Waiter& waiter, const char* what,
-                                   WaitList& list, Lock& lock) noexcept {
-  if (!waiter.limit) {
-    Take(BeginPark(waiter, what));
-    return waiter.status();
-  }
-  const bool late = waiter.gave_up();
-  if (!late) ParkUntil(waiter.limit->deadline(), waiter, what);
-  if (waiter.gave_up()) {
-    const std::lock_guard guard(lock);
-    list.Remove(waiter);
-  }
-  // Last, since the list may be gone once others have run.
-  if (late) GiveWay();
-  return waiter.status();
+// The waiter may be gone as soon as this starts.
+WEFT_API void Unpark(Waiter& waiter) noexcept;
+// The same for each waiter of a chain that is linked by `next`.
+WEFT_API void UnparkAll(Waiter* chain) noexcept;
+
+// A switch that the scheduler has decided on, and leaves to its caller. If the
+// library's function switched, the processor would mispredict its return.
+struct PendingSwitch {
+  void** save;
+  void* to;  // Null if the caller just goes on.
+};
+
+WEFT_ALWAYS_INLINE void Perform(PendingSwitch pending) noexcept {
+  if (pending.to) SwitchAndPublish(Thread(), pending.save, pending.to, nullptr);
 }
 
-// For the destructor of `owner`: lets calls that are on their way out finish,
-// and stops the process if anyone still waits.
-WEFT_API void Vacate(WaitList& list, SpinLock& lock,
-                     const char* owner) noexcept;
+// Parks a waiter that has no limit. `what` is a static text for DumpFibers. A
+// plain thread blocks inside this call.
+WEFT_API PendingSwitch BeginPark(Waiter& waiter, const char* what) noexcept;
+
+// Parks a waiter that has a limit and is in `list`, and leaves it out of it.
+WEFT_API WaitStatus ParkWithLimit(Waiter& waiter, const char* what,
+                                  WaitList& list, SpinLock& lock) noexcept;
+
+// Lets the worker's other tasks run, unless a NoSuspendScope forbids it. A wait
+// whose limit is reached from the start calls this, or a loop of such waits
+// would starve them. The task stays on its thread.
+WEFT_API void GiveWay() noexcept;
+
+// For the destructor of `owner`. Lets waiters that have been woken leave the
+// list, and stops the process if any other remains.
+WEFT_API void RequireNoWaiters(WaitList& list, SpinLock& lock,
+                               const char* owner) noexcept;
 
 }  // namespace weft::internal
 

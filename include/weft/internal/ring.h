@@ -15,8 +15,12 @@ class Ring {
   explicit Ring(std::size_t capacity)
       : capacity_(capacity),
         slots_(capacity ? std::allocator<T>().allocate(capacity) : nullptr) {}
-  Ring(const Ring&) = delete;
-  Ring& operator=(const Ring&) = delete;
+  // Leaves `other` usable, with no capacity.
+  Ring(Ring&& other) noexcept
+      : size_(std::exchange(other.size_, 0)),
+        first_(other.first_),
+        capacity_(std::exchange(other.capacity_, 0)),
+        slots_(std::exchange(other.slots_, nullptr)) {}
   ~Ring() {
     while (size_ > 0) Pop();
     if (slots_) std::allocator<T>().deallocate(slots_, capacity_);
@@ -43,8 +47,8 @@ class Ring {
  private:
   std::size_t size_ = 0;
   std::size_t first_ = 0;
-  const std::size_t capacity_;
-  T* const slots_;
+  std::size_t capacity_;
+  T* slots_;
 };
 
 }  // namespace weft::internal

@@ -16,8 +16,9 @@
 #endif
 
 #ifdef WEFT_THREAD_SANITIZER
-// It must see the scheduler's atomics, or it reports races that are none. So
-// its users are stopped at link time unless the library defines this.
+// ThreadSanitizer reports false races unless it sees the scheduler's atomics.
+// Only an instrumented library defines this symbol, so a mixed build fails to
+// link.
 extern "C" WEFT_API const char
     weft_scheduler_must_be_built_with_thread_sanitizer_too;
 __attribute__((used, retain)) static const char* const kWeftLinkCheck =
@@ -26,10 +27,6 @@ __attribute__((used, retain)) static const char* const kWeftLinkCheck =
 
 namespace weft::internal {
 
-// Waits for another thread to take a short step. As `round` grows it gives up
-// the processor, which that thread may need.
-WEFT_API void BackOff(unsigned round) noexcept;
-
 class WEFT_API SpinLock {
  public:
   void lock() noexcept {
@@ -37,7 +34,7 @@ class WEFT_API SpinLock {
       Contend();
     }
   }
-  // One store, so the next holder may destroy the lock.
+  // The store is the last access, so the next holder may destroy the lock.
   void unlock() noexcept { held_.store(0, std::memory_order_release); }
 
   bool held() const noexcept { return held_.load() != 0; }

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/internal/outcome.h"
 #include "weft/internal/task_state.h"
 
 namespace weft::internal {
@@ -34,16 +35,7 @@ class TaskClosure final : public TaskResult<ResultOf<Function>> {
   ~TaskClosure() override {}
 
   void Run() noexcept override {
-#ifdef __cpp_exceptions
-    try {
-      Call();
-    } catch (...) {
-      this->KeepException();
-    }
-#else
-    Call();
-#endif
-    DiscardFunction();
+    CallCatching([this] { Call(); }, [this] { this->KeepException(); });
   }
 
   void DiscardFunction() noexcept override {
@@ -52,6 +44,10 @@ class TaskClosure final : public TaskResult<ResultOf<Function>> {
 
  private:
   void Call() {
+    // An exception destroys the captures as it does the locals, so that a Task
+    // among them stops its task too.
+    const auto discard = [](TaskClosure* self) { self->DiscardFunction(); };
+    const std::unique_ptr<TaskClosure, decltype(discard)> guard(this, discard);
     this->Store([this]() -> ResultOf<Function> {
       if constexpr (TakesStopToken<Function>) {
         return std::invoke(std::move(function_),

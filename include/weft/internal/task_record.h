@@ -1,33 +1,46 @@
-// What the scheduler knows about a task, and what inline code needs of a
-// worker.
+// What inline code needs to know about a task and about a worker.
 
 #ifndef WEFT_INTERNAL_TASK_RECORD_H_
 #define WEFT_INTERNAL_TASK_RECORD_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <new>
 
 #include "weft/arch/attributes.h"
-#include "weft/internal/record_cache.h"
 #include "weft/internal/thread_state.h"
 
 namespace weft::internal {
 
 struct FiberRecord;
 
-// The part that workers queue and run. task_state.h has the rest.
+// The part of a task that workers queue and run. task_state.h has the rest.
 struct TaskRecord {
   TaskRecord* next;              // In a worker's ready list or inbox.
   FiberRecord* fiber = nullptr;  // Null until the task starts.
+  int saved_errno = 0;           // Its errno while it is suspended.
   bool migratable = false;
   bool ordinary = true;  // Pinned, unnamed, and with the usual stack size.
   bool placed = false;   // It has been given to a worker, to start there.
 };
 
-// The part of a worker that inline code uses.
 struct WorkerBase {
+  // Freed task records are kept in lists by size, counted in units.
+  static constexpr std::size_t kRecordUnit = 16, kRecordLists = 17;
+  static constexpr std::size_t kMostFreeRecords = 2048;  // In each list.
+  struct FreeRecord {
+    FreeRecord* next;
+    std::size_t count;  // Of this one and those after it.
+  };
+
+  // Subtracted from the countdown below while the task must not be suspended.
+  // Any switch then takes the slow path, which reports it, and the fast path
+  // needs no test of its own.
+  static constexpr std::int64_t kNoSuspendBias = std::int64_t{1} << 32;
+
   TaskRecord* current = nullptr;
-  RecordCache records;
+  std::int64_t picks_until_maintenance = 0;
+  FreeRecord* free_records[kRecordLists] = {};
 };
 
 // Null on a plain thread. Do not keep the result across user code.
@@ -39,27 +52,38 @@ WEFT_ALWAYS_INLINE TaskRecord* CurrentTask(const WorkerBase* worker) noexcept {
   return worker && MayLeaveThread(Thread()) ? worker->current : nullptr;
 }
 
-// A base that makes `new Record` and `delete` use the worker's cache.
+// A base that makes `new Record` and `delete` use the worker's free lists.
 struct CachedAllocation {
-  static constexpr std::size_t Steps(std::size_t size) noexcept {
-    return (size + kRecordStep - 1) / kRecordStep;
+  static constexpr std::size_t Units(std::size_t size) noexcept {
+    return (size + WorkerBase::kRecordUnit - 1) / WorkerBase::kRecordUnit;
+  }
+
+  WEFT_ALWAYS_INLINE static WorkerBase::FreeRecord** ListFor(
+      std::size_t size) noexcept {
+    WorkerBase* worker = CurrentWorker();
+    return worker && Units(size) < WorkerBase::kRecordLists
+               ? &worker->free_records[Units(size)]
+               : nullptr;
   }
 
   WEFT_ALWAYS_INLINE static void* operator new(std::size_t size) {
-    WorkerBase* worker = CurrentWorker();
-    void* memory = worker && Steps(size) < kRecordClasses
-                       ? worker->records.Take(Steps(size))
-                       : nullptr;
-    return memory ? memory : ::operator new(Steps(size) * kRecordStep);
+    WorkerBase::FreeRecord** list = ListFor(size);
+    if (!list || !*list) {
+      return ::operator new(Units(size) * WorkerBase::kRecordUnit);
+    }
+    WorkerBase::FreeRecord* memory = *list;
+    *list = memory->next;
+    return memory;
   }
 
   WEFT_ALWAYS_INLINE static void operator delete(void* memory,
                                                  std::size_t size) noexcept {
-    WorkerBase* worker = CurrentWorker();
-    if (!worker || Steps(size) >= kRecordClasses ||
-        !worker->records.Keep(memory, Steps(size))) {
-      ::operator delete(memory);
+    WorkerBase::FreeRecord** list = ListFor(size);
+    const std::size_t count = list && *list ? (*list)->count + 1 : 1;
+    if (!list || count > WorkerBase::kMostFreeRecords) {
+      return ::operator delete(memory);
     }
+    *list = ::new (memory) WorkerBase::FreeRecord{*list, count};
   }
 
   static void* operator new(std::size_t size, std::align_val_t alignment) {

@@ -1,4 +1,4 @@
-// What a task shares with its handle: the result, and the end.
+// What a task shares with its handle: its result, and whether it has ended.
 
 #ifndef WEFT_INTERNAL_TASK_STATE_H_
 #define WEFT_INTERNAL_TASK_STATE_H_
@@ -23,42 +23,15 @@ namespace weft::internal {
 // An exception, or the reason why a task could not start.
 struct Failure;
 
-// What most tasks do without.
+// Allocated only for a task that needs one of these.
 struct TaskExtras {
   std::string name;
   std::size_t stack_size = 0;
   std::stop_source stop{std::nostopstate};
 };
 
-// A lock and the task's phase in one word, so that the store that ends the task
-// is also its last touch of the record.
-class WEFT_API TaskPhase {
- public:
-  static constexpr unsigned kLocked = 1, kDone = 2, kDetached = 4;
-
-  unsigned Peek() const noexcept {
-    return word_.load(std::memory_order_acquire);
-  }
-
-  // Gives the phase.
-  unsigned lock() noexcept {
-    unsigned phase = 0;
-    return word_.compare_exchange_strong(phase, kLocked,
-                                         std::memory_order_acquire)
-               ? 0
-               : Contend();
-  }
-  void UnlockAs(unsigned phase) noexcept {
-    word_.store(phase, std::memory_order_release);
-  }
-  void unlock() noexcept { UnlockAs(Peek() & ~kLocked); }
-
- private:
-  unsigned Contend() noexcept;
-
-  std::atomic<unsigned> word_ = 0;
-};
-
+// The record lives until the task has ended, its handle is gone and no waiter
+// is left in its list. Whoever brings about the last of these frees it.
 class WEFT_API TaskState : public TaskRecord, public CachedAllocation {
  public:
   // The failure, if any, has been taken.
@@ -67,39 +40,81 @@ class WEFT_API TaskState : public TaskRecord, public CachedAllocation {
   virtual void Run() noexcept = 0;
   virtual void DiscardFunction() noexcept = 0;
 
-  bool done() const noexcept { return (phase.Peek() & TaskPhase::kDone) != 0; }
+  // For the handle.
+
+  bool done() const noexcept { return (Flags() & kDone) != 0; }
+
+  enum class Purpose { kWatch, kJoin };
+  // `limit` may be null.
+  WaitStatus Wait(Purpose purpose, const WaitLimit* limit);
+
+  // Wait(Purpose::kJoin, nullptr), with a task's switch inline.
+  WEFT_ALWAYS_INLINE void WaitToJoin() {
+    if (Flags() == kDone) return;
+    Waiter waiter(nullptr);
+    if (!waiter.task) {
+      Wait(Purpose::kJoin, nullptr);
+    } else if (Enlist(waiter, Purpose::kJoin)) {
+      Perform(BeginPark(waiter, "a task"));
+    }
+  }
+
+  // Each of these three gives up the handle's share of the record.
+  WEFT_ALWAYS_INLINE void ReleaseAfterJoin() noexcept {
+    if (Flags() & (kLocked | kHasWaiters)) [[unlikely]] {
+      return ReleaseToWaiters();
+    }
+    delete this;
+  }
+  void Detach() noexcept;
+  // Detaches, but first stops and awaits the task if more exceptions than
+  // `earlier_exceptions` are unwinding the caller's stack.
+  void Drop(int earlier_exceptions) noexcept;
+
+  bool RequestStop() noexcept;
+  std::error_code start_error() const noexcept;
+
+  // For the scheduler.
 
   bool NeedsOwnFiber() const noexcept {
     return extras && (extras->stack_size != 0 || !extras->name.empty());
   }
-
-  WEFT_ALWAYS_INLINE WaitStatus Wait(const WaitLimit* limit) noexcept {
-    if (done()) return WaitStatus::kOk;
-    Waiter waiter(limit);
-    return Enlist(waiter) ? Park(waiter, "a task", joiners, phase)
-                          : WaitStatus::kOk;
-  }
-
-  // Gives up the handle's share.
-  void Detach() noexcept;
-  // For whichever of task and handle is the last: reports a failure, and frees.
+  void KeepStartError(std::error_code error) noexcept;
+  // Marks the task done, wakes its waiters, and gives up the task's share of
+  // the record. True if that was the last, and Dispose must follow.
+  bool Finish() noexcept;
+  // Reports a failure that nobody took, and frees the record.
   void Dispose() noexcept;
 
-  // For the catch (...) around the function.
-  __attribute__((cold)) void KeepException() noexcept;
-  void KeepError(std::error_code error) noexcept;
-  std::error_code start_error() const noexcept;
-  [[noreturn]] __attribute__((cold)) void ThrowFailure();
-
-  std::uint16_t forks;  // The process's count, when the task was spawned.
-  TaskPhase phase;
-  WaitList joiners;
-  Failure* failure = nullptr;
-  std::unique_ptr<TaskExtras> extras;
+  std::uint16_t fork_generation;  // The process's, when the task was spawned.
 
  private:
-  // False if the task is done.
-  bool Enlist(Waiter& waiter) noexcept;
+  // The lock shares a word with the other flags, so that the store which ends
+  // the task is also its last access to the record.
+  static constexpr unsigned kLocked = 1, kDone = 2, kDetached = 4, kJoining = 8,
+                            kHasWaiters = 16;
+
+  unsigned Flags() const noexcept {
+    return flags_.load(std::memory_order_acquire);
+  }
+  // These are explained in runtime/sched/task_end.h and task_state.cc.
+  unsigned Lock() noexcept;
+  unsigned LockSlowly() noexcept;
+  bool Unlock(unsigned flags) noexcept;
+  bool Enlist(Waiter& waiter, Purpose purpose) noexcept;
+  void ReleaseToWaiters() noexcept;
+
+  std::atomic<unsigned> flags_ = 0;
+  WaitList waiters_;
+
+ protected:
+  // For the handler of CallCatching.
+  __attribute__((cold)) void KeepException() noexcept;
+  [[noreturn]] __attribute__((cold)) void ThrowFailure();
+
+ public:
+  Failure* failure = nullptr;
+  std::unique_ptr<TaskExtras> extras;
 };
 
 template <typename T>

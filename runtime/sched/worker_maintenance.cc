@@ -10,6 +10,7 @@
 #include <span>
 #include <utility>
 
+#include "runtime/base/process.h"
 #include "runtime/sched/clock.h"
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
@@ -22,21 +23,24 @@ namespace {
 
 using std::chrono::microseconds;
 
-// Chores read the clock, so they are spaced by picks: the longer tasks run, the
-// fewer picks.
-constexpr int kLongestChoreInterval = 128;
-// Quick tasks may turn slow, and a timer is then late by this many of them.
-constexpr int kLongestWatchfulInterval = 8;
-constexpr microseconds kChorePeriod{100};
+// Maintenance reads the clock, which costs more than a switch. So it runs after
+// a number of picks, and that number adapts to make it about once in each
+// period.
+constexpr int kLongestInterval = 128;
+// Tasks that have been quick may turn slow. A timer is then late by at most
+// this many of them.
+constexpr int kLongestIntervalWithTimers = 8;
+constexpr microseconds kMaintenancePeriod{100};
 constexpr microseconds kPollPeriod{500};
 
 // How many tasks have their memory fetched at once.
 constexpr int kBatch = 32;
 // With more started tasks than this, each is out of the caches by its turn.
-constexpr std::ptrdiff_t kCrowd = 2048;
+constexpr std::ptrdiff_t kTasksThatFitCaches = 2048;
 constexpr std::size_t kPrefetchedLines = 10;  // Around a task's saved frame.
 
-// How often the oldest tasks get a start, which going depth first passes by.
+// Starting the newest tasks first would starve the oldest, so one of those
+// starts this often.
 constexpr microseconds kAgingPeriod{10'000};
 
 }  // namespace
@@ -47,23 +51,27 @@ void Worker::EmptyInbox() {
   }
 }
 
-void Worker::DoChores() {
-  if (no_suspend_scopes_ > 0) {
+void Worker::RunMaintenance() {
+  // A task may call exit() inside such a scope, and static destructors may
+  // wait.
+  if (!may_suspend() && !os::IsExiting()) {
     DieAbout(*current->fiber,
-             "waited, rescheduled or ended inside a NoSuspendScope");
+             "waited, rescheduled or ended inside a NoSuspendScope, or while a "
+             "Channel was moving a value");
   }
   if (inbox_.has_tasks()) EmptyInbox();
-  if (picks_to_chores_ >= 0) return;
+  if (picks_until_maintenance >= 0) return;
 
   const Clock::time_point now = Clock::now();
-  const Clock::duration elapsed = now - chores_at_;
-  chore_interval_ = elapsed < kChorePeriod
-                        ? std::min(2 * chore_interval_, kLongestChoreInterval)
-                        : std::max(chore_interval_ / 8, 1);
+  const Clock::duration elapsed = now - maintained_at_;
+  maintenance_interval_ =
+      elapsed < kMaintenancePeriod
+          ? std::min(2 * maintenance_interval_, kLongestInterval)
+          : std::max(maintenance_interval_ / 8, 1);
   turn_time_ -= elapsed;
   if (poller_ && now - polled_at_ > kPollPeriod) {
     polled_at_ = now;
-    poller_->Poll();
+    poller_->Poll(now);
   }
   if (spawned_.size() == 0) {
     aged_at_ = now;
@@ -72,37 +80,40 @@ void Worker::DoChores() {
     spawned_is_aged_ = spawned_.CheckPassedOver();
     accepted_is_aged_ = true;
   }
-  DoDueChores(now);
+  RunDueMaintenance(now);
 }
 
 // The part that a worker also does as it stops being idle.
-void Worker::DoDueChores(Clock::time_point now) {
-  chores_at_ = now;
-  picks_to_chores_ = chore_interval_ - 1;
-  if (poller_ || timers_.next() != kNever) BecomeWatchful();
+void Worker::RunDueMaintenance(Clock::time_point now) {
+  maintained_at_ = now;
+  picks_until_maintenance = maintenance_interval_ - 1;
+  if (poller_ || timers_.next() != kNever) ShortenMaintenanceInterval();
   if (timers_.next() <= now) FireTimers(now);
-  if (pinned_.get() > kCrowd) PrefetchReady();
+  if (pinned_count_.get() > kTasksThatFitCaches) PrefetchReady();
   spares_.Trim(now);
   if (HasQueued()) QueueTurn();
 }
 
-// In small batches, so that the misses on the waiters' stacks overlap.
+// Fires one small batch, so that the cache misses on the waiters' stacks
+// overlap.
 void Worker::FireTimers(Clock::time_point now) {
   std::array<Waiter*, kBatch> due;
   int count = 0;
   while (count < kBatch && (due[count] = timers_.PopDue(now))) {
     __builtin_prefetch(due[count++], 1);
   }
-  if (count == kBatch) picks_to_chores_ = std::min(picks_to_chores_, count - 1);
+  if (count == kBatch)
+    picks_until_maintenance =
+        std::min<std::int64_t>(picks_until_maintenance, count - 1);
   for (Waiter* waiter : std::span(due.data(), count)) {
     if (!waiter->Claim(WaitStatus::kTimedOut)) continue;
     TaskRecord& task = *waiter->task;
-    task.migratable ? MakeMigrantReady(task) : MakeReady(task);
+    task.migratable ? MakeMigratableReady(task) : MakeReady(task);
   }
 }
 
-// In a crowd, a task's memory has left the caches and the TLB before it runs
-// again. Fetching that of several at once overlaps the misses.
+// Among many tasks, each one's memory has left the caches and the TLB before it
+// runs again. Fetching that of several at once overlaps the misses.
 void Worker::PrefetchReady() {
   std::array<const FiberRecord*, kBatch> fibers;
   int count = 0;
@@ -111,7 +122,9 @@ void Worker::PrefetchReady() {
     __builtin_prefetch(fibers[count++] = task->fiber, 1);
     __builtin_prefetch(&task->fiber->waiting_for, 1);
   }
-  if (count == kBatch) picks_to_chores_ = std::min(picks_to_chores_, count - 1);
+  if (count == kBatch)
+    picks_until_maintenance =
+        std::min<std::int64_t>(picks_until_maintenance, count - 1);
   for (const FiberRecord* fiber : std::span(fibers.data(), count)) {
     const auto frame = reinterpret_cast<std::uintptr_t>(PeekFrame(*fiber));
     for (std::size_t line = 0; line < kPrefetchedLines; ++line) {
@@ -121,19 +134,15 @@ void Worker::PrefetchReady() {
   }
 }
 
-void Worker::BecomeWatchful() {
-  picks_to_chores_ = std::min(picks_to_chores_, kLongestWatchfulInterval - 1);
-}
-
-void Worker::ForbidSuspension(int change) {
-  no_suspend_scopes_ += change;
-  picks_to_chores_ = 0;  // The check is a chore, so it costs others nothing.
+void Worker::ShortenMaintenanceInterval() {
+  picks_until_maintenance = std::min<std::int64_t>(
+      picks_until_maintenance, kLongestIntervalWithTimers - 1);
 }
 
 void Worker::SetPoller(std::unique_ptr<Poller> poller) {
   poller_ = std::move(poller);
-  inbox_.UseBell(*poller_);
-  BecomeWatchful();
+  inbox_.UseEvent(*poller_);
+  ShortenMaintenanceInterval();
 }
 
 }  // namespace weft::internal

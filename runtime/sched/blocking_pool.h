@@ -1,7 +1,7 @@
 // The threads that serve RunBlocking. They start on demand.
 
-#ifndef WEFT_RUNTIME_SCHED_SIDE_THREADS_H_
-#define WEFT_RUNTIME_SCHED_SIDE_THREADS_H_
+#ifndef WEFT_RUNTIME_SCHED_BLOCKING_POOL_H_
+#define WEFT_RUNTIME_SCHED_BLOCKING_POOL_H_
 
 #include <condition_variable>
 #include <cstddef>
@@ -14,7 +14,9 @@
 
 namespace weft::internal {
 
-class SideThreads {
+class Pool;
+
+class BlockingPool {
  public:
   // A call, and the task that is unparked after it.
   struct Call : Waiter {
@@ -25,15 +27,19 @@ class SideThreads {
     int error_number = 0;
   };
 
-  explicit SideThreads(std::size_t most) : most_(most) {}
-  ~SideThreads();
+  BlockingPool(Pool& owner, std::size_t most) : owner_(owner), most_(most) {}
+  ~BlockingPool();
 
   // False if there is no thread to make the call.
   bool Submit(Call& call);
 
+  // The scheduler whose blocking thread the caller is, or null.
+  static const Pool* OwnerOfThisThread();
+
  private:
   void Serve();
 
+  Pool& owner_;
   const std::size_t most_;
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -45,4 +51,4 @@ class SideThreads {
 
 }  // namespace weft::internal
 
-#endif  // WEFT_RUNTIME_SCHED_SIDE_THREADS_H_
+#endif  // WEFT_RUNTIME_SCHED_BLOCKING_POOL_H_

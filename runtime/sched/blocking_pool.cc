@@ -1,25 +1,26 @@
-#include "runtime/sched/side_threads.h"
+#include "runtime/sched/blocking_pool.h"
 
 #include <cerrno>
 #include <mutex>
 #include <system_error>
 #include <utility>
 
+#include "runtime/fiber/other_copies.h"
 #include "runtime/sched/os.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"
+#include "weft/arch/arch.h"
 #include "weft/blocking.h"
 #include "weft/internal/parking.h"
 
 namespace weft::internal {
 namespace {
 
-// Opaque, because the task may have changed threads since it read errno.
-WEFT_OPAQUE void SetErrno(int value) { errno = value; }
+constinit thread_local const Pool* owner_of_thread = nullptr;
 
 }  // namespace
 
-SideThreads::~SideThreads() {
+BlockingPool::~BlockingPool() {
   {
     const std::lock_guard lock(mutex_);
     closing_ = true;
@@ -28,13 +29,13 @@ SideThreads::~SideThreads() {
   threads_.clear();
 }
 
-bool SideThreads::Submit(Call& call) {
+bool BlockingPool::Submit(Call& call) {
   const std::lock_guard lock(mutex_);
   if (unfinished_ >= threads_.size() && threads_.size() < most_) {
     std::error_code error;
     auto thread = os::StartThread(
-        [](void* self) { static_cast<SideThreads*>(self)->Serve(); }, this,
-        error);
+        [](void* self) { static_cast<BlockingPool*>(self)->Serve(); }, this,
+        owner_.signal_mask(), error);
     if (thread) threads_.push_back(std::move(thread));
     if (threads_.empty()) return false;
   }
@@ -44,29 +45,45 @@ bool SideThreads::Submit(Call& call) {
   return true;
 }
 
-void SideThreads::Serve() {
+const Pool* BlockingPool::OwnerOfThisThread() { return owner_of_thread; }
+
+void BlockingPool::Serve() {
+  owner_of_thread = &owner_;
   std::unique_lock lock(mutex_);
   for (;;) {
     changed_.wait(lock, [this] { return closing_ || !calls_.empty(); });
     if (calls_.empty()) return;
     auto& call = static_cast<Call&>(*calls_.ClaimOne());
     lock.unlock();
+    // A call inherits nothing from the task that started this thread, nor from
+    // the calls before it.
+    arch::ResetFpControl();
     errno = call.error_number;
     call.function(call.argument);
     call.error_number = errno;
     lock.lock();
     --unfinished_;
+    lock.unlock();
     Unpark(call);
+    os::SetSignalMask(owner_.signal_mask());
+    lock.lock();
   }
 }
 
+bool NeedsBlockingThread() noexcept {
+  if (Worker::OfTask()) return true;
+  RefuseTaskOfAnotherCopy();
+  return false;
+}
+
 void RunBlocking(void (*function)(void*), void* argument) noexcept {
-  SideThreads::Call call(function, argument);
+  BlockingPool::Call call(function, argument);
   call.error_number = errno;
-  if (!call.task || !Worker::Current()->pool().side_threads().Submit(call)) {
+  if (!Worker::Current()->pool().blocking_pool().Submit(call)) {
+    errno = call.error_number;
     return function(argument);
   }
-  Take(BeginPark(call, "a blocking call"));
+  Perform(BeginPark(call, "a blocking call"));
   SetErrno(call.error_number);
 }
 

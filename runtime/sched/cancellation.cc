@@ -1,0 +1,41 @@
+#include "runtime/sched/cancellation.h"
+
+#include <cstddef>
+#include <exception>
+#include <functional>
+#include <span>
+
+#include "runtime/base/system_stack.h"
+#include "runtime/sched/os.h"
+#include "weft/internal/fiber_record.h"
+#include "weft/internal/thread_state.h"
+
+namespace weft::internal {
+namespace {
+
+// The C++ library does not count cancellation among the uncaught exceptions.
+constinit thread_local bool cancelled = false;
+
+}  // namespace
+
+bool CanUnwindForCancellation() noexcept {
+  const FiberRecord* running = RunningSlot();
+  if (!os::CancellationRunsDestructors() || Thread().attachment ||
+      (running && running->kind != FiberKind::kThread)) {
+    return false;
+  }
+  // A Context or CallOnStack shows only in the stack pointer.
+  const std::span<std::byte> stack = SystemStack();
+  const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
+  return std::less()(stack.data(), here) &&
+         std::less()(here, stack.data() + stack.size());
+}
+
+void NoteCancellation() noexcept { cancelled = true; }
+
+// Opaque, so that a task that has changed threads reads the new thread's count.
+WEFT_OPAQUE int ExceptionsInFlight() noexcept {
+  return std::uncaught_exceptions() + (cancelled ? 1 : 0);
+}
+
+}  // namespace weft::internal

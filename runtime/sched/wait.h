@@ -1,0 +1,84 @@
+// The part of waiting that stays inside the library. weft/internal/parking.h
+// describes the protocol.
+
+#ifndef WEFT_RUNTIME_SCHED_WAIT_H_
+#define WEFT_RUNTIME_SCHED_WAIT_H_
+
+#include <atomic>
+#include <chrono>
+
+#include "runtime/sched/cancellation.h"
+#include "runtime/sched/clock.h"
+#include "runtime/sched/scope_exit.h"
+#include "weft/internal/parking.h"
+#include "weft/wait_limit.h"
+
+namespace weft::internal {
+
+// How long exit() waits for tasks that show no sign of ending.
+inline constexpr std::chrono::seconds kExitPatience{2};
+
+// The limit for a Waiter at a cancellation point. A plain thread always gets
+// one, since being cancelled is then just another way to reach it.
+inline const WaitLimit* CancellableLimit(const WaitLimit* limit,
+                                         const WaitLimit& endless) noexcept {
+  return limit || CurrentTask(CurrentWorker()) ? limit : &endless;
+}
+
+// Call before the waiter enters a list. If its limit is reached already, this
+// ends the wait, so that nobody else can claim it and it need not park.
+inline bool ClaimIfLate(Waiter& waiter) noexcept {
+  const WaitStatus reached =
+      waiter.limit ? waiter.limit->Check() : WaitStatus::kOk;
+  if (reached == WaitStatus::kOk) return false;
+  waiter.verdict.store(static_cast<unsigned>(reached),
+                       std::memory_order_relaxed);
+  return true;
+}
+
+// Whether the wait was ended by its limit, which leaves the waiter in its list.
+inline bool GaveUp(const Waiter& waiter) noexcept {
+  return waiter.status() == WaitStatus::kTimedOut ||
+         waiter.status() == WaitStatus::kCancelled;
+}
+
+// Takes out all waiters that can be claimed, as a chain for UnparkAll.
+inline Waiter* ClaimAll(WaitList& list,
+                        WaitStatus status = WaitStatus::kOk) noexcept {
+  Waiter* chain = nullptr;
+  for (Waiter** end = &chain; (*end = list.ClaimOne(status)) != nullptr;) {
+    end = &(*end)->next;
+  }
+  return chain;
+}
+
+// Parks a waiter that has a limit, with `deadline` in place of the limit's. A
+// plain thread may be cancelled here, and its waiter then has a verdict too.
+void ParkUntil(Clock::time_point deadline, Waiter& waiter, const char* what);
+
+// Parks a waiter that is in a list. `leave` runs once the wait has a verdict,
+// even if the thread is cancelled, and must remove a waiter that gave up.
+template <typename Leave>
+WEFT_ALWAYS_INLINE WaitStatus Park(Waiter& waiter, const char* what,
+                                   const Leave& leave) {
+  const bool late = GaveUp(waiter);
+  {
+    const ScopeExit guard([&leave] { leave(); });
+    if (!waiter.limit) {
+      Perform(BeginPark(waiter, what));
+    } else if (!late) {
+      ParkUntil(waiter.limit->deadline(), waiter, what);
+    }
+  }
+  // This comes last, since the list may be gone once other tasks have run.
+  if (late) GiveWay();
+  return waiter.status();
+}
+
+// For a plain thread, with the same contract as ParkUntil.
+void ParkThread(Waiter& waiter, Clock::time_point deadline);
+void UnparkThread(Waiter& waiter) noexcept;
+
+}  // namespace weft::internal
+
+#endif  // WEFT_RUNTIME_SCHED_WAIT_H_

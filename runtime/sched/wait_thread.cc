@@ -1,0 +1,45 @@
+// How a plain thread parks.
+
+#include <chrono>
+
+#include "runtime/fiber/other_copies.h"
+#include "runtime/sched/clock.h"
+#include "runtime/sched/scope_exit.h"
+#include "runtime/sched/wait.h"
+#include "runtime/sched/wake_event.h"
+#include "weft/internal/parking.h"
+
+namespace weft::internal {
+
+void ParkThread(Waiter& waiter, Clock::time_point deadline) {
+  RefuseTaskOfAnotherCopy();
+  // Spinning first spares both sides a system call if the answer is prompt.
+  for (int look = 0; look < 40; ++look) {
+    if (waiter.event.load()) return;
+    SpinFor(std::chrono::nanoseconds(50));
+  }
+  ConditionEvent event;
+  void* none = nullptr;
+  if (!waiter.event.compare_exchange_strong(none, &event)) return;
+
+  // A waker that has claimed the waiter will use the event, which must stay
+  // until it has.
+  const auto give_up = [&](WaitStatus status) {
+    if (!waiter.Claim(status)) event.WaitForSignal();
+  };
+  ScopeExit on_cancel([&] { give_up(WaitStatus::kCancelled); });
+  bool signalled = false;
+  do {
+    signalled = event.Wait(deadline);
+  } while (!signalled && Clock::now() < deadline);
+  on_cancel.Dismiss();
+  if (!signalled) give_up(WaitStatus::kTimedOut);
+}
+
+void UnparkThread(Waiter& waiter) noexcept {
+  if (void* event = waiter.event.exchange(&waiter)) {
+    static_cast<ConditionEvent*>(event)->Signal();
+  }
+}
+
+}  // namespace weft::internal
