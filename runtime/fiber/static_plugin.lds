@@ -1,0 +1,2 @@
+/* An exported inline variable would keep the plugin loaded by itself. */
+{ global: Plugin*; local: *; };
