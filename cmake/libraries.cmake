@@ -169,6 +169,7 @@ list(APPEND weft_arch_ucontext_hdrs include/weft/arch/ucontext/backend.h)
 if(weft_forced_ucontext)
   list(APPEND weft_arch_ucontext_defines WEFT_FORCE_UCONTEXT)
 endif()
+list(APPEND weft_arch_ucontext_local_defines WEFT_FORCE_UCONTEXT)
 list(APPEND weft_arch_ucontext_deps
   arch_contract
   arch_portable)
