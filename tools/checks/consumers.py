@@ -5,12 +5,20 @@ import re
 import shutil
 from pathlib import Path
 
-from checks.scratch import EXPECTED, SOURCES, ScratchTest, commit_working_tree, run
+from checks.scratch import (
+    EXPECTED,
+    OVERFLOW_REPORT,
+    SOURCES,
+    ScratchTest,
+    commit_working_tree,
+    run,
+    slow,
+)
 from driver import workspace
 from driver.workspace import BAZEL, ROOT
 
 _BAZELRC = """\
-build --cxxopt=-std=c++20 --incompatible_strict_action_env
+build --cxxopt=-std=c++20 --copt=-fstack-clash-protection --incompatible_strict_action_env
 common:workspace --noenable_bzlmod --enable_workspace
 """
 _OWN_DEPENDENCIES = """\
@@ -61,10 +69,15 @@ class ConsumerTest(ScratchTest):
     def test_finer_targets(self) -> None:
         self.assert_runs("//:use_finer_targets")
 
+    def test_frame_larger_than_the_guard_is_reported_by_name(self) -> None:
+        report = run(BAZEL, "run", "//:overflow", cwd=self.consumer, succeeds=False)
+        self.assertRegex(report, f"(?s){OVERFLOW_REPORT}.*UseLargeFrame")
+
     def test_git_override(self) -> None:
         self.depend(self.by_git)
         self.assert_runs("//:use")
 
+    @slow
     def test_workspace_mode(self) -> None:
         archive = " ".join(re.findall(r"(?:integrity|strip_prefix|urls) = .*", self.by_archive))
         self.depend(
@@ -76,6 +89,7 @@ class ConsumerTest(ScratchTest):
         )
         self.assert_runs("--config=workspace", "//:use")
 
+    @slow
     def test_own_cross_toolchain(self) -> None:
         emulator = "--run_under=qemu-aarch64 -L /usr/aarch64-linux-gnu"
         self.assert_runs("--platforms=:arm_server", "--extra_toolchains=//:cross", emulator, ":use")

@@ -17,6 +17,12 @@ cc_binary(
     ],
 )
 
+cc_binary(
+    name = "overflow",
+    srcs = ["overflow.cc"],
+    deps = ["@weft//:fiber"],
+)
+
 # The consumer's own cross toolchain, which knows nothing of Weft's platforms.
 
 platform(

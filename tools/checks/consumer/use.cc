@@ -1,5 +1,9 @@
 // A user's C++ program: runs a guest fiber and a Generator.
 
+#ifdef _LIBCPP_ENABLE_EXPERIMENTAL
+#error "A flag for Weft's own sources has reached its user."
+#endif
+
 #include <cstdint>
 #include <cstdio>
 
