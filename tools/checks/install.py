@@ -107,6 +107,8 @@ class Installation(ScratchTest):
 
 
 class LinuxTest(Installation):
+    # With --checked, the conformance runner is the one that the step `native` has built.
+    install_flags = [] if EVERYTHING else ["--checked"]
     compilers = {"C": "gcc", "CXX": "g++"}
     libraries = {"weft::weft": "weft-static", "weft::shared": "weft"}
 
