@@ -174,6 +174,9 @@ list(APPEND weft_arch_ucontext_deps
   arch_contract
   arch_portable)
 
+# //arch/wasm:fp_control
+list(APPEND weft_arch_wasm_fp_control_hdrs include/weft/arch/wasm/fp_control.h)
+
 # //arch/wasm:wasm
 list(APPEND weft_arch_wasm_srcs
   arch/wasm/javascript.cc
@@ -183,7 +186,20 @@ list(APPEND weft_arch_wasm_hdrs include/weft/arch/wasm/backend.h)
 list(APPEND weft_arch_wasm_linkopts -sASYNCIFY)
 list(APPEND weft_arch_wasm_deps
   arch_contract
-  arch_portable)
+  arch_portable
+  arch_wasm_fp_control)
+
+# //arch/wasmfx:wasmfx
+list(APPEND weft_arch_wasmfx_srcs
+  arch/wasmfx/engine.cc
+  arch/wasmfx/switch.cc
+  arch/portable/portable.cc)
+list(APPEND weft_arch_wasmfx_hdrs include/weft/arch/wasmfx/backend.h)
+list(APPEND weft_arch_wasmfx_defines WEFT_WASMFX)
+list(APPEND weft_arch_wasmfx_deps
+  arch_contract
+  arch_portable
+  arch_wasm_fp_control)
 
 # //arch/win64:win64
 list(APPEND weft_arch_win64_srcs
@@ -247,6 +263,8 @@ endif()
 list(APPEND weft_arch_deps arch_contract)
 if(weft_forced_ucontext)
   list(APPEND weft_arch_deps arch_ucontext)
+elseif(weft_wasmfx)
+  list(APPEND weft_arch_deps arch_wasmfx)
 else()
   list(APPEND weft_arch_deps arch_best)
 endif()
@@ -268,6 +286,7 @@ list(APPEND weft_arch_contract_hdrs
   include/weft/arch/arch.h
   include/weft/arch/attributes.h
   include/weft/arch/backend.h
+  include/weft/arch/continuations.h
   include/weft/arch/exception_globals.h
   include/weft/arch/lazy_state.h
   include/weft/arch/thread_local.h

@@ -19,6 +19,8 @@ string(REPLACE darwin macos weft_os "${weft_os}")
 
 if(WEFT_FORCE_UCONTEXT)
   set(weft_forced_ucontext ON)
+elseif(WEFT_WASMFX AND weft_cpu STREQUAL "wasm32")
+  set(weft_wasmfx ON)
 else()
   set(weft_best_backend ON)
 endif()

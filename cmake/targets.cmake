@@ -117,6 +117,16 @@ target_compile_definitions(weft_headers INTERFACE ${weft_public_defines})
 # A project in C alone has no C++ compiler whose features CMake could look up.
 target_compile_features(weft_headers INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
 weft_protect_against_stack_clash(weft_headers weft_stack_clash_flag)
+# By default Emscripten catches nothing, so destroying a suspended fiber would end
+# the program. Each back end works with one kind of exceptions.
+if(EMSCRIPTEN AND NOT CMAKE_CXX_FLAGS MATCHES "-fno-exceptions")
+  set(weft_exceptions_flag -fexceptions)
+  if(weft_wasmfx)
+    set(weft_exceptions_flag -fwasm-exceptions)
+  endif()
+  target_compile_options(weft_headers INTERFACE ${weft_exceptions_flag})
+  target_link_options(weft_headers INTERFACE ${weft_exceptions_flag})
+endif()
 weft_publish(weft_headers headers)
 
 if(weft_os STREQUAL "linux" AND (WEFT_BUILD_SHARED OR BUILD_SHARED_LIBS))

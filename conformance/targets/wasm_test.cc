@@ -1,5 +1,5 @@
-// What Asyncify and Emscripten's runtime could get wrong. Some tests run this
-// program again, with the name of a role as its argument.
+// What Emscripten's runtime and either WebAssembly back end could get wrong.
+// Some tests run this program again, with the name of a role as its argument.
 
 #include <emscripten/em_asm.h>
 
@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <exception>
 #include <span>
 #include <string_view>
@@ -39,8 +40,48 @@ __attribute__((noinline)) unsigned Mix(unsigned depth, Transfer& from) {
   return 0;
 }
 
+void ExitFromAContext() {
+  Stack stack(kSize);
+  Context(stack, [](Transfer) -> Context {
+    struct Local {
+      ~Local() { std::abort(); }
+    } local;
+    // Through a pointer, so that the compiler expects an exception.
+    void (*volatile exit)(int) = std::exit;
+    exit(5);
+    return {};
+  }).Switch();
+}
+
+void OverflowLinearMemory() {
+  alignas(16) static std::byte memory[kSize];
+  Stack stack(std::span(memory).last(Stack::kMinimumSize));
+  int sum = 0;
+  Context(stack, [&](Transfer from) {
+    sum = SumFromDepth(5000, from);
+    return std::move(from.context);
+  }).Switch();
+}
+
+void ResumeOneSuspensionTwice() {
+  Stack stack(kSize);
+  Context context(stack, [](Transfer from) -> Context {
+    for (;;) Bounce(from);
+  });
+  context = std::move(context).Switch().context;
+  void* const frame = const_cast<void*>(context.stack_pointer());
+  std::byte saved[16];
+  std::memcpy(saved, frame, sizeof saved);
+  context = std::move(context).Switch().context;
+  std::memcpy(frame, saved, sizeof saved);
+  std::move(context).Switch();
+}
+
 int Play(std::string_view role) {
   std::atexit([] { std::puts("atexit ran"); });
+  if (role == "exit") ExitFromAContext();
+  if (role == "deep") OverflowLinearMemory();
+  if (role == "twice") ResumeOneSuspensionTwice();
   Stack stack(role == "overflow" ? Stack::kMinimumSize : kSize);
   Context(stack,
           [](Transfer from) {
@@ -53,14 +94,15 @@ int Play(std::string_view role) {
 }
 
 // The exit status, or -1 if the output lacks `text`.
-int StatusOf(const char* role, const char* text) {
+int StatusOf(const char* role, const char* text, bool with_options = true) {
   // clang-format off
   return EM_ASM_INT({
     const child = require("child_process").spawnSync(
-        process.execPath, [process.argv[1], UTF8ToString($0)]);
+        process.execPath,
+        [...($2 ? process.execArgv : []), process.argv[1], UTF8ToString($0)]);
     const output = String(child.stdout) + child.stderr;
     return output.includes(UTF8ToString($1)) ? child.status : -1;
-  }, role, text);
+  }, role, text, with_options);
   // clang-format on
 }
 
@@ -69,11 +111,30 @@ TEST(Exit, KeepsTheResultOfMainAfterASwitch) {
   EXPECT_EQ(StatusOf("fail", "atexit ran"), 7);
 }
 
+TEST(Exit, FromAContextUnwindsNothingAndKeepsItsStatus) {
+  EXPECT_EQ(StatusOf("exit", "atexit ran"), 5);
+}
+
+TEST(Switch, FromPastTheEndOfTheStackStopsTheProgram) {
+  EXPECT_GT(StatusOf("deep", "weft: stack overflow"), 0);
+}
+
+TEST(WasmFx, AnEngineWithoutItIsNamedAsTheCause) {
+  if (!arch::kHasContinuations) GTEST_SKIP() << "Asyncify runs on any engine";
+  EXPECT_GT(StatusOf("pass", "--experimental-wasm-wasmfx", false), 0);
+}
+
+TEST(WasmFx, ARestoredCopyOfAStackStopsTheProgram) {
+  if (!arch::kHasContinuations) GTEST_SKIP() << "Asyncify has no continuations";
+  EXPECT_GT(StatusOf("twice", "resumed already"), 0);
+}
+
 TEST(Asyncify, LocalsThatDoNotFitTheStackStopTheProgram) {
+  if (arch::kHasContinuations) GTEST_SKIP() << "the engine keeps the locals";
   EXPECT_GT(StatusOf("overflow", "weft: stack overflow"), 0);
 }
 
-TEST(Asyncify, SuspendsFromDeepCalls) {
+TEST(Switch, SuspendsFromDeepCalls) {
   Stack stack(kSize);
   int sum = 0;
   Context(stack,
@@ -87,6 +148,7 @@ TEST(Asyncify, SuspendsFromDeepCalls) {
 }
 
 TEST(Asyncify, AValueHeldOnlyInALocalIsAmongTheRoots) {
+  if (arch::kHasContinuations) GTEST_SKIP() << "the engine keeps the locals";
   static volatile std::uintptr_t half = 0x2bad'f00d;
   Stack stack(kSize);
   Context context(stack, [](Transfer from) {
@@ -104,7 +166,7 @@ TEST(Asyncify, AValueHeldOnlyInALocalIsAmongTheRoots) {
   }));
 }
 
-TEST(Asyncify, TwoContextsSuspendWhileUnwinding) {
+TEST(Switch, TwoContextsSuspendWhileUnwinding) {
   const auto throw_and_pause = [](auto thrown) {
     return [thrown](Transfer from) {
       struct Pause {

@@ -163,7 +163,7 @@ class BasicContext {
     void* next = BasicContext(std::invoke(*body, Arrive({data, from}))).Take();
     context.destroy = nullptr;
     std::destroy_at(body);
-    internal::Leave<kFp>(internal::Thread(), next, nullptr);
+    internal::LeaveEntry<kFp>(internal::Thread(), next, nullptr);
   }
 
   void* frame_ = nullptr;

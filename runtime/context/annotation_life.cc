@@ -117,12 +117,17 @@ Primed AnnotatedPrime(const arch::StackExtent& stack, arch::Entry entry,
       Die("cannot map a shadow stack: out of memory, or at vm.max_map_count");
     }
   }
+  if constexpr (arch::kHasContinuations) annotation->owned = arch::Own(frame);
   Park(*annotation, frame);
   AnnotateRelease(annotation);
   return {frame, annotation};
 }
 
 void RetireAnnotation(Annotation* annotation) noexcept {
+  if constexpr (arch::kHasContinuations) {
+    if (!SwitchesAreAnnotated()) return arch::Release(annotation);
+    arch::Release(annotation->owned);
+  }
   AnnotateAcquire(annotation);
   annotation->roots.Clear();
   annotation->body_roots.Clear();

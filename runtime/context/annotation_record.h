@@ -37,6 +37,7 @@ struct Annotation {
   StackRecord* substitute = nullptr;
   std::uintptr_t valgrind_stack = 0;
   arch::ShadowStack shadow;
+  void* owned = nullptr;  // The handle of arch::Own.
 };
 
 // Records that `annotation` is suspended at `frame`, where a switch finds it.

@@ -38,6 +38,20 @@ bool IsAnnotated(const ThreadState& thread) {
   return thread.watched != thread.exceptions;
 }
 
+// A call that is abandoned then has an annotation to retire.
+void CallAsContext(const arch::StackExtent& stack, void (*function)(void*),
+                   void* argument, Annotation*& annotation) {
+  const arch::Entry entry = [](void* data, void* caller, void* callee) {
+    (*static_cast<void (**)(void*)>(callee))(data);
+    if constexpr (arch::kHasContinuations) arch::LeaveOnReturn(caller, nullptr);
+  };
+  const Primed primed = SlowPrime(stack, entry, &function,
+                                  arch::kDefaultFpControl, nullptr, nullptr);
+  annotation = primed.annotation;
+  arch::Switch<arch::Fp::kShared>(primed.frame, argument);
+  Retire(primed.annotation);
+}
+
 }  // namespace
 
 WEFT_DEFINE_THREAD_LOCAL(ThreadState, weft_thread_state, {&kNeverEmpty})
@@ -48,7 +62,11 @@ Primed SlowPrime(const arch::StackExtent& stack, arch::Entry entry,
   if (IsAnnotated(PreparedThread())) {
     return AnnotatedPrime(stack, entry, argument, fp, link, body_end);
   }
-  return {arch::Prime(stack, entry, argument, fp, link), nullptr};
+  Primed primed = {arch::Prime(stack, entry, argument, fp, link), nullptr};
+  if constexpr (arch::kHasContinuations) {
+    primed.annotation = static_cast<Annotation*>(arch::Own(primed.frame));
+  }
+  return primed;
 }
 
 arch::Transfer SlowSwitch(void** old_sp, void* new_sp, void* data,
@@ -88,6 +106,8 @@ void SlowCall(const arch::StackExtent& stack, void (*function)(void*),
               void* argument, Annotation*& annotation) noexcept {
   if (IsAnnotated(PreparedThread())) {
     AnnotatedCallOnStack(stack, function, argument, annotation);
+  } else if (arch::kHasContinuations) {
+    CallAsContext(stack, function, argument, annotation);
   } else {
     arch::CallOnStack(stack, function, argument);
   }

@@ -29,7 +29,9 @@ namespace {
 [[noreturn]] void Abandon() {
   FiberRecord& fiber = Running();
   MarkDone(fiber, fiber.destroy_body);
-  LeaveFiber(fiber, /*failed=*/true);
+  void* resumer = ExitForGood(fiber);
+  Leave<arch::Fp::kKept>(Thread(), resumer,
+                         reinterpret_cast<void*>(kErrorWord));
 }
 
 FiberRecord* EnclosingFiber() {

@@ -19,6 +19,8 @@
 #include "weft/arch/riscv/backend.h"
 #elif defined(__arm__) && defined(__ARM_PCS_VFP) && __ARM_ARCH >= 7
 #include "weft/arch/armv7/backend.h"
+#elif defined(__wasm__) && defined(WEFT_WASMFX)
+#include "weft/arch/wasmfx/backend.h"
 #elif defined(__wasm__)
 #include "weft/arch/wasm/backend.h"
 #else

@@ -110,16 +110,14 @@ WEFT_ALWAYS_INLINE void MarkDone(FiberRecord& fiber,
 [[noreturn]] WEFT_API __attribute__((cold)) void DieOfMisplacedEnd(
     const FiberRecord& fiber) noexcept;
 
-// Returns for good from `fiber`, which is done, to its resumer.
-[[noreturn]] WEFT_ALWAYS_INLINE void LeaveFiber(FiberRecord& fiber,
-                                                bool failed) noexcept {
+// Gives the frame of the resumer of `fiber`, which is done and must leave to
+// it.
+WEFT_ALWAYS_INLINE void* ExitForGood(FiberRecord& fiber) noexcept {
   FiberRecord*& running = RunningSlot();
   if (running != &fiber) [[unlikely]] {
     DieOfMisplacedEnd(fiber);
   }
-  void* frame = Exit(running, fiber);
-  Leave<arch::Fp::kKept>(Thread(), frame,
-                         reinterpret_cast<void*>(failed ? kErrorWord : 0));
+  return Exit(running, fiber);
 }
 
 template <typename Body>
@@ -153,7 +151,9 @@ WEFT_OPAQUE void StartFiber(void* word, void* /*from*/,
         [&] { KeepException(fiber); });
   }
   MarkDone(fiber, [](StackRecord& stack) { DestroyBody<Body>(stack); });
-  LeaveFiber(fiber, failed);
+  void* resumer = ExitForGood(fiber);
+  LeaveEntry<arch::Fp::kKept>(Thread(), resumer,
+                              reinterpret_cast<void*>(failed ? kErrorWord : 0));
 }
 
 // Gives a fiber that is done the body Body{arguments...}. If it does not fit,

@@ -15,7 +15,8 @@
 
 namespace weft::internal {
 
-// What the tools know about one context. There is none without a tool.
+// What the tools know about one context. Without a tool there is none, or it is
+// the handle of arch::Own.
 struct Annotation;
 
 // How much below its frame a suspended context needs kept: arch/'s part, and a
@@ -51,7 +52,7 @@ WEFT_ALWAYS_INLINE bool NeedsSlowPath(const ThreadState& thread) noexcept {
 WEFT_ALWAYS_INLINE void CallOnExtent(const arch::StackExtent& stack,
                                      void (*function)(void*), void* argument,
                                      Annotation*& annotation) noexcept {
-  if (NeedsSlowPath(Thread())) [[unlikely]] {
+  if (arch::kHasContinuations || NeedsSlowPath(Thread())) [[unlikely]] {
     return SlowCall(arch::StackExtent(stack), function, argument, annotation);
   }
   arch::CallOnStack(stack, function, argument);
@@ -70,7 +71,7 @@ WEFT_ALWAYS_INLINE Primed Prime(const ThreadState& thread,
                                 arch::Entry entry, void* argument, FpChoice fp,
                                 arch::Link* link,
                                 const std::byte* body_end = nullptr) noexcept {
-  if (NeedsSlowPath(thread)) [[unlikely]] {
+  if (arch::kHasContinuations || NeedsSlowPath(thread)) [[unlikely]] {
     // A copy, so that the usual path can keep the extent in registers.
     return SlowPrime(arch::StackExtent(stack), entry, argument, Chosen(fp),
                      link, body_end);
@@ -112,6 +113,16 @@ template <arch::Fp kFp>
     SlowLeave(new_sp, data, kFp);
   }
   arch::Leave<kFp>(new_sp, data);
+}
+
+// Leave as the last statement of an entry. It may return, for the entry to.
+template <arch::Fp kFp>
+WEFT_ALWAYS_INLINE void LeaveEntry(const ThreadState& thread, void* new_sp,
+                                   void* data) noexcept {
+  if constexpr (arch::kHasContinuations) {
+    if (!NeedsSlowPath(thread)) return arch::LeaveOnReturn(new_sp, data);
+  }
+  Leave<kFp>(thread, new_sp, data);
 }
 
 }  // namespace weft::internal

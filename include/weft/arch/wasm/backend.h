@@ -8,20 +8,12 @@
 
 #ifdef __WASM_EXCEPTIONS__
 #error \
-    "Asyncify cannot suspend code built with -fwasm-exceptions: use -fexceptions."
+    "Asyncify cannot suspend code built with -fwasm-exceptions: use -fexceptions, or build Weft with WEFT_WASMFX."
 #endif
 
+#include "weft/arch/wasm/fp_control.h"  // IWYU pragma: export
+
 namespace weft::arch {
-
-// WebAssembly always rounds to nearest and keeps denormals.
-struct FpControl {};
-
-inline constexpr FpControl kDefaultFpControl;
-inline constexpr FpControl kFlushingFpControl;
-
-inline FpControl CurrentFpControl() noexcept { return {}; }
-
-inline void ResetFpControl() noexcept {}
 
 inline constexpr std::size_t kBytesBelowFrame = 0;
 // With room for the unwound locals of Weft's own calls.
