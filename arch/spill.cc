@@ -6,9 +6,9 @@ namespace weft::arch {
 
 WEFT_OPAQUE void CallWithRegistersOnStack(void (*function)(void*),
                                           void* argument) {
-  __builtin_unwind_init();
+  WEFT_SPILL_REGISTERS();
   function(argument);
-  asm volatile("");  // A tail call would take them off again.
+  WEFT_SIDE_EFFECT();  // A tail call would take them off again.
 }
 
 }  // namespace weft::arch

@@ -130,7 +130,7 @@ class BasicContext {
     return {BasicContext(transfer.from), transfer.data};
   }
 
-  __attribute__((noinline, cold)) static arch::Transfer RunOnTop(
+  WEFT_NOINLINE WEFT_COLD static arch::Transfer RunOnTop(
       arch::Transfer transfer) {
     const auto* request = static_cast<const OnTop*>(
         std::exchange(internal::Thread().on_top, nullptr));

@@ -23,6 +23,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/arch/attributes.h"
 #include "weft/fiber.h"
 #include "weft/internal/coroutine_base.h"
 #include "weft/internal/pull_range.h"
@@ -75,7 +76,7 @@ class Sink : public internal::CoroutineBase<Sink<T>, Source<T>&>,
     std::invoke(body, source);
   }
 
-  __attribute__((noinline)) void RunToFirstPull() {
+  WEFT_NOINLINE void RunToFirstPull() {
     internal::Resume(*this->fiber_, nullptr);
   }
 

@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "weft/arch/attributes.h"
 #include "weft/internal/fiber_record.h"
 
 namespace weft {
@@ -54,8 +55,8 @@ class WEFT_API UntypedLocal {
     return nullptr;
   }
 
-  __attribute__((cold)) void* Create(void* (*create)(),
-                                     void (*destroy)(void*) noexcept) const;
+  WEFT_COLD void* Create(void* (*create)(),
+                         void (*destroy)(void*) noexcept) const;
 
  private:
   // The low half is the index, which no table reaches until first use.

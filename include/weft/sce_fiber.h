@@ -17,11 +17,7 @@
 
 /* For what is called on a context: binding a symbol lazily takes kilobytes of
  * stack. A compiler without the attribute needs the linker's `-z now`. */
-#if defined(__ELF__) && __has_attribute(noplt)
-#define WEFT_GUEST_API WEFT_API __attribute__((noplt))
-#else
-#define WEFT_GUEST_API WEFT_API
-#endif
+#define WEFT_GUEST_API WEFT_API WEFT_NO_PLT
 
 #define WEFT_SCE_EXPORT WEFT_GUEST_API int32_t WEFT_SCE_ABI
 

@@ -8,71 +8,51 @@
 
 #include "weft/arch/attributes.h"
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarators.
-#ifdef __ELF__
-#define WEFT_HOOK(result, name, symbol, ...) \
-  __attribute__((weak)) result name(__VA_ARGS__) noexcept asm(symbol)
-#else
-#define WEFT_HOOK(result, name, symbol, ...) \
-  inline result (*name)(__VA_ARGS__) noexcept = nullptr
-#endif
-// NOLINTEND(bugprone-macro-parentheses)
-
-// For code that runs while a sanitizer and the CPU disagree on the stack, or
-// that reads the frames of others. It may call only functions like itself and
-// those that are always inlined. WEFT_INVISIBLE also keeps the function out of
-// ThreadSanitizer's call stacks, for one that starts and ends on different
-// ones.
-#ifdef __clang__
-#define WEFT_INVISIBLE \
-  WEFT_UNSANITIZED __attribute__((disable_sanitizer_instrumentation))
-#define WEFT_UNSANITIZED \
-  __attribute__((noinline, no_sanitize("address", "memory", "thread")))
-#else
-#define WEFT_INVISIBLE WEFT_UNSANITIZED
-#define WEFT_UNSANITIZED \
-  __attribute__((noinline, no_sanitize("address", "thread")))
-#endif
-
 namespace weft::internal {
 
 namespace asan {
-WEFT_HOOK(void, StartSwitch, "__sanitizer_start_switch_fiber",
-          void** save_fake_stack, const void* bottom, std::size_t size);
-WEFT_HOOK(void, FinishSwitch, "__sanitizer_finish_switch_fiber",
-          void* fake_stack, const void** old_bottom, std::size_t* old_size);
-WEFT_HOOK(void*, CurrentFakeStack, "__asan_get_current_fake_stack");
-WEFT_HOOK(void*, FindFakeFrame, "__asan_addr_is_in_fake_stack",
-          void* fake_stack, void* address, void** begin, void** end);
-WEFT_HOOK(int, IsPoisoned, "__asan_address_is_poisoned", const void* address);
-WEFT_HOOK(void, Unpoison, "__asan_unpoison_memory_region", const void* begin,
-          std::size_t size);
+WEFT_OPTIONAL_FUNCTION(void, StartSwitch, "__sanitizer_start_switch_fiber",
+                       void** save_fake_stack, const void* bottom,
+                       std::size_t size);
+WEFT_OPTIONAL_FUNCTION(void, FinishSwitch, "__sanitizer_finish_switch_fiber",
+                       void* fake_stack, const void** old_bottom,
+                       std::size_t* old_size);
+WEFT_OPTIONAL_FUNCTION(void*, CurrentFakeStack,
+                       "__asan_get_current_fake_stack");
+WEFT_OPTIONAL_FUNCTION(void*, FindFakeFrame, "__asan_addr_is_in_fake_stack",
+                       void* fake_stack, void* address, void** begin,
+                       void** end);
+WEFT_OPTIONAL_FUNCTION(int, IsPoisoned, "__asan_address_is_poisoned",
+                       const void* address);
+WEFT_OPTIONAL_FUNCTION(void, Unpoison, "__asan_unpoison_memory_region",
+                       const void* begin, std::size_t size);
 }  // namespace asan
 
 namespace lsan {
-WEFT_HOOK(void, AddRoots, "__lsan_register_root_region", const void* begin,
-          std::size_t size);
-WEFT_HOOK(void, RemoveRoots, "__lsan_unregister_root_region", const void* begin,
-          std::size_t size);
+WEFT_OPTIONAL_FUNCTION(void, AddRoots, "__lsan_register_root_region",
+                       const void* begin, std::size_t size);
+WEFT_OPTIONAL_FUNCTION(void, RemoveRoots, "__lsan_unregister_root_region",
+                       const void* begin, std::size_t size);
 }  // namespace lsan
 
 namespace msan {
-WEFT_HOOK(void, StartSwitch, "__msan_start_switch_fiber", const void* bottom,
-          std::size_t size);
-WEFT_HOOK(void, FinishSwitch, "__msan_finish_switch_fiber",
-          const void** old_bottom, std::size_t* old_size);
-WEFT_HOOK(void, Unpoison, "__msan_unpoison", const void* begin,
-          std::size_t size);
+WEFT_OPTIONAL_FUNCTION(void, StartSwitch, "__msan_start_switch_fiber",
+                       const void* bottom, std::size_t size);
+WEFT_OPTIONAL_FUNCTION(void, FinishSwitch, "__msan_finish_switch_fiber",
+                       const void** old_bottom, std::size_t* old_size);
+WEFT_OPTIONAL_FUNCTION(void, Unpoison, "__msan_unpoison", const void* begin,
+                       std::size_t size);
 }  // namespace msan
 
 namespace tsan {
-WEFT_HOOK(void*, CurrentFiber, "__tsan_get_current_fiber");
-WEFT_HOOK(void*, CreateFiber, "__tsan_create_fiber", unsigned flags);
-WEFT_HOOK(void, DestroyFiber, "__tsan_destroy_fiber", void* fiber);
-WEFT_HOOK(void, SwitchToFiber, "__tsan_switch_to_fiber", void* fiber,
-          unsigned flags);
-WEFT_HOOK(void, Acquire, "__tsan_acquire", const void* address);
-WEFT_HOOK(void, Release, "__tsan_release", const void* address);
+WEFT_OPTIONAL_FUNCTION(void*, CurrentFiber, "__tsan_get_current_fiber");
+WEFT_OPTIONAL_FUNCTION(void*, CreateFiber, "__tsan_create_fiber",
+                       unsigned flags);
+WEFT_OPTIONAL_FUNCTION(void, DestroyFiber, "__tsan_destroy_fiber", void* fiber);
+WEFT_OPTIONAL_FUNCTION(void, SwitchToFiber, "__tsan_switch_to_fiber",
+                       void* fiber, unsigned flags);
+WEFT_OPTIONAL_FUNCTION(void, Acquire, "__tsan_acquire", const void* address);
+WEFT_OPTIONAL_FUNCTION(void, Release, "__tsan_release", const void* address);
 }  // namespace tsan
 
 // ThreadSanitizer sees no atomics in a Weft that was built without it. Call the
@@ -90,7 +70,5 @@ WEFT_ALWAYS_INLINE void AnnotateAcquire(const void* address) noexcept {
 }
 
 }  // namespace weft::internal
-
-#undef WEFT_HOOK
 
 #endif  // WEFT_RUNTIME_BASE_SANITIZERS_H_

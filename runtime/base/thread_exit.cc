@@ -6,6 +6,7 @@
 
 #include "runtime/base/modules.h"
 #include "runtime/base/process.h"
+#include "weft/arch/attributes.h"
 
 namespace weft::internal::os {
 namespace {
@@ -24,17 +25,19 @@ void RunHooks(void* first) {
 
 // Done at load time, so that no signal handler waits here for its own thread.
 // An earlier static constructor may need the key sooner.
-__attribute__((constructor)) void MakeExitKey() {
+void MakeExitKey() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, [] {
     has_exit_key = pthread_key_create(&exit_key, RunHooks) == 0;
   });
 }
+WEFT_RUN_AT_LOAD(MakeExitKey);
 
 // Ending threads, fault handlers and workers call into Weft long after a
 // dlclose. This runs at load time, since a later call could wait for the
 // dynamic linker's lock while its holder waits for Weft.
-__attribute__((constructor)) void StayLoaded() { PinModule(); }
+void StayLoaded() { PinModule(); }
+WEFT_RUN_AT_LOAD(StayLoaded);
 
 }  // namespace
 

@@ -9,6 +9,7 @@
 #include "runtime/context/library_switch.h"
 #include "runtime/fiber/fiber_hibernation.h"
 #include "runtime/fiber/other_copies.h"
+#include "weft/arch/attributes.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
@@ -59,7 +60,7 @@ weft_status MakeResumable(FiberRecord& fiber) {
 }
 
 // Apart, so that the usual path needs no frame of its own.
-__attribute__((noinline, cold)) weft_status ResumeSlowly(FiberRecord* fiber) {
+WEFT_NOINLINE WEFT_COLD weft_status ResumeSlowly(FiberRecord* fiber) {
   if (!fiber) return WEFT_ERROR_NULL;
   if (fiber->progress == Progress::kDone) return WEFT_ERROR_DONE;
   if (const weft_status status = MakeResumable(*fiber)) return status;
@@ -73,7 +74,7 @@ WEFT_ALWAYS_INLINE weft_status TailSuspend(const ThreadState& thread,
   return TailSwitchForStatus(thread, &fiber.frame, frame, nullptr);
 }
 
-__attribute__((noinline, cold)) weft_status SuspendSlowly() {
+WEFT_NOINLINE WEFT_COLD weft_status SuspendSlowly() {
   FiberRecord*& running = RunningSlot();
   RequireCallerOnRunningFiber();
   if (!IfOfC(running)) {

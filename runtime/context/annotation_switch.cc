@@ -35,7 +35,7 @@ struct ThreadAnnotation {
 // Call it again after a switch: the context may have changed threads.
 WEFT_UNSANITIZED WEFT_OPAQUE ThreadAnnotation& ThisThread() {
   static constinit thread_local ThreadAnnotation thread = {};
-  asm volatile("");
+  WEFT_SIDE_EFFECT();
   return thread;
 }
 
@@ -108,7 +108,7 @@ WEFT_UNSANITIZED void Arrive(Annotation& self, void* from) {
   Park(*thread.departed, from);
   if (thread.old_sp) {
     AnnotateRelease(thread.old_sp);
-    __atomic_store_n(thread.old_sp, from, __ATOMIC_RELEASE);
+    WEFT_ATOMIC_STORE(thread.old_sp, from, RELEASE);
   }
 }
 
@@ -119,8 +119,7 @@ struct ThreadEnd {
     Annotation* const left = thread.running;
     const auto* frame = static_cast<std::byte*>(thread.own.frame);
     if (!left || !frame ||
-        Holds(left->stack.limit, SizeOf(left->stack),
-              __builtin_frame_address(0))) {
+        Holds(left->stack.limit, SizeOf(left->stack), WEFT_FRAME_ADDRESS())) {
       return;
     }
     if (asan::Unpoison) asan::Unpoison(frame, thread.own.stack.top - frame);
@@ -133,7 +132,7 @@ struct ThreadEnd {
 // Gives the running context's annotation, which may be `spare`. The caller's
 // registers must be on its stack.
 WEFT_UNSANITIZED Annotation& PrepareToSuspend(Annotation& spare) {
-  const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
+  const auto* here = static_cast<std::byte*>(WEFT_FRAME_ADDRESS());
   ThreadAnnotation& thread = ThisThread();
   // `own` is taken if this is another thread's stack, or one of the user's.
   Annotation& unprimed = thread.own.frame ? spare : thread.own;
@@ -202,7 +201,7 @@ void* PrimeCallBelow(arch::StackExtent stack, void* frame,
 WEFT_UNSANITIZED arch::Transfer AnnotatedSwitch(void** old_sp, void* new_sp,
                                                 void* data,
                                                 arch::Fp fp) noexcept {
-  __builtin_unwind_init();
+  WEFT_SPILL_REGISTERS();
   Annotation spare = {};
   Annotation& self = PrepareToSuspend(spare);
   Depart(self, old_sp, *AnnotationBelow(new_sp));
@@ -218,7 +217,7 @@ WEFT_UNSANITIZED void AnnotatedLeave(void* new_sp, void* data,
   Annotation& self = *ThisThread().running;
   self.roots.Clear();
   self.body_roots.Clear();
-  const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
+  const auto* here = static_cast<std::byte*>(WEFT_FRAME_ADDRESS());
   if (asan::Unpoison) asan::Unpoison(here, self.stack.top - here);
   Depart(self, nullptr, *AnnotationBelow(new_sp));
   if (fp == arch::Fp::kShared) arch::Leave<arch::Fp::kShared>(new_sp, data);

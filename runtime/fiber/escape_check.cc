@@ -13,6 +13,7 @@
 #include "runtime/base/system_stack.h"
 #include "runtime/stack/lookup.h"
 #include "runtime/stack/os.h"
+#include "weft/arch/attributes.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/size_class.h"
 #include "weft/internal/stack_record.h"
@@ -75,7 +76,7 @@ void RequireCallerOnRunningFiber() noexcept {
   FiberRecord* fiber = RunningSlot();
   // Guest fibers and their host calls may use any stack, the thread's too.
   if (!fiber || Thread().attachment) return;
-  RequireInside(*fiber, static_cast<std::byte*>(__builtin_frame_address(0)));
+  RequireInside(*fiber, static_cast<std::byte*>(WEFT_FRAME_ADDRESS()));
   // The caller may be about to suspend the fiber around a generator.
   for (; fiber->kind == FiberKind::kCoroutine && fiber->resumer.frame;
        fiber = fiber->parent) {

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "runtime/stack/pages.h"
+#include "weft/arch/attributes.h"
 #include "weft/fiber.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/switch.h"
@@ -23,7 +24,7 @@ std::error_code HibernateAt(FiberRecord& fiber, void* frame) {
 
 std::error_code Hibernate(FiberRecord& fiber) noexcept {
   if (fiber.progress == Progress::kDone || fiber.hibernation) return {};
-  void* frame = __atomic_exchange_n(&fiber.frame, nullptr, __ATOMIC_ACQUIRE);
+  void* frame = WEFT_ATOMIC_EXCHANGE(&fiber.frame, nullptr, ACQUIRE);
   if (!frame) DieAbout(fiber, "was told to hibernate while it is running");
 
   // Each fiber that waits for a nested one stopped at that one's resumer frame.
@@ -32,7 +33,7 @@ std::error_code Hibernate(FiberRecord& fiber) noexcept {
     own_frame = inner->resumer.frame;
   }
   if (const std::error_code error = HibernateAt(fiber, own_frame)) {
-    __atomic_store_n(&fiber.frame, frame, __ATOMIC_RELEASE);
+    WEFT_ATOMIC_STORE(&fiber.frame, frame, RELEASE);
     return error;
   }
   own_frame = frame;
@@ -40,7 +41,7 @@ std::error_code Hibernate(FiberRecord& fiber) noexcept {
     HibernateAt(*inner, own_frame);  // One that cannot stays as it is.
     own_frame = inner->resumer.frame;
   }
-  __atomic_store_n(&fiber.hibernation, frame, __ATOMIC_RELEASE);
+  WEFT_ATOMIC_STORE(&fiber.hibernation, frame, RELEASE);
   return {};
 }
 
@@ -49,13 +50,12 @@ std::size_t HighWater(FiberRecord& fiber) noexcept {
 }
 
 void* Wake(FiberRecord& fiber, std::error_code& error) noexcept {
-  void* frame =
-      __atomic_exchange_n(&fiber.hibernation, nullptr, __ATOMIC_ACQUIRE);
+  void* frame = WEFT_ATOMIC_EXCHANGE(&fiber.hibernation, nullptr, ACQUIRE);
   if (!frame) return nullptr;
   for (FiberRecord* inner = fiber.innermost;; inner = inner->parent) {
     error = WakeStack(StackOf(*inner));
     if (error) {
-      __atomic_store_n(&fiber.hibernation, frame, __ATOMIC_RELEASE);
+      WEFT_ATOMIC_STORE(&fiber.hibernation, frame, RELEASE);
       return nullptr;
     }
     if (inner == &fiber) return frame;

@@ -23,7 +23,7 @@ enum Activity : int { kNothing = 0, kFiber = 1, kTask = 2 };
 // What this copy runs on the calling thread. `askers_slot` is the RunningSlot
 // of the copy that asks: two that the dynamic linker has given one slot are
 // one.
-extern "C" WEFT_LOCAL __attribute__((used)) int weft_copy_activity(
+extern "C" WEFT_LOCAL WEFT_USED int weft_copy_activity(
     const void* askers_slot) noexcept {
   Activity activity = kNothing;
   if (askers_slot == &RunningSlot()) return activity;
@@ -42,7 +42,7 @@ namespace {
 void Refuse(Activity least) {
   // The search takes the dynamic linker's lock, which most callers are spared.
   const std::span<std::byte> stack = SystemStack();
-  const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
+  const auto* here = static_cast<std::byte*>(WEFT_FRAME_ADDRESS());
   if (std::less()(stack.data(), here) &&
       std::less()(here, stack.data() + stack.size())) {
     return;

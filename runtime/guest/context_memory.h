@@ -8,8 +8,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 
 #include "runtime/guest/record.h"
+#include "weft/arch/attributes.h"
 #include "weft/sce_fiber.h"
 
 namespace weft::guest::internal {
@@ -28,7 +30,9 @@ WEFT_ALWAYS_INLINE std::byte* ContextOf(const Record& record) {
 
 WEFT_ALWAYS_INLINE bool HasSignature(const std::byte* context) {
   std::uint64_t word;
-  std::memcpy(&word, __builtin_assume_aligned(context, 16), sizeof word);
+  std::memcpy(&word,
+              std::assume_aligned<16>(static_cast<const std::byte*>(context)),
+              sizeof word);
   return word == kSignature;
 }
 

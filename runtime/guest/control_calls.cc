@@ -21,8 +21,7 @@
 #include "weft/sce_fiber.h"
 
 // Level 1 only reads the caller's register as this function saved it.
-#pragma GCC diagnostic ignored "-Wframe-address"
-#define WEFT_CALLER_FRAME_POINTER() __builtin_frame_address(1)
+WEFT_IGNORE_WARNING("-Wframe-address")
 
 namespace weft::guest::internal {
 namespace {
@@ -31,7 +30,7 @@ using ::weft::internal::Thread;
 using Call = Request::Call;
 
 // These have the exports' convention, so that calls to them are tail calls.
-#define WEFT_SLOW_PATH [[gnu::noinline]] std::int32_t WEFT_SCE_ABI
+#define WEFT_SLOW_PATH WEFT_NOINLINE std::int32_t WEFT_SCE_ABI
 
 // Apart from Submit, so that a request takes no room on a context.
 template <Call kCall>

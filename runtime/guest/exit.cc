@@ -42,7 +42,7 @@ void CallAfterExit(void* /*data*/, void* /*from*/, void* argument) {
   exit.function(exit.argument);
   RequireGuestThread().errand = &exit;
   Delegate(FinishExit);
-  __builtin_trap();
+  WEFT_TRAP();
 }
 
 Resumption ExitJob(GuestThread& thread, void* /*caller*/) {

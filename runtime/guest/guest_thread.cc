@@ -41,7 +41,7 @@ struct Locals {
 
 WEFT_OPAQUE Locals& FreshLocals() {
   static constinit thread_local Locals locals = {};
-  asm volatile("");
+  WEFT_SIDE_EFFECT();
   return locals;
 }
 

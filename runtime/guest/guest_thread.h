@@ -109,10 +109,8 @@ template <typename Function>
 WEFT_ALWAYS_INLINE std::int32_t WithRoom(Function function) {
   struct Errand {
     // Apart from Do: MinGW's GCC cannot put cleanups in a System V function.
-    [[gnu::noinline]] static std::int32_t Work(Function& work) {
-      return work();
-    }
-    [[gnu::noinline]] static std::int32_t WEFT_SCE_ABI Do(Function& work) {
+    WEFT_NOINLINE static std::int32_t Work(Function& work) { return work(); }
+    WEFT_NOINLINE static std::int32_t WEFT_SCE_ABI Do(Function& work) {
       return Work(work);
     }
     static Resumption Job(GuestThread& thread, void* caller) {

@@ -65,7 +65,7 @@ void WEFT_SCE_ABI StartFiber(void* /*data*/, void* /*from*/, void* /*unused*/) {
   thread.running->entry(thread.running->arg_on_initialize,
                         thread.request.value);
   Delegate(ReportEntryReturned);
-  __builtin_trap();
+  WEFT_TRAP();
 }
 
 void* PrimeRunningFiber(GuestThread& thread) {

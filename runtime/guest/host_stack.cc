@@ -116,8 +116,8 @@ StackRecord* EndLoan(Record& fiber) {
 
 // Not inline: the registers that it saves would stay on the context while the
 // caller waits for the steward.
-[[gnu::noinline]] void MakeVisit(Visit& visit, const arch::StackExtent& stack,
-                                 void (*function)(void*), void* argument) {
+WEFT_NOINLINE void MakeVisit(Visit& visit, const arch::StackExtent& stack,
+                             void (*function)(void*), void* argument) {
   visit.function = function;
   visit.argument = argument;
   const ThreadState& state = Thread();
@@ -130,7 +130,7 @@ StackRecord* EndLoan(Record& fiber) {
 }
 
 // Likewise: on Win64 a caller of Delegate saves ten vector registers.
-[[gnu::noinline]] std::int32_t DelegateApart(Job job) { return Delegate(job); }
+WEFT_NOINLINE std::int32_t DelegateApart(Job job) { return Delegate(job); }
 
 Resumption AcquireSpareJob(GuestThread& thread, void* caller) {
   return {caller, AcquireSpare(thread) ? SCE_OK : SCE_FIBER_ERROR_AGAIN};

@@ -8,6 +8,7 @@
 #include "runtime/guest/context_memory.h"
 #include "runtime/guest/guest_thread.h"
 #include "runtime/guest/record.h"
+#include "weft/arch/attributes.h"
 #include "weft/guest.h"
 #include "weft/internal/outcome.h"
 #include "weft/internal/raise.h"
@@ -34,7 +35,7 @@ std::vector<FiberInfo> DescribeAll() {
   return fibers;
 }
 
-[[noreturn, gnu::noinline]] void RaiseNoMemory() {
+[[noreturn]] WEFT_NOINLINE void RaiseNoMemory() {
   weft::internal::Raise(std::make_error_code(std::errc::not_enough_memory),
                         "weft::guest::ListFibers");
 }

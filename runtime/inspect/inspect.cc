@@ -84,7 +84,7 @@ FiberInfo Describe(FiberRecord& fiber, const void* caller_frame) {
 
 WEFT_OPAQUE void VisitAll(void (*visit)(FiberRecord&, const FiberInfo&, void*),
                           void* argument) {
-  const void* here = __builtin_frame_address(0);
+  const void* here = WEFT_FRAME_ADDRESS();
   FindFrames();
   ForEachRecord([&](FiberRecord& fiber) {
     visit(fiber, Describe(fiber, here), argument);

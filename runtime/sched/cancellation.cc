@@ -7,6 +7,7 @@
 
 #include "runtime/base/system_stack.h"
 #include "runtime/sched/os.h"
+#include "weft/arch/attributes.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/thread_state.h"
 
@@ -26,7 +27,7 @@ bool CanUnwindForCancellation() noexcept {
   }
   // A Context or CallOnStack shows only in the stack pointer.
   const std::span<std::byte> stack = SystemStack();
-  const auto* here = static_cast<std::byte*>(__builtin_frame_address(0));
+  const auto* here = static_cast<std::byte*>(WEFT_FRAME_ADDRESS());
   return std::less()(stack.data(), here) &&
          std::less()(here, stack.data() + stack.size());
 }

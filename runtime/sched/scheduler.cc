@@ -13,6 +13,7 @@
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
+#include "weft/arch/attributes.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/raise.h"
 #include "weft/internal/switch.h"
@@ -43,8 +44,7 @@ std::unique_ptr<Pool> CreateOrRaise(const SchedulerOptions& options) {
 }
 
 // For a caller that is not one of the pool's tasks, or that has an exception.
-__attribute__((noinline)) int SubmitSlowly(Pool& pool,
-                                           internal::TaskState& task) noexcept {
+WEFT_NOINLINE int SubmitSlowly(Pool& pool, internal::TaskState& task) noexcept {
   Worker* worker = Worker::Current();
   if (worker && &worker->pool() == &pool) {
     worker->Spawn(task);

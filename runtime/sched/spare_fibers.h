@@ -13,6 +13,7 @@
 
 #include "runtime/base/errno_saver.h"
 #include "runtime/sched/clock.h"
+#include "weft/arch/attributes.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 
@@ -81,7 +82,7 @@ class SpareFibers {
   static constexpr std::chrono::seconds kPeriod{1};
 
   // A std::vector would throw when memory runs out, in the middle of a switch.
-  __attribute__((cold, noinline)) bool Grow() {
+  WEFT_COLD WEFT_NOINLINE bool Grow() {
     const ErrnoSaver keep_errno;
     const std::size_t capacity = std::max<std::size_t>(2 * capacity_, 64);
     std::unique_ptr<FiberRecord*[]> larger(new (std::nothrow)

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <mutex>
 #include <utility>
 
@@ -207,9 +208,10 @@ void ConditionVariable::NotifyAll() noexcept {
 
 void WaitGroup::Add(std::ptrdiff_t count) noexcept {
   lock_.lock();
-  if (__builtin_add_overflow(count_, count, &count_)) {
+  if (count > PTRDIFF_MAX - count_) {
     internal::Die("the count of a WaitGroup overflowed");
   }
+  count_ += count;
   if (count_ < 0) internal::Die("the count of a WaitGroup went below zero");
   internal::Waiter* waiters = count_ == 0 ? ClaimAll(waiters_) : nullptr;
   lock_.unlock();

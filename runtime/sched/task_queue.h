@@ -11,6 +11,7 @@
 #include <span>
 #include <utility>
 
+#include "weft/arch/attributes.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/spin_lock.h"
 #include "weft/internal/task_record.h"
@@ -120,7 +121,7 @@ class alignas(kCacheLine) TaskQueue {
     pops_.store(progress() + 1, std::memory_order_relaxed);
   }
 
-  __attribute__((cold, noinline)) void Grow(std::size_t needed) {
+  WEFT_COLD WEFT_NOINLINE void Grow(std::size_t needed) {
     std::size_t capacity = 64;
     while (capacity < needed) capacity *= 2;
     std::unique_ptr<TaskRecord*[]> slots(new (std::nothrow)

@@ -10,6 +10,7 @@
 #include "runtime/sched/clock.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"
+#include "weft/arch/attributes.h"
 #include "weft/internal/parking.h"
 #include "weft/internal/spin_lock.h"
 #include "weft/scheduler.h"
@@ -17,7 +18,7 @@
 namespace weft::internal {
 namespace {
 
-__attribute__((noinline)) void UnparkSlowly(Waiter& waiter) {
+WEFT_NOINLINE void UnparkSlowly(Waiter& waiter) {
   if (!waiter.task) return UnparkThread(waiter);
   TaskRecord& task = *waiter.task;
   auto& home = static_cast<Worker&>(*waiter.worker);

@@ -14,6 +14,7 @@
 #include "runtime/sched/clock.h"
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
+#include "weft/arch/attributes.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
 #include "weft/internal/parking.h"
@@ -100,7 +101,7 @@ void Worker::FireTimers(Clock::time_point now) {
   std::array<Waiter*, kBatch> due;
   int count = 0;
   while (count < kBatch && (due[count] = timers_.PopDue(now))) {
-    __builtin_prefetch(due[count++], 1);
+    WEFT_PREFETCH_FOR_WRITE(due[count++]);
   }
   if (count == kBatch)
     picks_until_maintenance =
@@ -119,8 +120,8 @@ void Worker::PrefetchReady() {
   int count = 0;
   for (TaskRecord* task = ready_; task && count < kBatch; task = task->next) {
     if (!task->fiber) break;
-    __builtin_prefetch(fibers[count++] = task->fiber, 1);
-    __builtin_prefetch(&task->fiber->waiting_for, 1);
+    WEFT_PREFETCH_FOR_WRITE(fibers[count++] = task->fiber);
+    WEFT_PREFETCH_FOR_WRITE(&task->fiber->waiting_for);
   }
   if (count == kBatch)
     picks_until_maintenance =
@@ -128,8 +129,8 @@ void Worker::PrefetchReady() {
   for (const FiberRecord* fiber : std::span(fibers.data(), count)) {
     const auto frame = reinterpret_cast<std::uintptr_t>(PeekFrame(*fiber));
     for (std::size_t line = 0; line < kPrefetchedLines; ++line) {
-      __builtin_prefetch(
-          reinterpret_cast<void*>(frame + (line - 1) * kCacheLine), 1);
+      WEFT_PREFETCH_FOR_WRITE(
+          reinterpret_cast<void*>(frame + (line - 1) * kCacheLine));
     }
   }
 }

@@ -25,12 +25,12 @@
 namespace weft::internal {
 namespace {
 
-__attribute__((noinline)) void BlockThread(Waiter& waiter) {
+WEFT_NOINLINE void BlockThread(Waiter& waiter) {
   const NoCancelScope no_cancel;
   ParkThread(waiter, kNever);
 }
 
-__attribute__((noinline)) void YieldThread() {
+WEFT_NOINLINE void YieldThread() {
   RefuseTaskOfAnotherCopy();
   std::this_thread::yield();
 }

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "runtime/stack/os.h"
+#include "weft/arch/attributes.h"
 
 namespace weft::internal::os {
 namespace {
@@ -23,8 +24,7 @@ const void* FaultAddress(const EXCEPTION_RECORD& record) {
     return reinterpret_cast<const void*>(record.ExceptionInformation[1]);
   }
   // An overflow need not give its address, but the handler runs in the guard.
-  return code == EXCEPTION_STACK_OVERFLOW ? __builtin_frame_address(0)
-                                          : nullptr;
+  return code == EXCEPTION_STACK_OVERFLOW ? WEFT_FRAME_ADDRESS() : nullptr;
 }
 
 // A guard page works once, so a reported fault must not be survived. Only the

@@ -13,6 +13,7 @@
 #include "runtime/base/process.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/slab.h"
+#include "weft/arch/attributes.h"
 #include "weft/internal/size_class.h"
 #include "weft/internal/stack_cache.h"
 #include "weft/internal/stack_record.h"
@@ -267,13 +268,14 @@ constinit Pool pool;
 // count, so that it does not meet a value that a record has from the parent.
 constinit std::atomic<std::uint32_t> fault_offset = 0;
 
-__attribute__((constructor)) void HoldPoolAcrossForks() {
+void HoldPoolAcrossForks() {
   os::AroundFork([] { PoolMutex().lock(); }, [] { PoolMutex().unlock(); },
                  [] {
                    fault_offset += 0x9e37'79b9;
                    PoolMutex().unlock();
                  });
 }
+WEFT_RUN_AT_LOAD(HoldPoolAcrossForks);
 
 }  // namespace
 

@@ -5,12 +5,13 @@
 
 #include "runtime/base/sanitizers.h"
 #include "runtime/base/valgrind.h"
+#include "weft/arch/attributes.h"
 
 namespace weft::internal {
 namespace {
 
 // Volatile, or a loop could become a call that a sanitizer intercepts.
-using RawWord __attribute__((may_alias)) = volatile Word;
+using RawWord WEFT_MAY_ALIAS = volatile Word;
 
 }  // namespace
 

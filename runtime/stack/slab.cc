@@ -9,6 +9,7 @@
 #include "runtime/base/debug_layout.h"
 #include "runtime/base/sanitizers.h"
 #include "runtime/stack/os.h"
+#include "weft/arch/attributes.h"
 #include "weft/internal/size_class.h"
 #include "weft/internal/stack_cache.h"
 #include "weft/internal/stack_record.h"
@@ -41,7 +42,7 @@ std::size_t TableBytes(std::size_t slots) {
 constinit std::size_t own_mapping_budget = 4096;
 
 // GCC and Clang lay out mixed public and private members in order.
-#pragma GCC diagnostic ignored "-Winvalid-offsetof"
+WEFT_IGNORE_WARNING("-Winvalid-offsetof")
 struct SlabLayout {
   static constexpr std::size_t kCarved = offsetof(Slab, carved_);
   static constexpr std::size_t kNext = offsetof(Slab, next_mapped_);

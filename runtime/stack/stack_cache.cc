@@ -130,8 +130,8 @@ StackRecord* Handed(StackRecord* stack) {
   return stack;
 }
 
-__attribute__((noinline)) StackRecord* AcquireSlowly(std::size_t size_class,
-                                                     std::error_code& error) {
+WEFT_NOINLINE StackRecord* AcquireSlowly(std::size_t size_class,
+                                         std::error_code& error) {
   Cache* cache = OpenCache();
   const std::size_t spares =
       cache ? std::min(cache->Room(), kCacheBytes / 2) / kClassBytes[size_class]
@@ -159,7 +159,7 @@ WEFT_ALWAYS_INLINE StackRecord* Acquire(std::size_t size_class,
   return Handed(cache->Pop(size_class));
 }
 
-__attribute__((noinline)) void ReleaseSlowly(StackRecord* stack) {
+WEFT_NOINLINE void ReleaseSlowly(StackRecord* stack) {
   Cache* cache = OpenCache();
   const std::size_t size_class = stack->size_class;
   stack->next = nullptr;
@@ -172,8 +172,8 @@ __attribute__((noinline)) void ReleaseSlowly(StackRecord* stack) {
   }
 }
 
-__attribute__((cold, noinline)) StackRecord* Refuse(StackError cause,
-                                                    std::error_code& error) {
+WEFT_COLD WEFT_NOINLINE StackRecord* Refuse(StackError cause,
+                                            std::error_code& error) {
   error = cause;
   return nullptr;
 }

@@ -103,7 +103,7 @@ WEFT_ALWAYS_INLINE std::uintptr_t StackPointer() noexcept {
   asm(WEFT_READ_STACK_POINTER : "=r"(address));
   return address;
 #else
-  return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  return reinterpret_cast<std::uintptr_t>(WEFT_FRAME_ADDRESS());
 #endif
 }
 

@@ -29,26 +29,24 @@
 #endif
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names.
-#define WEFT_DECLARE_THREAD_LOCAL(Type, Accessor, symbol)                 \
-  WEFT_DECLARE_ADDRESS_CACHE(symbol)                                      \
-  extern "C" WEFT_API                                                     \
-      __attribute__((returns_nonnull)) void* symbol##_address() noexcept; \
-  WEFT_ALWAYS_INLINE Type& Accessor() noexcept {                          \
-    void* address;                                                        \
-    WEFT_FIND_THREAD_LOCAL(address, symbol);                              \
-    return *static_cast<Type*>(address);                                  \
+#define WEFT_DECLARE_THREAD_LOCAL(Type, Accessor, symbol)                     \
+  WEFT_DECLARE_ADDRESS_CACHE(symbol)                                          \
+  extern "C" WEFT_API WEFT_RETURNS_NONNULL void* symbol##_address() noexcept; \
+  WEFT_ALWAYS_INLINE Type& Accessor() noexcept {                              \
+    void* address;                                                            \
+    WEFT_FIND_THREAD_LOCAL(address, symbol);                                  \
+    return *static_cast<Type*>(address);                                      \
   }
 
-#define WEFT_DEFINE_THREAD_LOCAL(Type, symbol, ...)                   \
-  extern "C" {                                                        \
-  WEFT_DEFINE_ADDRESS_CACHE(symbol)                                   \
-  WEFT_API __attribute__((used)) constinit thread_local Type symbol = \
-      __VA_ARGS__;                                                    \
-  WEFT_OPAQUE void* symbol##_address() noexcept {                     \
-    asm volatile("");                                                 \
-    WEFT_CACHE_ADDRESS(symbol);                                       \
-    return &symbol;                                                   \
-  }                                                                   \
+#define WEFT_DEFINE_THREAD_LOCAL(Type, symbol, ...)                    \
+  extern "C" {                                                         \
+  WEFT_DEFINE_ADDRESS_CACHE(symbol)                                    \
+  WEFT_API WEFT_USED constinit thread_local Type symbol = __VA_ARGS__; \
+  WEFT_OPAQUE void* symbol##_address() noexcept {                      \
+    WEFT_SIDE_EFFECT();                                                \
+    WEFT_CACHE_ADDRESS(symbol);                                        \
+    return &symbol;                                                    \
+  }                                                                    \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 

@@ -3,7 +3,8 @@
 #ifndef WEFT_ARCH_TYPES_H_
 #define WEFT_ARCH_TYPES_H_
 
-#if __cplusplus < 202002L
+// cl gives the standard in use only as _MSVC_LANG.
+#if __cplusplus < 202002L && !(defined(_MSVC_LANG) && _MSVC_LANG >= 202002L)
 #error "Weft's C++ headers need C++20: compile with -std=c++20 or later."
 #endif
 

@@ -9,8 +9,7 @@
 
 namespace weft::internal {
 
-[[noreturn]] WEFT_API __attribute__((cold)) void Die(
-    std::string_view text) noexcept;
+[[noreturn]] WEFT_API WEFT_COLD void Die(std::string_view text) noexcept;
 
 }  // namespace weft::internal
 

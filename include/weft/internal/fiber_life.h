@@ -85,7 +85,7 @@ inline void DeleteFiber(FiberRecord* fiber) noexcept {
 WEFT_API void DestroyLocals(FiberRecord& fiber) noexcept;
 
 // Keeps the exception that left the body of `fiber`, for its resumer.
-WEFT_API __attribute__((cold)) void KeepException(FiberRecord& fiber) noexcept;
+WEFT_API WEFT_COLD void KeepException(FiberRecord& fiber) noexcept;
 
 struct FiberDeleter {
   void operator()(FiberRecord* fiber) const noexcept { DeleteFiber(fiber); }
@@ -107,7 +107,7 @@ WEFT_ALWAYS_INLINE void MarkDone(FiberRecord& fiber,
 }
 
 // Stops the process: `fiber` has ended, but is not the thread's running fiber.
-[[noreturn]] WEFT_API __attribute__((cold)) void DieOfMisplacedEnd(
+[[noreturn]] WEFT_API WEFT_COLD void DieOfMisplacedEnd(
     const FiberRecord& fiber) noexcept;
 
 // Gives the frame of the resumer of `fiber`, which is done and must leave to
@@ -146,9 +146,8 @@ WEFT_OPAQUE void StartFiber(void* word, void* /*from*/,
 #else
     fiber.can_unwind = false;
 #endif
-    failed = !CallCatching(
-        [&]() __attribute__((always_inline)) { body(fiber, word); },
-        [&] { KeepException(fiber); });
+    failed = !CallCatching([&]() WEFT_INLINE_LAMBDA { body(fiber, word); },
+                           [&] { KeepException(fiber); });
   }
   MarkDone(fiber, [](StackRecord& stack) { DestroyBody<Body>(stack); });
   void* resumer = ExitForGood(fiber);
@@ -197,8 +196,8 @@ WEFT_ALWAYS_INLINE FiberPtr TryMakeFiber(FiberKind kind, Function&& function,
   return fiber;
 }
 
-[[noreturn]] WEFT_API __attribute__((cold)) void RaiseAbout(
-    std::string_view name, std::error_code error);
+[[noreturn]] WEFT_API WEFT_COLD void RaiseAbout(std::string_view name,
+                                                std::error_code error);
 
 template <typename Body, typename Function>
 WEFT_ALWAYS_INLINE FiberPtr MakeFiber(FiberKind kind, Function&& function,

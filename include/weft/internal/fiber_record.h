@@ -99,7 +99,7 @@ inline FiberState StateOf(const FiberRecord& fiber) noexcept {
 }
 
 // Stops the process with: fiber "NAME" PROBLEM.
-[[noreturn]] WEFT_API __attribute__((cold)) void DieAbout(
+[[noreturn]] WEFT_API WEFT_COLD void DieAbout(
     const FiberRecord& fiber, std::string_view problem) noexcept;
 
 // The innermost fiber that runs on the calling thread, or the thread's own
@@ -108,10 +108,10 @@ WEFT_DECLARE_THREAD_LOCAL(FiberRecord*, RunningSlot, weft_running_fiber)
 
 // Stops the process if the caller is back on the stack of a resumer that still
 // waits for its fiber, as after a longjmp out of the fiber.
-WEFT_API __attribute__((cold)) void RequireCallerOnRunningFiber() noexcept;
+WEFT_API WEFT_COLD void RequireCallerOnRunningFiber() noexcept;
 
 // Gives the calling thread its record of kind kThread.
-WEFT_API __attribute__((cold)) void AdoptThread() noexcept;
+WEFT_API WEFT_COLD void AdoptThread() noexcept;
 
 // RunningSlot, with a record in it.
 WEFT_ALWAYS_INLINE FiberRecord*& AdoptedSlot() noexcept {

@@ -22,29 +22,28 @@ WEFT_ALWAYS_INLINE bool IsErrorWord(const void* word) noexcept {
 
 // The frame of a fiber that has none at hand. Stops the process if the fiber
 // cannot be resumed.
-WEFT_API __attribute__((cold, returns_nonnull)) void* RecoverFrame(
-    FiberRecord& fiber);
+WEFT_API WEFT_COLD WEFT_RETURNS_NONNULL void* RecoverFrame(FiberRecord& fiber);
 
 // Passes on to the resumer what ended the body of `fiber`.
-[[noreturn]] WEFT_API __attribute__((cold)) void Rethrow(FiberRecord& fiber);
+[[noreturn]] WEFT_API WEFT_COLD void Rethrow(FiberRecord& fiber);
 
 // Unwinds the running fiber, which is being destroyed. It returns only where an
 // exception would end the process; the next suspension then comes here again.
-WEFT_API __attribute__((cold)) void Unwind();
+WEFT_API WEFT_COLD void Unwind();
 
 // The fiber that this_fiber::Suspend means, unless that is simply the one
 // whose stack the caller is on.
 WEFT_API FiberRecord& SuspendableFiber() noexcept;
 
 WEFT_ALWAYS_INLINE void* PeekFrame(const FiberRecord& fiber) noexcept {
-  return __atomic_load_n(&fiber.frame, __ATOMIC_ACQUIRE);
+  return WEFT_ATOMIC_LOAD(&fiber.frame, ACQUIRE);
 }
 
 // Makes `fiber` the running one. The caller then switches to the fiber's frame,
 // publishing its own at `fiber.resumer.frame`.
 WEFT_ALWAYS_INLINE void Enter(FiberRecord*& running,
                               FiberRecord& fiber) noexcept {
-  __atomic_store_n(&fiber.frame, nullptr, __ATOMIC_RELAXED);
+  WEFT_ATOMIC_STORE(&fiber.frame, nullptr, RELAXED);
   fiber.parent = running;
   running = fiber.innermost;
 }
@@ -65,7 +64,7 @@ WEFT_ALWAYS_INLINE void* Exit(FiberRecord*& running,
 
 // Stops the process if the thread's attachment began inside `fiber`, whose
 // resumer would otherwise go on under it.
-WEFT_API __attribute__((cold)) void RequireOuterAttachment(
+WEFT_API WEFT_COLD void RequireOuterAttachment(
     const FiberRecord& fiber) noexcept;
 
 // Gives the word that comes back, which may be kErrorWord.
@@ -109,8 +108,7 @@ WEFT_ALWAYS_INLINE void* Suspend(FiberRecord*& running, FiberRecord& fiber,
   return word;
 }
 
-WEFT_API __attribute__((cold)) void RequireAroundCaller(
-    FiberRecord& fiber) noexcept;
+WEFT_API WEFT_COLD void RequireAroundCaller(FiberRecord& fiber) noexcept;
 
 // Suspends a coroutine through its handle, which the user may have taken
 // anywhere.

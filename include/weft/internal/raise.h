@@ -26,8 +26,8 @@ class ErrorSlot {
 
 // Throws std::system_error. In a library built without exceptions, stops the
 // process with the same message.
-[[noreturn]] WEFT_API __attribute__((cold)) void Raise(std::error_code error,
-                                                       const char* what);
+[[noreturn]] WEFT_API WEFT_COLD void Raise(std::error_code error,
+                                           const char* what);
 
 }  // namespace weft::internal
 

@@ -21,7 +21,7 @@
 // link.
 extern "C" WEFT_API const char
     weft_scheduler_must_be_built_with_thread_sanitizer_too;
-__attribute__((used, retain)) static const char* const kWeftLinkCheck =
+WEFT_RETAINED static const char* const kWeftLinkCheck =
     &weft_scheduler_must_be_built_with_thread_sanitizer_too;
 #endif
 
@@ -40,7 +40,7 @@ class WEFT_API SpinLock {
   bool held() const noexcept { return held_.load() != 0; }
 
  private:
-  __attribute__((cold)) void Contend() noexcept;
+  WEFT_COLD void Contend() noexcept;
 
   // A word, because some targets have no narrower exchange.
   std::atomic<unsigned> held_ = 0;

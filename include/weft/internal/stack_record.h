@@ -73,7 +73,7 @@ WEFT_ALWAYS_INLINE bool CallerRunsOn(const StackRecord& stack) noexcept {
 
 enum class OverflowHandler { kAbsent, kInstalled, kForbidden };
 extern WEFT_API std::atomic<OverflowHandler> overflow_handler;
-WEFT_API __attribute__((cold)) void InstallOverflowHandler() noexcept;
+WEFT_API WEFT_COLD void InstallOverflowHandler() noexcept;
 
 // Installs the overflow handler, unless it is there or has been turned off.
 inline void WatchForOverflow() noexcept {

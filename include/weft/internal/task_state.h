@@ -109,8 +109,8 @@ class WEFT_API TaskState : public TaskRecord, public CachedAllocation {
 
  protected:
   // For the handler of CallCatching.
-  __attribute__((cold)) void KeepException() noexcept;
-  [[noreturn]] __attribute__((cold)) void ThrowFailure();
+  WEFT_COLD void KeepException() noexcept;
+  [[noreturn]] WEFT_COLD void ThrowFailure();
 
  public:
   Failure* failure = nullptr;
