@@ -54,6 +54,16 @@ list(APPEND weft_guest_deps runtime_guest)
 list(APPEND weft_parts guest)
 set(weft_guest_header include/weft/guest.h)
 
+# //:guest_machine
+list(APPEND weft_guest_machine_deps runtime_guest)
+list(APPEND weft_parts guest_machine)
+set(weft_guest_machine_header include/weft/guest_machine.h)
+
+# //:guest_state
+list(APPEND weft_guest_state_deps runtime_guest)
+list(APPEND weft_parts guest_state)
+set(weft_guest_state_header include/weft/guest_state.h)
+
 # //:inspect
 list(APPEND weft_inspect_deps runtime_inspect)
 list(APPEND weft_parts inspect)
@@ -68,6 +78,11 @@ set(weft_io_header include/weft/io.h)
 list(APPEND weft_sce_fiber_deps runtime_guest)
 list(APPEND weft_parts sce_fiber)
 set(weft_sce_fiber_header include/weft/sce_fiber.h)
+
+# //:sce_machine
+list(APPEND weft_sce_machine_deps runtime_guest)
+list(APPEND weft_parts sce_machine)
+set(weft_sce_machine_header include/weft/sce_machine.h)
 
 # //:scheduler
 list(APPEND weft_scheduler_deps runtime_sched)
@@ -474,27 +489,48 @@ list(APPEND weft_runtime_fiber_deps
 
 # //runtime/guest:guest
 list(APPEND weft_runtime_guest_srcs
-  runtime/guest/books.cc
-  runtime/guest/context_memory.cc
   runtime/guest/control_calls.cc
   runtime/guest/debugging.cc
   runtime/guest/exit.cc
   runtime/guest/export_table.cc
   runtime/guest/faults.cc
   runtime/guest/guest_thread.cc
-  runtime/guest/handover.cc
+  runtime/guest/host_calls.cc
   runtime/guest/host_stack.cc
   runtime/guest/listing.cc
-  runtime/guest/record_calls.cc)
-if(weft_os STREQUAL "windows")
-  list(APPEND weft_runtime_guest_srcs runtime/guest/thread_stack_windows.cc)
+  runtime/guest/machine_calls.cc
+  runtime/guest/machine_host.cc
+  runtime/guest/machine_state.cc
+  runtime/guest/mapping.cc
+  runtime/guest/native_host.cc
+  runtime/guest/native_state.cc
+  runtime/guest/record_calls.cc
+  runtime/guest/record_pool.cc
+  runtime/guest/record_table.cc
+  runtime/guest/stack_lookup.cc
+  runtime/guest/state_error.cc
+  runtime/guest/state_format.cc
+  runtime/guest/transfer.cc)
+if(weft_cpu STREQUAL "wasm32")
+  list(APPEND weft_runtime_guest_srcs
+    runtime/guest/signal_stack_none.cc
+    runtime/guest/thread_stack_posix.cc)
+elseif(weft_os STREQUAL "windows")
+  list(APPEND weft_runtime_guest_srcs
+    runtime/guest/signal_stack_none.cc
+    runtime/guest/thread_stack_windows.cc)
 else()
-  list(APPEND weft_runtime_guest_srcs runtime/guest/thread_stack_posix.cc)
+  list(APPEND weft_runtime_guest_srcs
+    runtime/guest/signal_stack_posix.cc
+    runtime/guest/thread_stack_posix.cc)
 endif()
 list(APPEND weft_runtime_guest_hdrs
   include/weft/guest.h
+  include/weft/guest_machine.h
+  include/weft/guest_state.h
   include/weft/internal/guest_call.h
-  include/weft/sce_fiber.h)
+  include/weft/sce_fiber.h
+  include/weft/sce_machine.h)
 list(APPEND weft_runtime_guest_copts
   -O2
   -fomit-frame-pointer)
@@ -511,7 +547,8 @@ list(APPEND weft_runtime_guest_deps
   runtime_base_system_stack
   runtime_base_tools
   runtime_context
-  runtime_stack)
+  runtime_stack
+  runtime_stack_os)
 
 # //runtime/inspect:inspect
 list(APPEND weft_runtime_inspect_srcs

@@ -133,6 +133,17 @@ typedef struct WeftSceExport {
 /* The WEFT_SCE_FIBER_EXPORT_COUNT exports, then one whose members are null. */
 WEFT_API const WeftSceExport* weft_sce_fiber_exports(void);
 
+/* For a guest that owns the thread pointer, the fs base on x86-64. Each hook
+ * sets that register for the calling thread. It runs on the guest's stack, and
+ * can use no thread-local and no stack protector. */
+typedef void(WEFT_SCE_ABI* WeftSceHook)(void);
+
+/* The same table, of exports that call `enter_host` first and `enter_guest`
+ * last. From now on every fiber's entry is also called after `enter_guest`.
+ * Call it before any guest runs. Null hooks undo it. */
+WEFT_API const WeftSceExport* weft_sce_fiber_exports_with_hooks(
+    WeftSceHook enter_host, WeftSceHook enter_guest);
+
 /* NOLINTEND */
 
 #ifdef __cplusplus

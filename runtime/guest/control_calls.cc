@@ -2,95 +2,56 @@
 //
 // Each handles only the plain switch between two suspended sides: it checks,
 // claims and delivers the value, and then tail-calls the switch, which goes
-// straight to the other side's caller. All else is left to the steward.
+// straight to the other side's caller. Every other case, and every refusal,
+// takes the general path of transfer.h.
 
 #include <atomic>
-#include <cstddef>
 #include <cstdint>
 
-#include "runtime/context/library_switch.h"
-#include "runtime/guest/books.h"
 #include "runtime/guest/context_memory.h"
 #include "runtime/guest/guest_thread.h"
-#include "runtime/guest/handover.h"
-#include "runtime/guest/pointer_checks.h"
+#include "runtime/guest/native_host.h"
 #include "runtime/guest/record.h"
+#include "runtime/guest/transfer.h"
+#include "runtime/guest/transfer_rules.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/switch.h"
-#include "weft/internal/thread_state.h"
 #include "weft/sce_fiber.h"
-
-// Level 1 only reads the caller's register as this function saved it.
-WEFT_IGNORE_WARNING("-Wframe-address")
 
 namespace weft::guest::internal {
 namespace {
 
-using ::weft::internal::Thread;
-using Call = Request::Call;
-
-// These have the exports' convention, so that calls to them are tail calls.
-#define WEFT_SLOW_PATH WEFT_NOINLINE std::int32_t WEFT_SCE_ABI
-
-// Apart from Submit, so that a request takes no room on a context.
-template <Call kCall>
-WEFT_SLOW_PATH SubmitOffFiber(SceFiber* target, std::uint64_t value,
-                              std::uint64_t* out, void* frame_pointer,
-                              void* context, std::uint64_t size) {
-  if (kCall != Call::kReturnToThread && !Find(target)) {
-    return SCE_FIBER_ERROR_INVALID;
-  }
-  if (kCall != Call::kRun) return SCE_FIBER_ERROR_PERMISSION;
-  return DelegateFirstRun(HandOver, {kCall, target, context, size, value, out,
-                                     frame_pointer, arch::CurrentFpControl()});
+// Whether a switch on this thread needs nothing but registers moved.
+WEFT_ALWAYS_INLINE bool IsPlain(const GuestThread* thread,
+                                const ThreadState& state) {
+  return thread && !IsObserved() && !NeedsSlowPath(state);
 }
 
-template <Call kCall>
-WEFT_SLOW_PATH Submit(SceFiber* target, std::uint64_t value, std::uint64_t* out,
-                      void* frame_pointer = nullptr, void* context = nullptr,
-                      std::uint64_t size = 0) {
-  if constexpr (kCall != Call::kReturnToThread) {
-    if (const auto error = CheckPointers(target, context)) return error;
-  }
-  GuestThread* const thread = CurrentGuestThread();
-  if (!thread || (kCall == Call::kReturnToThread && !thread->running)) {
-    return SubmitOffFiber<kCall>(target, value, out, frame_pointer, context,
-                                 size);
-  }
-  thread->request = {kCall, target, context,       size,
-                     value, out,    frame_pointer, arch::CurrentFpControl()};
-  return Delegate(HandOver);
+WEFT_ALWAYS_INLINE bool CanSuspend(const Record* fiber) {
+  NativeHost host;
+  return fiber && KeepsFrames(*fiber) && HasSignature(host, *fiber);
 }
 
-WEFT_ALWAYS_INLINE bool IsObserved() {
-  return switch_observer.load(std::memory_order_relaxed) != nullptr;
-}
-
-// Whether the thread runs a fiber that can suspend with no more ado.
-WEFT_ALWAYS_INLINE bool CanSuspendPlainly(const GuestThread* thread) {
-  if (!thread || !thread->running || IsObserved()) [[unlikely]] {
-    return false;
-  }
-  const std::byte* const context = ContextOf(*thread->running);
-  return context && HasSignature(context);
-}
-
-// Claims `target` if it is suspended, gives it `value` and makes it the running
-// fiber. Returns its frame, or null. A bad pointer is in no record, so it needs
-// no check of its own here.
-WEFT_ALWAYS_INLINE void* TakeOver(GuestThread& thread, SceFiber* target,
-                                  std::uint64_t value) {
-  Record* const record = Glance(target);
+// Claims `fiber` if it can be resumed, and gives it `value`. A bad pointer is
+// in no record, so it needs no check of its own here.
+WEFT_ALWAYS_INLINE Target TakeSuspended(SceFiber* fiber, std::uint64_t value) {
+  NativeHost host;
+  Record* const record = native_library.fibers.Glance(ToAddress(fiber));
   if (!record) [[unlikely]] {
-    return nullptr;
+    return {};
   }
-  const Resume resume = Claim<IsSuspended>(*record, target);
+  const Resume resume = Claim<IsSuspended>(*record, ToAddress(fiber));
   if (resume == Resume::kRunning) [[unlikely]] {
-    return nullptr;
+    return {};
   }
-  Deliver(value, record->out);
-  thread.running = record;
-  return FrameOf(resume);
+  if (!HasStamp(host, *record)) [[unlikely]] {
+    // Not Publish, whose call would cost the usual path a stack frame. No
+    // sanitizer is present on this path.
+    record->frame.store(FrameOf(resume), std::memory_order_release);
+    return {};
+  }
+  Deliver(host, value, record->out);
+  return {record, resume};
 }
 
 }  // namespace
@@ -102,57 +63,60 @@ extern "C" {
 
 WEFT_CONTROL_CALL sceFiberRun(SceFiber* fiber, std::uint64_t arg_on_run_to,
                               std::uint64_t* arg_on_return) {
-  GuestThread* const thread = CurrentGuestThread();
-  if (thread && !thread->running && !IsObserved()) [[likely]] {
-    if (void* const frame = TakeOver(*thread, fiber, arg_on_run_to))
-        [[likely]] {
-      thread->run_out = arg_on_return;
+  GuestThread* const thread = Locals().thread;
+  ThreadState& state = Thread();
+  if (IsPlain(thread, state) && !thread->running) [[likely]] {
+    if (const Target target = TakeSuspended(fiber, arg_on_run_to);
+        target.record) [[likely]] {
+      thread->run_out = ToAddress(arg_on_return);
       thread->run_frame_pointer = WEFT_CALLER_FRAME_POINTER();
-      ThreadState& state = Thread();
-      state.attachment = &kOnGuestFiber;
-      return TailSwitchForStatus(state, &thread->run_frame, frame, nullptr);
+      SetRunning(*thread, state, target.record);
+      return weft_arch_switch_for_status(&thread->run_frame,
+                                         FrameOf(target.resume), nullptr);
     }
   }
-  return Submit<Call::kRun>(fiber, arg_on_run_to, arg_on_return,
-                            WEFT_CALLER_FRAME_POINTER());
+  return GeneralRun(fiber, arg_on_run_to, arg_on_return, nullptr, 0,
+                    WEFT_CALLER_FRAME_POINTER());
 }
 
 WEFT_CONTROL_CALL sceFiberSwitch(SceFiber* fiber, std::uint64_t arg_on_run_to,
                                  std::uint64_t* arg_on_run) {
-  GuestThread* const thread = CurrentGuestThread();
-  if (CanSuspendPlainly(thread)) [[likely]] {
+  GuestThread* const thread = Locals().thread;
+  if (IsPlain(thread, Thread()) && CanSuspend(thread->running)) [[likely]] {
     Record& self = *thread->running;
-    if (void* const frame = TakeOver(*thread, fiber, arg_on_run_to))
-        [[likely]] {
-      self.out = arg_on_run;
-      return TailSwitchForStatus(Thread(), FrameSlot(self), frame, nullptr);
+    if (const Target target = TakeSuspended(fiber, arg_on_run_to);
+        target.record) [[likely]] {
+      self.out = ToAddress(arg_on_run);
+      thread->running = target.record;
+      return weft_arch_switch_for_status(FrameSlot(self),
+                                         FrameOf(target.resume), nullptr);
     }
   }
-  return Submit<Call::kSwitch>(fiber, arg_on_run_to, arg_on_run);
+  return GeneralSwitch(fiber, arg_on_run_to, arg_on_run, nullptr, 0);
 }
 
 WEFT_CONTROL_CALL sceFiberReturnToThread(std::uint64_t arg_on_return,
                                          std::uint64_t* arg_on_run) {
-  GuestThread* const thread = CurrentGuestThread();
-  if (!CanSuspendPlainly(thread)) [[unlikely]] {
-    return Submit<Call::kReturnToThread>(nullptr, arg_on_return, arg_on_run);
-  }
-  Record& self = *thread->running;
-  self.out = arg_on_run;
-  thread->running = nullptr;
-  Deliver(arg_on_return, thread->run_out);
+  GuestThread* const thread = Locals().thread;
   ThreadState& state = Thread();
-  state.attachment = nullptr;
-  return TailSwitchForStatus(state, FrameSlot(self), thread->run_frame,
-                             nullptr);
+  if (!IsPlain(thread, state) || !CanSuspend(thread->running)) [[unlikely]] {
+    return GeneralReturnToThread(arg_on_return, arg_on_run);
+  }
+  NativeHost host;
+  Record& self = *thread->running;
+  self.out = ToAddress(arg_on_run);
+  Deliver(host, arg_on_return, thread->run_out);
+  SetRunning(*thread, state, nullptr);
+  return weft_arch_switch_for_status(FrameSlot(self), thread->run_frame,
+                                     nullptr);
 }
 
 WEFT_CONTROL_CALL _sceFiberAttachContextAndRun(SceFiber* fiber, void* context,
                                                std::uint64_t context_size,
                                                std::uint64_t arg_on_run_to,
                                                std::uint64_t* arg_on_return) {
-  return Submit<Call::kRun>(fiber, arg_on_run_to, arg_on_return,
-                            WEFT_CALLER_FRAME_POINTER(), context, context_size);
+  return GeneralRun(fiber, arg_on_run_to, arg_on_return, context, context_size,
+                    WEFT_CALLER_FRAME_POINTER());
 }
 
 WEFT_CONTROL_CALL _sceFiberAttachContextAndSwitch(SceFiber* fiber,
@@ -160,8 +124,7 @@ WEFT_CONTROL_CALL _sceFiberAttachContextAndSwitch(SceFiber* fiber,
                                                   std::uint64_t context_size,
                                                   std::uint64_t arg_on_run_to,
                                                   std::uint64_t* arg_on_run) {
-  return Submit<Call::kSwitch>(fiber, arg_on_run_to, arg_on_run, nullptr,
-                               context, context_size);
+  return GeneralSwitch(fiber, arg_on_run_to, arg_on_run, context, context_size);
 }
 
 }  // extern "C"

@@ -4,9 +4,13 @@
 
 #include "runtime/context/library_switch.h"
 #include "runtime/guest/guest_thread.h"
-#include "runtime/guest/handover.h"
+#include "runtime/guest/native_host.h"
 #include "runtime/guest/record.h"
+#include "runtime/guest/scratch_stack.h"
+#include "runtime/guest/signal_stack.h"
 #include "runtime/guest/thread_stack.h"
+#include "runtime/guest/transfer.h"
+#include "runtime/guest/transfer_rules.h"
 #include "weft/arch/arch.h"
 #include "weft/guest.h"
 #include "weft/internal/switch.h"
@@ -16,43 +20,34 @@ namespace weft::guest {
 namespace internal {
 namespace {
 
-using ::weft::internal::Thread;
-
-// The arguments of ExitFiber and ExitFiberAndCall.
-struct Exit {
-  std::int32_t status = SCE_OK;
-  std::uint64_t value = 0;
-  void (*function)(void*) = nullptr;
-  void* argument = nullptr;
-  // For the time that `function` takes, in which it may call Run again.
-  void* run_frame = nullptr;
-  Annotation* annotation = nullptr;
-};
-
-Resumption FinishExit(GuestThread& thread, void* /*caller*/) {
-  const Exit exit = *static_cast<const Exit*>(thread.errand);
-  weft::internal::Retire(exit.annotation);
-  NoteGrowthBelow(exit.run_frame);
-  return {exit.run_frame, exit.status};
+Resumption ResumeRunAfterCall(GuestThread& thread, void* /*caller*/) {
+  weft::internal::Retire(thread.exit.annotation);
+  NoteGrowthBelow(thread.exit.run_frame);
+  return {thread.exit.run_frame, thread.exit.status};
 }
 
 // Has nothing to clean up, so that pthread_exit and longjmp may pass.
 void CallAfterExit(void* /*data*/, void* /*from*/, void* argument) {
-  Exit exit = *static_cast<const Exit*>(argument);
+  const Exit exit = *static_cast<const Exit*>(argument);
   exit.function(exit.argument);
-  RequireGuestThread().errand = &exit;
-  Delegate(FinishExit);
-  WEFT_TRAP();
+  GuestThread& thread = RequireGuestThread();
+  thread.exit = exit;
+  void* const job = PrimeJob<ResumeRunAfterCall>(thread);
+  Leave<arch::Fp::kKept>(Thread(), job, nullptr);
 }
 
-Resumption ExitJob(GuestThread& thread, void* /*caller*/) {
-  // It outlasts the fiber's frames, and this one.
-  static constinit thread_local Exit exit;
-  exit = *static_cast<const Exit*>(thread.errand);
-  Depart(thread, Resume::kExited, nullptr);
-  Deliver(exit.value, thread.run_out);
+Resumption FinishExit(GuestThread& thread, void* /*caller*/) {
+  Exit& exit = thread.exit;
+  Record& fiber = *thread.running;
+  SetRunning(thread, Thread(), nullptr);
+  DropAndPublish(thread, fiber, Resume::kExited);
+  // The fiber may have exited from a host call in a signal handler.
+  RestoreAlternateStack(thread.signal_stack);
+  NativeHost host;
+  Deliver(host, exit.value, thread.run_out);
   if (!exit.function) return {thread.run_frame, exit.status};
-  const arch::StackExtent stack = ThreadStackBelow(thread.run_frame);
+  const arch::StackExtent stack =
+      ExtentBelow(thread.run_frame, thread.declared_stack);
   if (void* const frame = weft::internal::PrimeCallBelow(
           stack, thread.run_frame, exit.function, exit.argument,
           reinterpret_cast<void*>(std::intptr_t{exit.status}))) {
@@ -65,10 +60,15 @@ Resumption ExitJob(GuestThread& thread, void* /*caller*/) {
   return {primed.frame};
 }
 
-std::int32_t RequestExit(Exit exit) {
-  if (!RunningFiber()) return SCE_FIBER_ERROR_PERMISSION;
-  ThisGuestThread().errand = &exit;
-  return Delegate(ExitJob);
+std::int32_t RequestExit(std::int32_t status, std::uint64_t value,
+                         void (*function)(void*), void* argument) {
+  GuestThread* const thread = Locals().thread;
+  if (!thread || !thread->running) return SCE_FIBER_ERROR_PERMISSION;
+  thread->exit = {status, value, function, argument};
+  thread->target = {};
+  if (IsObserved()) CallObserver(*thread);
+  void* const job = PrimeJob<FinishExit>(*thread);
+  Leave<arch::Fp::kKept>(Thread(), job, nullptr);
 }
 
 }  // namespace
@@ -76,12 +76,12 @@ std::int32_t RequestExit(Exit exit) {
 
 std::int32_t ExitFiber(std::int32_t status,
                        std::uint64_t arg_on_return) noexcept {
-  return internal::RequestExit({.status = status, .value = arg_on_return});
+  return internal::RequestExit(status, arg_on_return, nullptr, nullptr);
 }
 
 std::int32_t ExitFiberAndCall(void (*function)(void*),
                               void* argument) noexcept {
-  return internal::RequestExit({.function = function, .argument = argument});
+  return internal::RequestExit(SCE_OK, 0, function, argument);
 }
 
 }  // namespace weft::guest

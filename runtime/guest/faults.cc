@@ -1,14 +1,16 @@
 #include "runtime/guest/faults.h"
 
 #include <atomic>
+#include <cstdint>
 #include <string_view>
 
 #include "runtime/base/message.h"
-#include "runtime/guest/books.h"
 #include "runtime/guest/guest_thread.h"
-#include "runtime/guest/host_stack.h"
+#include "runtime/guest/host_calls.h"
 #include "runtime/guest/listing.h"
 #include "runtime/guest/record.h"
+#include "runtime/guest/scratch_stack.h"
+#include "weft/arch/attributes.h"
 #include "weft/guest.h"
 #include "weft/internal/fatal.h"
 
@@ -25,8 +27,7 @@ constinit Fault entry_returned = {"returned from its entry"};
 constinit Fault overflow = {"overflowed its context"};
 
 FiberInfo DescribeRunning(const GuestThread& thread) {
-  const auto lock = LockBooks();
-  return Describe(*thread.running);
+  return *DescribeForHost(*thread.running, AddressOf(thread.running));
 }
 
 [[noreturn]] void Die(const FiberInfo& fiber, std::string_view what) {
@@ -44,26 +45,34 @@ FiberInfo DescribeRunning(const GuestThread& thread) {
   Die(fiber, fault.what);
 }
 
-Resumption Report(Fault& fault, GuestThread& thread, void* caller) {
+template <Fault& kFault>
+Resumption Report(GuestThread& thread, void* caller) {
   // Even with no handler, as a backtrace from there leads into the fiber.
-  void* const frame = DivertToHostStack(thread, caller, CallHandler, &fault);
-  if (!frame) Die(DescribeRunning(thread), fault.what);
+  void* const frame = DivertToHostStack(thread, caller, CallHandler, &kFault);
+  if (!frame) Die(DescribeRunning(thread), kFault.what);
   return {frame};
 }
 
 }  // namespace
 
-Resumption ReportEntryReturned(GuestThread& thread, void* caller) {
-  return Report(entry_returned, thread, caller);
+void* PrimeEntryReturnedReport(GuestThread& thread) {
+  return PrimeJob<Report<entry_returned>>(thread);
 }
 
-Resumption ReportOverflow(GuestThread& thread, void* caller) {
+void* PrimeOverflowReport(GuestThread& thread) {
   thread.running->overflow_reported = true;  // The handler may suspend.
-  return Report(overflow, thread, caller);
+  return PrimeJob<Report<overflow>>(thread);
 }
 
-Resumption ReportNoHostStack(GuestThread& thread, void* /*caller*/) {
-  Die(DescribeRunning(thread), "found no memory for a host stack");
+void DieOfNoHostStack() {
+  WithRoom([]() -> std::int32_t {
+    const GuestThread& thread = *ThreadForQueries();
+    if (!thread.running) {
+      weft::internal::Die("a guest thread found no memory for a host stack");
+    }
+    Die(DescribeRunning(thread), "found no memory for a host stack");
+  });
+  WEFT_TRAP();
 }
 
 }  // namespace internal

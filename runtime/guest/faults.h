@@ -1,4 +1,4 @@
-// The steward's jobs for a running fiber that cannot go on.
+// What becomes of a running fiber that cannot go on.
 
 #ifndef WEFT_RUNTIME_GUEST_FAULTS_H_
 #define WEFT_RUNTIME_GUEST_FAULTS_H_
@@ -7,11 +7,12 @@
 
 namespace weft::guest::internal {
 
-// These go to the host's handler if there is one.
-Resumption ReportEntryReturned(GuestThread& thread, void* caller);
-Resumption ReportOverflow(GuestThread& thread, void* caller);
+// Each gives a frame to switch to, which calls the host's handler if there is
+// one, and otherwise stops the process.
+void* PrimeEntryReturnedReport(GuestThread& thread);
+void* PrimeOverflowReport(GuestThread& thread);
 
-[[noreturn]] Resumption ReportNoHostStack(GuestThread& thread, void* caller);
+[[noreturn]] void DieOfNoHostStack();
 
 }  // namespace weft::guest::internal
 

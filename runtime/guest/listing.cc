@@ -1,13 +1,17 @@
 #include "runtime/guest/listing.h"
 
-#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
 #include <system_error>
 #include <vector>
 
-#include "runtime/guest/books.h"
-#include "runtime/guest/context_memory.h"
-#include "runtime/guest/guest_thread.h"
+#include "runtime/guest/description.h"
+#include "runtime/guest/native_host.h"
 #include "runtime/guest/record.h"
+#include "runtime/guest/record_table.h"
+#include "runtime/guest/scratch_stack.h"
 #include "weft/arch/attributes.h"
 #include "weft/guest.h"
 #include "weft/internal/outcome.h"
@@ -17,19 +21,13 @@ namespace weft::guest {
 namespace internal {
 namespace {
 
-State PublicState(Resume resume) {
-  if (IsSuspended(resume)) return State::kSuspended;
-  if (resume == Resume::kFresh) return State::kFresh;
-  return resume == Resume::kRunning ? State::kRunning : State::kExited;
-}
-
 std::vector<FiberInfo> DescribeAll() {
-  const auto lock = LockBooks();
+  const RecordTable& table = native_library.fibers;
   std::vector<FiberInfo> fibers;
-  fibers.reserve(books.records - books.finalized);
-  ForEachRecord([&](const Record& record) {
-    if (StateOf(record) != Resume::kFinalized) {
-      fibers.push_back(Describe(record));
+  fibers.reserve(table.CountLive());
+  table.ForEach([&](const Record& record, Address address) {
+    if (const auto info = DescribeForHost(record, address)) {
+      fibers.push_back(*info);
     }
   });
   return fibers;
@@ -42,16 +40,23 @@ std::vector<FiberInfo> DescribeAll() {
 
 }  // namespace
 
-FiberInfo Describe(const Record& record) {
+std::optional<FiberInfo> DescribeForHost(const Record& record,
+                                         Address address) {
   const Resume resume = StateOf(record);
-  FiberInfo info = {.fiber = AddressOf(&record),
+  Description fiber;
+  if (resume == Resume::kFinalized ||
+      !RecordTable::Describe(record, address, fiber)) {
+    return std::nullopt;
+  }
+  FiberInfo info = {.fiber = ToPointer<SceFiber>(address),
                     .name = {},
                     .state = PublicState(resume),
-                    .entry = record.entry,
-                    .arg_on_initialize = record.arg_on_initialize,
-                    .context = {ContextOf(record), record.context_size},
+                    .entry = ToEntry(fiber.entry),
+                    .arg_on_initialize = fiber.argument,
+                    .context = {ToPointer<std::byte>(fiber.context),
+                                static_cast<std::size_t>(fiber.context_size)},
                     .frame = IsSuspended(resume) ? FrameOf(resume) : nullptr};
-  std::ranges::copy(record.name, info.name);
+  std::memcpy(info.name, fiber.name.data(), sizeof info.name);
   return info;
 }
 

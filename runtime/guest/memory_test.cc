@@ -1,16 +1,19 @@
-// What the books cost, and what happens when memory runs out. Each test has a
-// process of its own, as the books never shrink.
+// What records cost, and what happens when memory runs out. Each test has a
+// process of its own, as their table never shrinks.
 
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
 
 #include "gtest/gtest.h"
 #include "runtime/guest/testing.h"
+#include "weft/guest.h"
 #include "weft/sce_fiber.h"
 
 namespace weft::guest {
@@ -75,6 +78,28 @@ TEST(MemoryDeathTest, RunningOutIsAnErrorCode) {
     EXPECT_EQ(InitializeContextless(FakeAddress(live)), SCE_OK);
     EXPECT_EQ(sceFiberRun(FakeAddress(0), 0, nullptr), SCE_OK);
   });
+}
+
+// Mapping a host stack fails here, and so sets errno inside Weft.
+TEST(Errno, SurvivesGuestCalls) {
+  TestFiber fiber([] {
+    SetHostStackSize(std::size_t{1} << 31);
+    rlimit limit;
+    getrlimit(RLIMIT_AS, &limit);
+    const rlimit none = {0, limit.rlim_max};
+    setrlimit(RLIMIT_AS, &none);
+    errno = EDOM;
+    const std::int32_t status = TryCallOnHostStack([](void*) {}, nullptr);
+    const int after = errno;
+    setrlimit(RLIMIT_AS, &limit);
+    SetHostStackSize(kDefaultHostStackSize);
+    EXPECT_EQ(status, SCE_FIBER_ERROR_AGAIN);
+    EXPECT_EQ(after, EDOM);
+    CallOnHostStack([] { errno = ERANGE; });
+    Suspend();
+  });
+  fiber.Run();
+  EXPECT_EQ(errno, ERANGE);
 }
 
 }  // namespace

@@ -146,7 +146,7 @@ TEST(ThreadEnd, LetsALaterDestructorRunAFiber) {
   EXPECT_EQ(runs, 2);
 }
 
-TEST(Fork, LeavesTheBooksUnlocked) {
+TEST(Fork, LeavesNoLockHeld) {
   ASSERT_EQ(InitializeContextless(FakeAddress(0)), SCE_OK);
   std::atomic<bool> done = false;
   std::thread writer([&] {

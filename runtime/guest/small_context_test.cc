@@ -53,7 +53,7 @@ void WEFT_SCE_ABI CallEverything(std::uint64_t size, std::uint64_t) {
                                                     0, nullptr, 0, nullptr, 0,
                                                     0) == SCE_OK);
   REQUIRE(sceFiberStopContextSizeCheck() == SCE_OK);
-  // Enough to make the books allocate, through each of the two exports.
+  // Enough to make the table of records grow, through each of the two exports.
   for (word = 8; word < 80'000; word += 8) {
     REQUIRE(_sceFiberInitializeImpl(reinterpret_cast<SceFiber*>(word), "more",
                                     SwitchBack, 0, nullptr, 0, nullptr,

@@ -42,7 +42,7 @@ TEST(Migration, AHostCallContinuesWithTheNewThreadsData) {
   EXPECT_EQ(value, 2U);
 }
 
-std::set<void*> steward_positions;
+std::set<void*> observer_positions;
 
 TEST(ThreadEnd, FreesItsStacks) {
   std::set<void*> host_stacks;
@@ -53,13 +53,13 @@ TEST(ThreadEnd, FreesItsStacks) {
     }
   });
   SetSwitchObserver(
-      [](SceFiber*, SceFiber*) { steward_positions.insert(StackPosition()); });
+      [](SceFiber*, SceFiber*) { observer_positions.insert(StackPosition()); });
   for (int i = 0; i < 40; ++i) {
     std::thread([&] { EXPECT_EQ(fiber.Run(), SCE_OK); }).join();
   }
   SetSwitchObserver(nullptr);
   EXPECT_LE(host_stacks.size(), 8U);
-  EXPECT_LE(steward_positions.size(), 8U);
+  EXPECT_LE(observer_positions.size(), 8U);
 }
 
 // The context may be reused the moment that Finalize succeeds.

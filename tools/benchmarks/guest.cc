@@ -1,16 +1,21 @@
 // The libSceFiber exports beside Boost's jump_fcontext. An item is one one-way
 // switch unless a benchmark says otherwise.
 
+#include "weft/guest.h"
+
 #include <benchmark/benchmark.h>
 
 #include <boost/context/detail/fcontext.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <memory>
+#include <span>
 #include <thread>
 #include <vector>
 
+#include "weft/guest_machine.h"
 #include "weft/sce_fiber.h"
 
 namespace {
@@ -50,8 +55,8 @@ void InitializeContextless(SceFiber& fiber) {
                                   nullptr, 0));
 }
 
-// Fibers that only fill the books. Being the newer, they come first in a
-// search.
+// Fibers that only fill the table of records. Being the newer, they come first
+// in a search.
 class Others {
  public:
   explicit Others(std::int64_t count) : fibers_(count) {
@@ -164,5 +169,142 @@ void InitializeAndFinalize(benchmark::State& state) {
   }
 }
 BENCHMARK(InitializeAndFinalize)->Arg(0)->Arg(100'000);
+
+// An item is one job of a job system that has a pool of 64 fibers. The argument
+// is the title's build version, which decides the floating-point state.
+void InitializeRunFinalize(benchmark::State& state) {
+  constexpr std::size_t kPool = 64;
+  std::vector<SceFiber> fibers(kPool);
+  const auto context = std::make_unique<Memory>();
+  const auto version = static_cast<std::uint32_t>(state.range(0) << 24);
+  std::uint64_t jobs = 0;
+  for (auto _ : state) {
+    SceFiber* const fiber = &fibers[jobs % kPool];
+    Require(_sceFiberInitializeImpl(fiber, "benchmark", ReturnForever, 0,
+                                    context.get(), sizeof(Memory), nullptr,
+                                    version));
+    Require(sceFiberRun(fiber, jobs, &jobs));
+    Require(sceFiberFinalize(fiber));
+  }
+}
+BENCHMARK(InitializeRunFinalize)->Arg(0)->Arg(9);
+
+// An item is the round trip.
+void RunRepeatedly(benchmark::State& state, SceFiber* fiber) {
+  std::uint64_t value = 0;
+  for (auto _ : state) sceFiberRun(fiber, value, &value);
+  if (value != static_cast<std::uint64_t>(state.iterations())) std::abort();
+}
+
+void RunContextless(benchmark::State& state) {
+  SceFiber fiber;
+  InitializeContextless(fiber);
+  RunRepeatedly(state, &fiber);
+  Require(sceFiberFinalize(&fiber));
+}
+BENCHMARK(RunContextless);
+
+void RunObserved(benchmark::State& state) {
+  GuestFiber fiber(ReturnForever);
+  weft::guest::SetSwitchObserver([](SceFiber*, SceFiber*) {});
+  RunRepeatedly(state, fiber.get());
+  weft::guest::SetSwitchObserver(nullptr);
+}
+BENCHMARK(RunObserved);
+
+constexpr std::size_t kSavedFibers = 10'000;
+constexpr std::size_t kSmallContext = 1024;
+
+// An item is one state of suspended fibers.
+void SaveState(benchmark::State& state) {
+  std::vector<SceFiber> fibers(kSavedFibers);
+  std::vector<std::max_align_t> contexts(kSavedFibers * kSmallContext /
+                                         sizeof(std::max_align_t));
+  auto* context = reinterpret_cast<std::byte*>(contexts.data());
+  for (SceFiber& fiber : fibers) {
+    Require(_sceFiberInitializeImpl(&fiber, "benchmark", ReturnForever, 0,
+                                    context, kSmallContext, nullptr, 0));
+    Require(sceFiberRun(&fiber, 0, nullptr));
+    context += kSmallContext;
+  }
+  for (auto _ : state) benchmark::DoNotOptimize(weft::guest::SaveState());
+  for (SceFiber& fiber : fibers) Require(sceFiberFinalize(&fiber));
+}
+BENCHMARK(SaveState);
+
+// A Machine whose guest has flat memory, and one CPU.
+class Emulator {
+ public:
+  // Each fiber starts, and is left suspended in a Switch to the next.
+  explicit Emulator(std::size_t fibers)
+      : memory_((fibers + 1) * kSmallContext + kSmallContext) {
+    const int initialize = Machine::FindExport("_sceFiberInitializeImpl");
+    cpu_.rsp = kSmallContext / 2;
+    for (std::size_t i = 0; i < fibers; ++i) {
+      cpu_.rsi = cpu_.rdx = 1;
+      cpu_.r8 = FiberAt(i);
+      cpu_.r9 = kSmallContext;
+      Call(initialize, FiberAt(i));
+    }
+    Call(Machine::FindExport("sceFiberRun"), FiberAt(0));
+    for (std::size_t i = 1; i < fibers; ++i) SwitchTo(i);
+  }
+
+  void SwitchTo(std::size_t index) {
+    cpu_.rdx = cpu_.rsp;  // Where the fiber wants its next value.
+    Call(switch_, FiberAt(index));
+  }
+  std::vector<std::byte> Save() const { return machine_.SaveState(); }
+
+  bool Read(std::uint64_t address, std::span<std::byte> bytes) {
+    if (address > memory_.size() - bytes.size()) return false;
+    std::memcpy(bytes.data(), &memory_[address], bytes.size());
+    return true;
+  }
+  bool Write(std::uint64_t address, std::span<const std::byte> bytes) {
+    if (address > memory_.size() - bytes.size()) return false;
+    std::memcpy(&memory_[address], bytes.data(), bytes.size());
+    return true;
+  }
+
+ private:
+  using Machine = weft::guest::Machine;
+
+  // Also the address of its context.
+  static std::uint64_t FiberAt(std::size_t index) {
+    return (index + 1) * kSmallContext;
+  }
+
+  void Call(int export_index, std::uint64_t fiber) {
+    cpu_.rdi = fiber;
+    cpu_.rsp -= 8;
+    if (machine_.Call(0, export_index, cpu_).outcome != WEFT_SCE_CONTINUE) {
+      std::abort();
+    }
+    Require(static_cast<std::int32_t>(cpu_.rax));
+  }
+
+  std::vector<std::byte> memory_;
+  Machine machine_{*this, 0};
+  const int switch_ = Machine::FindExport("sceFiberSwitch");
+  weft::guest::Registers cpu_ = {};
+};
+
+void MachineSwitch(benchmark::State& state) {
+  const auto fibers = static_cast<std::size_t>(state.range(0));
+  Emulator emulator(fibers);
+  std::size_t next = 0;
+  for (auto _ : state) {
+    emulator.SwitchTo(next);
+    if (++next == fibers) next = 0;
+  }
+}
+BENCHMARK(MachineSwitch)->Arg(2)->Arg(1000);
+
+void MachineSaveState(benchmark::State& state) {
+  const Emulator emulator(kSavedFibers);
+  for (auto _ : state) benchmark::DoNotOptimize(emulator.Save());
+}
+BENCHMARK(MachineSaveState);
 
 }  // namespace

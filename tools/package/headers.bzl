@@ -10,9 +10,12 @@ HEADERS = {
     "fiber_local": "//runtime/fiber",
     "generator": "//runtime/fiber",
     "guest": "//runtime/guest",
+    "guest_machine": "//runtime/guest",
+    "guest_state": "//runtime/guest",
     "inspect": "//runtime/inspect",
     "io": "//runtime/sched",
     "sce_fiber": "//runtime/guest",
+    "sce_machine": "//runtime/guest",
     "scheduler": "//runtime/sched",
     "stack": "//runtime/stack",
     "sync": "//runtime/sched",
@@ -22,7 +25,7 @@ HEADERS = {
 }
 
 # Those that are plain C.
-C_HEADERS = ["sce_fiber", "weft"]
+C_HEADERS = ["sce_fiber", "sce_machine", "weft"]
 
 # Those that exist only on Linux.
 _LINUX_HEADERS = ["io"]

@@ -61,6 +61,7 @@
 #define WEFT_COLD __attribute__((cold))
 #define WEFT_MAY_ALIAS __attribute__((may_alias))
 #define WEFT_RETURNS_NONNULL __attribute__((returns_nonnull))
+#define WEFT_NO_STACK_PROTECTOR __attribute__((no_stack_protector))
 #define WEFT_USED __attribute__((used))
 #define WEFT_RETAINED __attribute__((used, retain))
 
@@ -154,6 +155,7 @@ extern "C" void* _AddressOfReturnAddress(void);
 #define WEFT_COLD
 #define WEFT_MAY_ALIAS
 #define WEFT_RETURNS_NONNULL
+#define WEFT_NO_STACK_PROTECTOR __declspec(safebuffers)
 #define WEFT_USED
 #define WEFT_RETAINED
 #define WEFT_OPAQUE __declspec(noinline)

@@ -12,18 +12,18 @@
 
 namespace weft::guest::internal {
 
+// Nothing here is noexcept, because pthread_exit ends a thread by unwinding.
 WEFT_GUEST_API void CallOnHostStackOrDie(void (*function)(void*),
-                                         void* argument) noexcept;
-WEFT_GUEST_API void CallOnGuestStack(void (*function)(void*),
-                                     void* argument) noexcept;
+                                         void* argument);
+WEFT_GUEST_API void CallOnGuestStack(void (*function)(void*), void* argument);
 
 template <typename Callable>
-void Invoke(void* callable) noexcept {
+void Invoke(void* callable) {
   (*static_cast<Callable*>(callable))();
 }
 
 template <auto kCall, typename Function>
-WEFT_ALWAYS_INLINE auto CallThrough(Function& function) noexcept {
+WEFT_ALWAYS_INLINE auto CallThrough(Function& function) {
   using Result = std::decay_t<std::invoke_result_t<Function&>>;
   if constexpr (std::is_void_v<Result>) {
     auto call = [&] { function(); };

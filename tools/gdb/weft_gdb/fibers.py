@@ -104,24 +104,42 @@ def plain_fibers() -> list[Fiber]:
     return list(fibers.values())
 
 
+def guest_name_and_size(record: int, at: dict[str, int]) -> tuple[str, int]:
+    """A guest fiber's name and the size of its context; see runtime/guest/record.h."""
+
+    def details_of(owner: int) -> int:
+        return owner + number(owner + at["guest.details"], 2)
+
+    details = details_of(record)
+    generation = number(details + at["details.generation"], 4)
+    slot = named = details + at["details.slots"] + generation % 2 * at["slot.size"]
+    # The pointer is kept divided by a record's alignment of 64, below a version.
+    if holder := number(details + at["details.new_name"], 8) * 64 % 2 ** at["pointer_bits"]:
+        renamed = details_of(holder) + at["details.slots"]
+        if number(renamed + at["slot.argument"], 8) == generation:
+            named = renamed
+    size = number(slot + at["slot.context_size"], 8) & ~at["slot.flags"]
+    return c_string(named + at["slot.name"]), size
+
+
 def guest_fibers() -> Iterator[Fiber]:
     at = table("weft_debug_guests")
     if not at:
         return
     states = {at[f"guest.{state}"]: state for state in ("running", "finalized", "exited", "fresh")}
-    for shelf in linked(at["shelves"], at["shelf.older"]):
-        for slot in range(at["shelf.records"]):
-            record = shelf + slot * at["guest.size"]
+    for chunk in linked(at["chunks"], at["chunk.older"]):
+        for index in range(number(at["records_per_chunk"])):
+            record = chunk + at["chunk.records"] + index * at["guest.size"]
             frame = number(record + at["guest.frame"])
             state = states.get(frame, "suspended")
-            if not number(record + at["guest.address"]) or state == "finalized":
+            if not number(record + at["guest.address"], 8) or state == "finalized":
                 continue
-            name = c_string(record + at["guest.name"])
-            context = number(record + at["guest.context"])
+            name, size = guest_name_and_size(record, at)
+            context = number(record + at["guest.context"], 8)
             yield Fiber(
                 f"guest fiber {json.dumps(name)} {state}",
                 name,
-                range(context, context + number(record + at["guest.context_size"])),
+                range(context, context + size),
                 is_started=state in ("running", "suspended"),
                 frame=frame if state == "suspended" else 0,
             )

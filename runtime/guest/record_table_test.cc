@@ -1,6 +1,7 @@
-// The books, and what of the exports the conformance scripts cannot reach.
+// The table of records, and what of the exports the conformance scripts cannot
+// reach.
 
-#include "runtime/guest/books.h"
+#include "runtime/guest/record_table.h"
 
 #include <cstddef>
 #include <cstdint>
@@ -28,7 +29,7 @@ void Churn(std::size_t first, std::size_t count) {
   }
 }
 
-TEST(Books, FindEveryFiberAsTheyGrow) {
+TEST(RecordTable, FindsEveryFiberAsItGrows) {
   constexpr std::size_t kCount = 10'000;
   for (std::size_t i = 0; i < kCount; ++i) {
     ASSERT_EQ(InitializeContextless(FakeAddress(i)), SCE_OK);
@@ -40,7 +41,7 @@ TEST(Books, FindEveryFiberAsTheyGrow) {
   EXPECT_TRUE(ListFibers().empty());
 }
 
-TEST(Books, RememberTheLatestFinalizedAddresses) {
+TEST(RecordTable, RemembersTheLatestFinalizedAddresses) {
   constexpr std::size_t kFirst = 100'000;
   Churn(kFirst, 4096);
   // Finalizing one address many times pushes no other out.
@@ -64,25 +65,24 @@ Record contested;
 constexpr auto kSameFrame = static_cast<Resume>(0x1000);
 
 bool ReuseMeanwhile(Resume resume) {
-  EXPECT_EQ(Claim<IsSuspended>(contested, FakeAddress(1)), kSameFrame);
-  contested.address = FakeAddress(2);
+  EXPECT_EQ(Claim<IsSuspended>(contested, 1), kSameFrame);
+  contested.address = 2;
   Publish(contested, kSameFrame);
   return IsSuspended(resume);
 }
 
 bool ResumeMeanwhile(Resume resume) {
-  EXPECT_EQ(Claim<IsSuspended>(contested, FakeAddress(2)), kSameFrame);
+  EXPECT_EQ(Claim<IsSuspended>(contested, 2), kSameFrame);
   return IsSuspended(resume);
 }
 
 TEST(Claim, FailsOnARecordThatChangedHands) {
-  contested.address = FakeAddress(1);
+  contested.address = 1;
   Publish(contested, kSameFrame);
-  EXPECT_EQ(Claim<ReuseMeanwhile>(contested, FakeAddress(1)), Resume::kRunning);
-  EXPECT_EQ(Claim<IsSuspended>(contested, FakeAddress(1)), Resume::kRunning);
+  EXPECT_EQ(Claim<ReuseMeanwhile>(contested, 1), Resume::kRunning);
+  EXPECT_EQ(Claim<IsSuspended>(contested, 1), Resume::kRunning);
   EXPECT_EQ(StateOf(contested), kSameFrame);
-  EXPECT_EQ(Claim<ResumeMeanwhile>(contested, FakeAddress(2)),
-            Resume::kRunning);
+  EXPECT_EQ(Claim<ResumeMeanwhile>(contested, 2), Resume::kRunning);
 }
 
 TEST(Exports, RefuseAContextThatWrapsAround) {
