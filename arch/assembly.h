@@ -1,4 +1,4 @@
-/* Assembler macros for the .S files, for ELF and Mach-O. */
+/* Assembler macros for the .S files, for ELF, Mach-O and 32-bit COFF. */
 
 #ifndef WEFT_ARCH_ASSEMBLY_H_
 #define WEFT_ARCH_ASSEMBLY_H_
@@ -31,6 +31,29 @@ _\name:
 .endm
 
 .macro FEATURE_NOTE property, features
+.endm
+#elif defined(_WIN32)
+#define SYMBOL(name) _##name
+#define LOCAL(name) L##name
+
+.macro ENTRY name
+  .globl _\name
+  .def _\name; .scl 2; .type 32; .endef
+_\name:
+.endm
+
+.macro INNER_ENTRY name
+  ENTRY \name
+.endm
+
+.macro END name
+  .cfi_endproc
+.endm
+
+.macro BEGIN_STACK_CROSSINGS
+.endm
+
+.macro END_STACK_CROSSINGS
 .endm
 #else
 #define SYMBOL(name) name

@@ -2,8 +2,12 @@
 // @platforms. The conditions are those of include/weft/arch/backend.h. The
 // answer is an error, since a cross-compiled program cannot be run.
 
+#include "../include/weft/arch/refusals.h"
+
 #if defined(__x86_64__)
 #error weft_cpu=x86_64
+#elif defined(__i386__) && !defined(_MSC_VER)
+#error weft_cpu=x86_32
 #elif defined(__aarch64__)
 #error weft_cpu=aarch64
 #elif defined(__riscv) && __riscv_xlen == 64

@@ -242,6 +242,31 @@ list(APPEND weft_arch_x86_srcs arch/x86/cpu.cc)
 list(APPEND weft_arch_x86_hdrs include/weft/arch/x86/fp_control.h)
 list(APPEND weft_arch_x86_deps arch_contract)
 
+# //arch/x86_32:x86_32
+list(APPEND weft_arch_x86_32_srcs arch/x86_32/switch.S)
+if(weft_os STREQUAL "windows")
+  list(APPEND weft_arch_x86_32_srcs
+    arch/x86_32/win32.cc
+    arch/windows/stack_limit.cc
+    arch/windows/system.cc)
+else()
+  list(APPEND weft_arch_x86_32_srcs arch/x86_32/system_v.cc)
+endif()
+list(APPEND weft_arch_x86_32_hdrs
+  include/weft/arch/x86_32/backend.h
+  include/weft/arch/x86_32/frame.h
+  include/weft/arch/x86_32/inline_switch.h
+  include/weft/arch/x86_32/system_v.h
+  include/weft/arch/x86_32/win32.h)
+list(APPEND weft_arch_x86_32_deps
+  arch_assembly
+  arch_common_backend
+  arch_x86)
+if(weft_os STREQUAL "windows")
+  list(APPEND weft_arch_x86_32_deps arch_windows)
+endif()
+list(APPEND weft_arch_x86_32_deps arch_contract)
+
 # //arch/x86_64:common
 list(APPEND weft_arch_x86_64_common_hdrs
   include/weft/arch/x86_64/common.h
@@ -304,6 +329,7 @@ list(APPEND weft_arch_contract_hdrs
   include/weft/arch/continuations.h
   include/weft/arch/exception_globals.h
   include/weft/arch/lazy_state.h
+  include/weft/arch/refusals.h
   include/weft/arch/thread_local.h
   include/weft/arch/transfer.h
   include/weft/arch/types.h)
@@ -332,6 +358,8 @@ elseif(weft_cpu STREQUAL "riscv64")
   list(APPEND weft_arch_for_cpu_deps arch_riscv)
 elseif(weft_cpu STREQUAL "wasm32")
   list(APPEND weft_arch_for_cpu_deps arch_wasm)
+elseif(weft_cpu STREQUAL "x86_32")
+  list(APPEND weft_arch_for_cpu_deps arch_x86_32)
 elseif(weft_cpu STREQUAL "x86_64")
   list(APPEND weft_arch_for_cpu_deps arch_x86_64)
 else()
@@ -339,7 +367,9 @@ else()
 endif()
 
 # //arch:for_windows
-if(weft_cpu STREQUAL "x86_64")
+if(weft_cpu STREQUAL "x86_32")
+  list(APPEND weft_arch_for_windows_deps arch_x86_32)
+elseif(weft_cpu STREQUAL "x86_64")
   list(APPEND weft_arch_for_windows_deps arch_win64)
 else()
   set(weft_arch_for_windows_error "Weft has no context switch for this platform; docs/targets.md lists those it has and how to add one.")
@@ -378,16 +408,19 @@ if(weft_cpu STREQUAL "wasm32")
 elseif(weft_os STREQUAL "macos")
   list(APPEND weft_runtime_base_process_srcs
     runtime/base/exit_unwinding.cc
+    runtime/base/exit_search_posix.cc
     runtime/base/modules_none.cc
     runtime/base/process_posix.cc)
 elseif(weft_os STREQUAL "windows")
   list(APPEND weft_runtime_base_process_srcs
     runtime/base/exit_unwinding.cc
+    runtime/base/exit_search_windows.cc
     runtime/base/modules_windows.cc
     runtime/base/process_windows.cc)
 else()
   list(APPEND weft_runtime_base_process_srcs
     runtime/base/exit_unwinding.cc
+    runtime/base/exit_search_posix.cc
     runtime/base/modules_elf.cc
     runtime/base/process_posix.cc)
 endif()
@@ -396,7 +429,9 @@ if(weft_os STREQUAL "linux")
     -ldl
     -pthread)
 endif()
-list(APPEND weft_runtime_base_process_deps arch)
+list(APPEND weft_runtime_base_process_deps
+  arch
+  runtime_base_private_headers)
 
 # //runtime/base:system_stack
 if(weft_cpu STREQUAL "wasm32")

@@ -9,6 +9,9 @@ endif()
 # CMAKE_SYSTEM_PROCESSOR knows nothing of flags such as -m32, so ask the compiler.
 try_compile(WEFT_CPU_PROBE "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}/arch/cpu_probe.cc"
   OUTPUT_VARIABLE weft_probe_output)
+if(weft_probe_output MATCHES "Weft does not support [^\"\n]*")
+  message(FATAL_ERROR "${CMAKE_MATCH_0}")
+endif()
 if(NOT weft_probe_output MATCHES "weft_cpu=([a-z0-9_]+)")
   message(FATAL_ERROR "Weft could not ask the compiler for its CPU:\n${weft_probe_output}")
 endif()

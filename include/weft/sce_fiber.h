@@ -54,19 +54,20 @@ typedef void(WEFT_SCE_ABI* SceFiberEntry)(uint64_t arg_on_initialize,
 
 /* Only the address matters: Weft never reads or writes the object. */
 typedef struct SceFiber {
-  uint64_t opaque[32];
+  WEFT_ALIGNED_8 uint64_t opaque[32];
 } SceFiber;
 
 typedef struct SceFiberOptParam {
-  uint64_t opaque[16];
+  WEFT_ALIGNED_8 uint64_t opaque[16];
 } SceFiberOptParam;
 
 typedef struct SceFiberInfo {
-  uint64_t size; /* The caller sets it to sizeof(SceFiberInfo). */
+  /* The caller sets it to sizeof(SceFiberInfo). */
+  WEFT_ALIGNED_8 uint64_t size;
   SceFiberEntry entry;
-  uint64_t argOnInitialize;
+  WEFT_ALIGNED_8 uint64_t argOnInitialize;
   void* addrContext;
-  uint64_t sizeContext;
+  WEFT_ALIGNED_8 uint64_t sizeContext;
   char name[SCE_FIBER_MAX_NAME_LENGTH + 1];
   uint64_t sizeContextMargin; /* Bytes never used; all ones if not watched. */
   uint8_t padding[48];

@@ -29,31 +29,33 @@ def _config_impl(ctx):
         compiler = "mingw-gcc",
         cxx_builtin_include_directories = [
             "/usr/lib/clang",
-            "/usr/lib/gcc/x86_64-w64-mingw32",
+            "/usr/lib/gcc/" + ctx.attr.triple,
             "/usr/lib/llvm-19",
             "/usr/share/mingw-w64/include",
-            "/usr/x86_64-w64-mingw32/include",
+            "/usr/%s/include" % ctx.attr.triple,
         ],
         features = [feature(name = "opt"), feature(name = "mingw_flags", enabled = True, env_sets = [path], flag_sets = flags)],
-        target_cpu = "x64_windows",
+        target_cpu = ctx.attr.triple,
         target_libc = "mingw",
-        target_system_name = "x86_64-w64-mingw32",
+        target_system_name = ctx.attr.triple,
         tool_paths = [tool_path(name = name, path = path) for name, path in ctx.attr.tools.items()],
         toolchain_identifier = str(ctx.label),
     )
 
 # The configuration for Unix cannot name programs .exe, and Bazel 9 has no public one for Windows.
-_config = rule(implementation = _config_impl, attrs = {"tools": attr.string_dict()})
+_config = rule(implementation = _config_impl, attrs = {"tools": attr.string_dict(), "triple": attr.string()})
 
-def mingw_toolchain(name, driver):
-    """A toolchain for 64-bit Windows.
+def mingw_toolchain(name, driver, cpu = "x86_64"):
+    """A toolchain for Windows.
 
     Args:
       name: the toolchain's name.
       driver: the path of the C compiler, which also compiles C++ and links.
+      cpu: "x86_64" or "x86_32".
     """
-    _config(name = name + "_config", tools = tool_paths(driver, "/usr/bin/x86_64-w64-mingw32-"))
+    triple = {"x86_32": "i686", "x86_64": "x86_64"}[cpu] + "-w64-mingw32"
+    _config(name = name + "_config", tools = tool_paths(driver, "/usr/bin/%s-" % triple), triple = triple)
     toolchain_from_config(name, [
-        "@platforms//cpu:x86_64",
+        "@platforms//cpu:" + cpu,
         "@platforms//os:windows",
     ])

@@ -75,9 +75,13 @@ def install_conda(*packages: str) -> Path:
 
 def install_conda_repository(name: str) -> Path:
     """The same for the packages of a conda_repository in MODULE.bazel."""
+    return install_conda(*repository_packages(name))
+
+
+def repository_packages(name: str) -> list[str]:
     module = (ROOT / "MODULE.bazel").read_text()
     (packages,) = re.findall(rf'name = "{name}",[^)]*packages = (\[.*?\])', module, re.DOTALL)
-    return install_conda(*re.findall(r'"(.+?)"', packages))
+    return re.findall(r'"(.+?)"', packages)
 
 
 def build(flags: list[str], targets: list[str]) -> list[Path]:

@@ -44,17 +44,23 @@ fingerprint() { sha256sum | cut -c1-12; }
 # open_debian13 TYPE [OPTION]: reads Debian 13's signed index into ./apt, for
 # `debian13`. That state is private, so the system's is untouched and root is
 # not needed. The arguments are as in sources.list.
-open_debian13() {
-  local mirror
+open_debian13() { open_debian trixie "$@"; }
+
+# open_debian SUITE TYPE [OPTION]: the same for any release.
+open_debian() {
+  local mirror suite=$1
+  shift
   # shellcheck disable=SC2016 # apt expands the field.
   mirror=${DEBIAN_MIRROR:-$(apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep -v security | sed -n 1p)}
   mkdir -p apt/{lists/partial,cache,none}
-  echo "$1 [signed-by=$keyring ${2-}] $mirror trixie main" >apt/sources.list
-  debian13 --error-on=any update || die "cannot read Debian 13's index; set DEBIAN_MIRROR"
+  echo "$1 [signed-by=$keyring ${2-}] $mirror $suite main" >apt/sources.list
+  private_apt --error-on=any update || die "cannot read the index of Debian $suite; set DEBIAN_MIRROR"
 }
 
-# Runs apt-get on that index.
-debian13() {
+debian13() { private_apt "$@"; }
+
+# Runs apt-get on the index that was opened.
+private_apt() {
   apt-get -qq -o "Dir::State::Lists=$PWD/apt/lists" -o "Dir::Cache=$PWD/apt/cache" \
     -o "Dir::Etc::SourceList=$PWD/apt/sources.list" -o "Dir::Etc::SourceParts=$PWD/apt/none" \
     -o "APT::Sandbox::User=$(id -un)" "$@"

@@ -7,6 +7,7 @@
 #include "conformance/abi/harness.h"
 #include "conformance/abi/live_values.h"
 #include "conformance/abi/pair.h"
+#include "conformance/abi/x86_64/has_avx512.h"
 #include "weft/arch/arch.h"
 
 #define AVX512 __attribute__((target("avx512f,avx512vl,avx512bw,avx512dq")))
@@ -68,8 +69,7 @@ AVX512 WEFT_OPAQUE void CheckValueComputedLate() {
 }
 
 ABI_TEST(Avx512RegistersSurvive) {
-  if (!__builtin_cpu_supports("avx512bw"))
-    return Skip("the CPU has no AVX-512");
+  if (!kHasAvx512) return Skip("the CPU has no AVX-512");
   CheckVectors();
   CheckMask();
   CheckValueThatAlsoTravels();

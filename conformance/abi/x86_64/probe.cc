@@ -1,6 +1,7 @@
 #include "conformance/abi/probe.h"
 
 #include "conformance/abi/x86_64/fp_states.h"
+#include "conformance/abi/x86_64/has_avx512.h"
 #include "weft/arch/arch.h"
 
 extern "C" void abi_trash(int has_avx512);
@@ -10,18 +11,26 @@ namespace {
 
 constexpr RegisterGroup kPreserved[] = {{"rbx, rbp, r12 to r15", 6, 8, true}};
 
+// musl has no unwind table for the frame below a signal handler.
+#ifdef __GLIBC__
+constexpr bool kUnwindsFromAHandler = true;
+#else
+constexpr bool kUnwindsFromAHandler = false;
+#endif
+
 }  // namespace
 
 constinit const Abi kAbi = {.preserved = kPreserved,
                             .fp_states = kFpStates,
                             .fp_control_mask = kFpControlMask,
-                            .fp_flushing = kFpFlushing};
+                            .fp_flushing = kFpFlushing,
+                            .unwinds_anywhere = kUnwindsFromAHandler};
 
 bool ChooseSetting(unsigned setting) {
   weft_arch_load_fp_blindly = setting == 1;
   return setting <= 1;
 }
 
-void TrashScratchRegisters() { abi_trash(__builtin_cpu_supports("avx512f")); }
+void TrashScratchRegisters() { abi_trash(kHasAvx512); }
 
 }  // namespace weft::abi

@@ -24,7 +24,8 @@
 //   kPrimedBytes       The most that Prime takes from a stack. Where a switch
 //                      takes over 256 bytes, it covers that as well.
 //
-// It may also define WEFT_READ_STACK_POINTER, and WEFT_FIND_THREAD_LOCAL of
+// It may also define WEFT_READ_STACK_POINTER, WEFT_SWITCH_ABI as the calling
+// convention of weft_arch_switch, and WEFT_FIND_THREAD_LOCAL of
 // weft/arch/thread_local.h.
 
 #ifndef WEFT_ARCH_ARCH_H_
@@ -41,6 +42,10 @@
 #include "weft/arch/thread_local.h"       // IWYU pragma: export
 #include "weft/arch/types.h"              // IWYU pragma: export
 
+#ifndef WEFT_SWITCH_ABI
+#define WEFT_SWITCH_ABI
+#endif
+
 // NOLINTBEGIN(readability-redundant-declaration): the contract, in one place.
 extern "C" {
 
@@ -48,8 +53,8 @@ extern "C" {
 // with `data`. The store of the caller's frame to `*old_sp` is a release and
 // comes after the last touch of the old stack, so another thread may resume it
 // at once. Best reached by a tail call.
-WEFT_API weft::arch::Transfer weft_arch_switch(void** old_sp, void* new_sp,
-                                               void* data) noexcept;
+WEFT_API weft::arch::Transfer WEFT_SWITCH_ABI
+weft_arch_switch(void** old_sp, void* new_sp, void* data) noexcept;
 
 // The same switch for a tail call from a function that returns a status: the
 // result is the `data` that the caller is resumed with. A tail call needs both

@@ -8,6 +8,16 @@
 #ifndef WEFT_ARCH_ATTRIBUTES_H_
 #define WEFT_ARCH_ATTRIBUTES_H_
 
+#include "weft/arch/refusals.h"
+
+/* For a 64-bit member of a guest's structure. System V on 32-bit x86 would
+ * align it to 4 bytes only. */
+#if defined(__i386__) && !defined(_WIN32)
+#define WEFT_ALIGNED_8 __attribute__((aligned(8)))
+#else
+#define WEFT_ALIGNED_8
+#endif
+
 #if (defined(__GNUC__) || defined(__clang__)) && \
     !defined(WEFT_NO_GNU_EXTENSIONS)
 #define WEFT_GNU_EXTENSIONS 1

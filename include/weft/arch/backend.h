@@ -9,6 +9,11 @@
 #include "weft/arch/ucontext/backend.h"
 #elif defined(_WIN32) && defined(__x86_64__)
 #include "weft/arch/win64/backend.h"
+#elif defined(__i386__) && !defined(_MSC_VER)
+#if !__has_include("weft/arch/x86_32/backend.h")
+#error "Weft is compiled for 32-bit x86: give Bazel a platform with cpu:x86_32."
+#endif
+#include "weft/arch/x86_32/backend.h"
 #elif defined(_WIN32)
 #error "Weft has no context switch for Windows on this CPU."
 #elif defined(__x86_64__)

@@ -37,10 +37,12 @@ inline auto PrepareStart(Link* link) noexcept -> void (*)() {
 
 }  // namespace internal
 
+#ifndef _WIN32  // Windows must also be told of the new stack.
 inline void CallOnStack(const StackExtent& stack, void (*function)(void*),
                         void* argument) noexcept {
   weft_arch_call_on_stack(argument, function, internal::AlignedTop(stack));
 }
+#endif
 
 }  // namespace weft::arch
 

@@ -9,6 +9,13 @@
 #include <cfenv>
 #include <cstddef>
 
+// musl declares swapcontext and does not define it. Whoever forces this back
+// end is taken to have another library that does.
+#if defined(__linux__) && !defined(__GLIBC__) && !defined(__UCLIBC__) && \
+    !defined(WEFT_FORCE_UCONTEXT)
+#error "Weft has no switch for this CPU, and the C library has no swapcontext."
+#endif
+
 namespace weft::arch {
 
 struct FpControl {
