@@ -129,7 +129,8 @@ class WEFT_API Scheduler {
   }
 
   static Extras ExtrasFor(const TaskOptions& options);
-  // Both give the number of exceptions that are unwinding the caller's stack.
+  // Both give the number of exceptions that are unwinding the caller's stack,
+  // up to kMostCountedExceptions.
   int Submit(internal::TaskState& task) noexcept;
   int Submit(internal::TaskState& task, const TaskOptions& options) noexcept;
 

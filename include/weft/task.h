@@ -11,6 +11,7 @@
 #define WEFT_TASK_H_
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -37,16 +38,15 @@ class Task {
 
   // No task. It counts as done.
   Task() = default;
-  Task(Task&& other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
+  Task(Task&& other) noexcept : word_(other.Release()) {}
   // Drops the present task as the destructor does.
   Task& operator=(Task&& other) noexcept {
     Task old(std::move(other));
-    std::swap(state_, old.state_);
-    std::swap(earlier_exceptions_, old.earlier_exceptions_);
+    std::swap(word_, old.word_);
     return *this;
   }
   ~Task() {
-    if (state_) state_->Drop(earlier_exceptions_);
+    if (word_) state()->Drop(static_cast<int>(word_ & kCountMask));
   }
 
   // Waits, then gives the value or rethrows, and leaves the handle empty.
@@ -91,15 +91,15 @@ class Task {
 
   // Stops the std::stop_token that the function takes. False if it takes none,
   // or was asked before.
-  bool RequestStop() const noexcept { return state_ && state_->RequestStop(); }
+  bool RequestStop() const noexcept { return word_ && state()->RequestStop(); }
 
   // Lets the task run on, even during an exception.
   void Detach() noexcept {
-    if (state_) std::exchange(state_, nullptr)->Detach();
+    if (word_) RecordAt(Release())->Detach();
   }
 
-  explicit operator bool() const noexcept { return state_ != nullptr; }
-  bool done() const noexcept { return !state_ || state_->done(); }
+  explicit operator bool() const noexcept { return word_ != 0; }
+  bool done() const noexcept { return !word_ || state()->done(); }
 
  private:
   friend class Scheduler;
@@ -113,11 +113,22 @@ class Task {
     }
   };
 
-  Task(internal::TaskResult<T>* state, int earlier_exceptions) noexcept
-      : state_(state), earlier_exceptions_(earlier_exceptions) {}
+  static constexpr std::uintptr_t kCountMask =
+      internal::TaskState::kMostCountedExceptions;
+
+  Task(internal::TaskResult<T>* state, int exceptions) noexcept
+      : word_(reinterpret_cast<std::uintptr_t>(state) | exceptions) {}
+
+  static internal::TaskResult<T>* RecordAt(std::uintptr_t word) noexcept {
+    return reinterpret_cast<internal::TaskResult<T>*>(word & ~kCountMask);
+  }
+  internal::TaskResult<T>* state() const noexcept { return RecordAt(word_); }
+  std::uintptr_t Release() noexcept {
+    return std::exchange(word_, 0) & ~kCountMask;
+  }
 
   WEFT_ALWAYS_INLINE T TakeResult(internal::TaskResult<T>& awaited) {
-    if (std::exchange(state_, nullptr) != &awaited) [[unlikely]] {
+    if (RecordAt(Release()) != &awaited) [[unlikely]] {
       internal::Die("a Task was moved from while a Join waited for it");
     }
     const std::unique_ptr<internal::TaskResult<T>, Releaser> ended(&awaited);
@@ -125,17 +136,17 @@ class Task {
   }
 
   internal::TaskResult<T>& State() const noexcept {
-    if (!state_) [[unlikely]] {
+    if (!word_) [[unlikely]] {
       internal::Die("use of a Task that is empty, joined or moved from");
     }
-    return *state_;
+    return *state();
   }
 
-  internal::TaskResult<T>* state_ = nullptr;
-  // How many exceptions were unwinding the stack when Spawn made this handle.
-  // They do not destroy it, so a Spawn that a destructor discards still
-  // detaches. A move may take the task to any frame, and so starts from zero.
-  int earlier_exceptions_ = 0;
+  // The record's address. Its low bits count the exceptions that were unwinding
+  // the stack when Spawn made this handle. Those do not destroy it, so a Spawn
+  // that a destructor discards still detaches. A move may take the task to any
+  // frame, and so clears the count.
+  std::uintptr_t word_ = 0;
 };
 
 }  // namespace weft

@@ -39,7 +39,7 @@ int ExceptionsInFlight() noexcept;
 
 // Gives the result of `wait`, in which a plain thread may be cancelled.
 template <typename Wait>
-auto AsCancellationPoint(const Wait& wait) {
+WEFT_ALWAYS_INLINE auto AsCancellationPoint(const Wait& wait) {
   const bool plain_thread = CurrentWorker() == nullptr;
   const NoCancelScope defer(plain_thread && !CanUnwindForCancellation());
   ScopeExit unwinding(NoteCancellation);

@@ -89,7 +89,7 @@ void SignalEvent(int event) noexcept {
 std::optional<Inode> Inode::Of(int descriptor) {
   struct stat status;
   if (fstat(descriptor, &status) != 0) return std::nullopt;
-  return Inode{status.st_dev, status.st_ino, S_ISSOCK(status.st_mode)};
+  return Inode{status.st_dev, status.st_ino, status.st_mode & S_IFMT};
 }
 
 int PollUntil(std::span<pollfd> descriptors, Clock::time_point deadline) {

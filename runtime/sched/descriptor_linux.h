@@ -53,7 +53,7 @@ struct Inode {
 
   dev_t device;
   ino_t number;
-  bool is_socket;
+  mode_t type;  // S_IFSOCK, S_IFIFO and so on.
 };
 
 // ppoll, because poll and epoll_wait count only in milliseconds.

@@ -3,8 +3,8 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <chrono>
@@ -14,7 +14,6 @@
 #include <optional>
 #include <system_error>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -46,8 +45,9 @@ struct Watch {
   // number.
   std::uint32_t serial = 0;
   std::size_t users = 0;  // Includes tasks that are woken but have not run.
-  bool lost = false;      // The number has stopped meaning the file.
-  std::optional<Inode> inode;  // Only for a number in `ever_lost_`.
+  bool ended = false;     // It is deleted, or the number has lost its file.
+  bool number_reused = false;
+  Inode inode = {};
   WaitList readers;
   WaitList writers;
 };
@@ -71,6 +71,7 @@ class Epoll final : public Poller {
                                        const WaitLimit& limit) {
     const std::shared_ptr<Watch> watch = Enter(descriptor, events);
     if (!watch) return std::nullopt;
+    ++watch->users, ++waits_;
     Waiter waiter(&limit);
     const bool late = ClaimIfLate(waiter);
     const bool reading = events == POLLIN;
@@ -90,6 +91,7 @@ class Epoll final : public Poller {
         PollNow(descriptor, events) != 0) {
       status = WaitStatus::kOk;
     }
+    --watch->users, --waits_;
     return WaitResult(status, Leave(*watch));
   }
 
@@ -103,7 +105,7 @@ class Epoll final : public Poller {
   }
 
   void Poll(Clock::time_point now) noexcept override {
-    if (watches_.empty()) return;
+    if (waits_ == 0) return;
     Collect(0);
     CheckForClosedIfDue(now);
   }
@@ -117,69 +119,73 @@ class Epoll final : public Poller {
     return epoll_ctl(epoll_.get(), operation, descriptor, &event) == 0;
   }
 
-  // Whether the call succeeded, and did so for the watch's own file.
   bool Control(int operation, const Watch& watch, std::uint32_t events) {
     return Control(operation, watch.descriptor, events | EPOLLONESHOT,
-                   std::uint64_t{watch.serial} << 32 | watch.descriptor) &&
-           (!watch.inode || watch.inode == Inode::Of(watch.descriptor));
+                   std::uint64_t{watch.serial} << 32 | watch.descriptor);
   }
 
-  // Asks for one more event, for the present waiters and for `more_events`.
+  static bool HasItsInode(const Watch& watch) {
+    return !watch.number_reused || watch.inode == Inode::Of(watch.descriptor);
+  }
+
+  // Asks for one more event, for the present waiters and for `more_events`. If
+  // the number has lost its file, ends their waits instead and gives false.
   bool Rearm(Watch& watch, std::uint32_t more_events = 0) {
-    if (Control(EPOLL_CTL_MOD, watch, watch.Events() | more_events))
+    if (watch.ended) return false;
+    if (Control(EPOLL_CTL_MOD, watch, watch.Events() | more_events) &&
+        HasItsInode(watch)) {
       return true;
-    Lose(watch);
-    return false;
-  }
-
-  void Lose(Watch& watch) {
-    watch.lost = true;
+    }
+    watch.ended = true;
     UnparkAll(ClaimAll(watch.readers, WaitStatus::kClosed));
     UnparkAll(ClaimAll(watch.writers, WaitStatus::kClosed));
-    ever_lost_.insert(watch.descriptor);
-    watches_.erase(watch.descriptor);
+    return false;
   }
 
   // Null if epoll refuses the descriptor.
   std::shared_ptr<Watch> Enter(int descriptor, std::uint32_t events) {
     if (OwnDescriptor::Has(descriptor)) return nullptr;
     const auto found = watches_.find(descriptor);
-    if (found != watches_.end() && Rearm(*found->second, events)) {
-      ++found->second->users;
-      return found->second;
-    }
+    const bool known = found != watches_.end();
+    if (known && Rearm(*found->second, events)) return found->second;
+
+    const std::optional<Inode> inode = Inode::Of(descriptor);
+    if (!inode) return nullptr;
     auto watch = std::make_shared<Watch>();
     watch->descriptor = descriptor;
     watch->serial = ++last_serial_;
-    watch->users = 1;
+    watch->number_reused = known;
+    watch->inode = *inode;
     if (!Control(EPOLL_CTL_ADD, *watch, events) &&
         (errno != EEXIST || !Control(EPOLL_CTL_MOD, *watch, events))) {
       return nullptr;
     }
-    if (ever_lost_.contains(descriptor)) watch->inode = Inode::Of(descriptor);
-    watches_.emplace(descriptor, watch);
-    return watch;
+    return watches_[descriptor] = watch;
   }
 
-  // Whether the number still means the watch's file.
+  // Gives whether the number still means the watch's file.
   bool Leave(Watch& watch) {
-    if (watch.lost) return false;
-    if (--watch.users > 0) return Rearm(watch);
-    if (!Control(EPOLL_CTL_DEL, watch, 0)) {
-      Lose(watch);
-      return false;
+    if (watch.ended || watch.users > 0) return Rearm(watch);
+    // Sockets and pipes stay registered, which makes their next wait much
+    // cheaper. Other files may share an inode, so one that came back to its
+    // number could not be told from its successor.
+    if (watch.inode.type == S_IFSOCK && watch.number_reused) {
+      return HasItsInode(watch);
     }
-    watches_.erase(watch.descriptor);
-    return true;
+    if (watch.inode.type == S_IFSOCK || watch.inode.type == S_IFIFO) {
+      return Rearm(watch);
+    }
+    watch.ended = true;
+    return Control(EPOLL_CTL_DEL, watch, 0) && HasItsInode(watch);
   }
 
   void SleepUntil(Clock::time_point deadline) {
     using std::chrono::milliseconds;
-    if (watches_.empty() && deadline == kNever) return Collect(-1);
+    if (waits_ == 0 && deadline == kNever) return Collect(-1);
     const Clock::time_point now = Clock::now();
     // The check may wake tasks, which must not be kept waiting.
     if (CheckForClosedIfDue(now)) return;
-    if (!watches_.empty() && deadline > next_check_ + milliseconds(1)) {
+    if (waits_ > 0 && deadline > next_check_ + milliseconds(1)) {
       return Collect(static_cast<int>(
           std::chrono::ceil<milliseconds>(next_check_ - now).count()));
     }
@@ -213,15 +219,17 @@ class Epoll final : public Poller {
 
   // Gives whether it was due.
   bool CheckForClosedIfDue(Clock::time_point now) {
-    if (watches_.empty() || now < next_check_) return false;
+    if (waits_ == 0 || now < next_check_) return false;
     next_check_ = now + kCloseCheckPeriod;
     if (unchecked_.empty()) {
-      for (const auto& [number, watch] : watches_) unchecked_.push_back(number);
+      for (const auto& [number, watch] : watches_) {
+        if (watch->users > 0) unchecked_.push_back(number);
+      }
     }
     for (std::size_t i = 0; i < kChecksPerPeriod && !unchecked_.empty(); ++i) {
-      const auto found = watches_.find(unchecked_.back());
+      Watch& watch = *watches_[unchecked_.back()];
       unchecked_.pop_back();
-      if (found != watches_.end()) Rearm(*found->second);
+      if (watch.users > 0) Rearm(watch);
     }
     return true;
   }
@@ -230,11 +238,9 @@ class Epoll final : public Poller {
   const OwnDescriptor event_{OpenEvent()};
   bool signalled_ = false;
   std::uint32_t last_serial_ = 0;
+  std::size_t waits_ = 0;
+  // The latest watch of each number that has ever been waited for.
   std::unordered_map<int, std::shared_ptr<Watch>> watches_;
-  // Numbers that were closed while registered. A duplicate may keep that file
-  // open and so its registration alive, and dup2 may bring the file back. A
-  // successful epoll_ctl then proves nothing, so the inode is compared as well.
-  std::unordered_set<int> ever_lost_;
   Clock::time_point next_check_;
   std::vector<int> unchecked_;  // What is left of the present round of checks.
   std::array<epoll_event, 256> events_;

@@ -1,10 +1,14 @@
 // A worker opens an epoll instance at its first descriptor wait, and sleeps in
 // it from then on.
 //
-// A descriptor is registered only while tasks wait for it. epoll identifies a
-// registration by the number together with the open file, so changing or
-// deleting it fails once the number is closed or means another file. Each task
-// makes such a call as it resumes, and so never reports another file as ready.
+// epoll identifies a registration by the number together with the open file, so
+// changing it fails once the number is closed or means another file. Each task
+// makes such a call as it begins to wait and again as it resumes, and so never
+// reports another file as ready.
+//
+// One case gets past that. A duplicate may keep an earlier file of the number
+// open, and with it its registration, and dup2 may bring that file back. So for
+// a number that has been used before, the inodes are compared as well.
 
 #ifndef WEFT_RUNTIME_SCHED_EPOLL_LINUX_H_
 #define WEFT_RUNTIME_SCHED_EPOLL_LINUX_H_

@@ -3,12 +3,14 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
 #include <string>
 
 #include "runtime/sched/testing.h"
+#include "runtime/sched/testing_linux.h"
 #include "weft/blocking.h"
 #include "weft/channel.h"
 #include "weft/fiber.h"
@@ -46,6 +48,27 @@ TEST(ExitDeathTest, FromAnyThreadOfAStaticScheduler) {
   ExpectStatus([] {
     static Scheduler pool, other;
     pool.Spawn([] { NoSuspendScope(), Exit(); }).Join();
+  });
+}
+
+TEST(ExitDeathTest, TasksStopBeforeTheStaticsThatTheyUseAreDestroyed) {
+  ExpectStatus([] {
+    static std::atomic<bool> destroyed = false;
+    static std::atomic<pid_t> busy_thread = 0;
+    // Runs after the scheduler's destructor, as that of an earlier static
+    // would.
+    std::atexit([] {
+      if (!Eventually([] { return IsBlocked(busy_thread); })) _exit(1);
+      destroyed = true;
+    });
+    static Scheduler pool({.threads = 2});
+    const auto busy = [] {
+      for (busy_thread = gettid(); !destroyed;) this_fiber::Reschedule();
+      _exit(2);
+    };
+    pool.Spawn(busy, {.worker = 0});
+    Eventually([] { return busy_thread != 0; });
+    pool.Spawn(Exit, {.worker = 1}).Join();
   });
 }
 

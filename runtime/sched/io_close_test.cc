@@ -151,6 +151,19 @@ TEST(IoClose, AFileThatComesBackIsNotMistakenForItsSuccessor) {
   });
 }
 
+TEST(IoClose, AFileThatComesBackMayShareItsInodeWithItsSuccessor) {
+  OnOneWorker([](Scheduler& pool) {
+    const int full = eventfd(1, 0), empty = eventfd(0, 0);
+    const int number = dup(full);
+    EXPECT_FALSE(WaitReadable(number));
+    dup2(empty, number);
+    auto reader = Start(pool, [&] { return WaitReadable(number); });
+    dup2(full, number);
+    EXPECT_EQ(reader.Join(), kBad);
+    close(number), close(full), close(empty);
+  });
+}
+
 TEST(IoClose, AStopBeforeTheCloseIsReportedAsAStop) {
   OnOneWorker([](Scheduler& pool) {
     const int event = eventfd(0, 0);

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -34,7 +35,7 @@ class FileIdentity {
   explicit FileIdentity(int descriptor)
       : descriptor_(descriptor),
         inode_(Inode::Of(descriptor)),
-        epoll_(inode_ && !inode_->is_socket ? OpenEpoll() : -1),
+        epoll_(inode_ && inode_->type != S_IFSOCK ? OpenEpoll() : -1),
         registered_(epoll_ && Control(EPOLL_CTL_ADD)) {}
 
   bool Unchanged() const {

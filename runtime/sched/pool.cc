@@ -1,6 +1,7 @@
 #include "runtime/sched/pool.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -76,6 +77,27 @@ bool Pool::DrainAtExit() {
           .Text("the process exits, and leaves a Scheduler's tasks unfinished")
           .Print();
       return false;
+    }
+  }
+}
+
+void Pool::Halt() {
+  // A task that is computing cannot be stopped, and must not delay the exit.
+  constexpr std::chrono::milliseconds kLongestWait{250};
+
+  Worker* const self = Worker::Current();
+  // Later destructors may wait, and must not resume on a worker that has
+  // halted.
+  if (self && self->current) self->current->migratable = false;
+  exiting_worker_ = self;
+  halting_ = true;
+  const WaitLimit limit = kLongestWait;
+  for (const auto& worker : workers_) {
+    for (unsigned round = 0;
+         worker.get() != self && !worker->halted() && !worker->asleep() &&
+         limit.Check() == WaitStatus::kOk;
+         ++round) {
+      BackOff(round);
     }
   }
 }

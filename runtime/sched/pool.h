@@ -36,10 +36,17 @@ class Pool {
   // Waits for all tasks.
   ~Pool();
 
-  // Waits for the tasks as long as their number keeps falling, and gives
-  // whether all have ended. If not, the pool must never be destroyed.
-  bool DrainAtExit();
   bool OwnsThisThread() const;
+
+  // These two are for exit(). The first waits for the tasks as long as their
+  // number keeps falling, and gives whether all have ended.
+  bool DrainAtExit();
+  // Stops the other workers for good at their next switch, before the statics
+  // that their tasks use are destroyed. The pool must never be destroyed then.
+  void Halt();
+  bool MustHalt(const Worker& worker) const {
+    return halting_.load() && &worker != exiting_worker_;
+  }
 
   // Shared, because a failure may be reported after the pool has gone.
   const std::shared_ptr<const SchedulerOptions>& options() const {
@@ -99,6 +106,8 @@ class Pool {
   // Some worker sleeps, and none searches.
   std::atomic<bool> wake_needed_ = false;
   std::atomic<bool> finished_ = false;
+  std::atomic<bool> halting_ = false;
+  const Worker* exiting_worker_ = nullptr;
 
   TaskQueue injected_{/*shared=*/true};
 

@@ -1,5 +1,6 @@
 #include "weft/scheduler.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -16,7 +17,6 @@
 #include "weft/arch/attributes.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/raise.h"
-#include "weft/internal/switch.h"
 #include "weft/internal/task_state.h"
 
 namespace weft {
@@ -43,6 +43,11 @@ std::unique_ptr<Pool> CreateOrRaise(const SchedulerOptions& options) {
                                    : "weft::Scheduler");
 }
 
+int CountExceptions() {
+  return std::min(internal::ExceptionsInFlight(),
+                  internal::TaskState::kMostCountedExceptions);
+}
+
 // For a caller that is not one of the pool's tasks, or that has an exception.
 WEFT_NOINLINE int SubmitSlowly(Pool& pool, internal::TaskState& task) noexcept {
   Worker* worker = Worker::Current();
@@ -55,7 +60,7 @@ WEFT_NOINLINE int SubmitSlowly(Pool& pool, internal::TaskState& task) noexcept {
     pool.NotifyNewWork();
     pool.EndOutsideCall();
   }
-  return internal::ExceptionsInFlight();
+  return CountExceptions();
 }
 
 }  // namespace
@@ -78,7 +83,10 @@ Scheduler::~Scheduler() {
   const internal::NoCancelScope no_cancel;
   if (internal::os::IsExiting()) {
     // A task that has called exit() never ends, so there is no use in waiting.
-    if (pool_->OwnsThisThread() || !pool_->DrainAtExit()) return;
+    if (pool_->OwnsThisThread() || !pool_->DrainAtExit()) {
+      pool_->Halt();
+      return;
+    }
   } else if (pool_->OwnsThisThread()) {
     internal::Die("a Scheduler was destroyed by one of its own tasks");
   }
@@ -100,8 +108,8 @@ Scheduler::Extras Scheduler::ExtrasFor(const TaskOptions& options) {
 int Scheduler::Submit(internal::TaskState& task) noexcept {
   task.fork_generation = internal::os::fork_generation;
   Worker* worker = Worker::Current();
-  if (!worker || &worker->pool() != pool_ ||
-      internal::NeedsSlowPath(internal::Thread())) [[unlikely]] {
+  if (!worker || &worker->pool() != pool_ || worker->may_have_exceptions())
+      [[unlikely]] {
     return SubmitSlowly(*pool_, task);
   }
   worker->Spawn(task);
@@ -124,7 +132,7 @@ int Scheduler::Submit(internal::TaskState& task,
   pool_->RefuseIfInherited();
   task.fork_generation = internal::os::fork_generation;
   pool_->workers()[*options.worker]->Post(task);
-  return internal::ExceptionsInFlight();
+  return CountExceptions();
 }
 
 NoSuspendScope::NoSuspendScope() noexcept {

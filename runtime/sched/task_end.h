@@ -30,8 +30,12 @@ WEFT_ALWAYS_INLINE bool TaskState::Unlock(unsigned flags) noexcept {
 }
 
 WEFT_ALWAYS_INLINE bool TaskState::Finish() noexcept {
-  const unsigned flags = Lock();
-  if (waiters_.empty()) return Unlock(flags | kDone);
+  // Without waiters there is no need for the lock, and without a handle none
+  // can arrive.
+  unsigned flags = Flags();
+  if (flags == 0 && flags_.compare_exchange_strong(flags, kDone)) return false;
+  if (flags == kDetached) return true;
+  flags = Lock();
   Waiter* waiters = ClaimAll(waiters_);
   const bool last = Unlock(flags | kDone);
   UnparkAll(waiters);

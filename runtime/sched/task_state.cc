@@ -21,7 +21,6 @@
 #include "weft/internal/fatal.h"
 #include "weft/internal/outcome.h"
 #include "weft/internal/raise.h"
-#include "weft/internal/switch.h"
 #include "weft/scheduler.h"
 
 namespace weft::internal {
@@ -168,9 +167,9 @@ void TaskState::Detach() noexcept {
 }
 
 void TaskState::Drop(int earlier_exceptions) noexcept {
-  const WorkerBase* worker = CurrentWorker();
+  const Worker* worker = Worker::Current();
   // On a worker, this saves the call that counts the exceptions.
-  const bool may_be_unwinding = !worker || NeedsSlowPath(Thread());
+  const bool may_be_unwinding = !worker || worker->may_have_exceptions();
   if (may_be_unwinding && ExceptionsInFlight() > earlier_exceptions &&
       fork_generation == os::fork_generation && !done() &&
       !(worker && worker->current == this)) [[unlikely]] {

@@ -22,6 +22,7 @@
 #include "runtime/sched/timers.h"
 #include "runtime/sched/wake_event.h"
 #include "weft/internal/parking.h"
+#include "weft/internal/switch.h"
 #include "weft/internal/task_record.h"
 #include "weft/internal/task_state.h"
 
@@ -41,7 +42,9 @@ class Worker : public WorkerBase {
   // Null unless the caller is a task.
   static Worker* OfTask() {
     Worker* worker = Current();
-    return CurrentTask(worker) ? worker : nullptr;
+    return worker && worker->current && MayLeaveThread(*worker->thread_)
+               ? worker
+               : nullptr;
   }
 
   Pool& pool() const { return pool_; }
@@ -55,6 +58,7 @@ class Worker : public WorkerBase {
   void PostMigratable(TaskRecord& task);
   void Wake() { inbox_.Wake(); }
   bool asleep() const { return inbox_.asleep(); }
+  bool halted() const { return halted_.load(); }
   bool MayHaveStealable() const;
   // Summed over all workers, this is the number of tasks that have started and
   // not ended. One worker's share may be negative, as tasks migrate.
@@ -76,6 +80,8 @@ class Worker : public WorkerBase {
   void MakeMigratableReady(TaskRecord& task) { Offer(migratable_, task); }
   inline PendingSwitch Park(const char* what);
   inline PendingSwitch Reschedule();
+  // False if the running task neither handles nor throws an exception.
+  bool may_have_exceptions() const { return NeedsSlowPath(*thread_); }
   void ForbidSuspension(int change) {
     picks_until_maintenance -= change * kNoSuspendBias;
   }
@@ -130,6 +136,7 @@ class Worker : public WorkerBase {
   // worker_maintenance.cc
   void RunMaintenance();
   void RunDueMaintenance(Clock::time_point now);
+  [[noreturn]] void Halt();
   void FireTimers(Clock::time_point now);
   void PrefetchReady();
   void EmptyInbox();
@@ -137,9 +144,8 @@ class Worker : public WorkerBase {
   // worker_switch.cc
   inline PendingSwitch Suspend(TaskRecord* next, const char* what);
   inline void* Prepare(TaskRecord& task);
-  inline void EnterTask(FiberRecord*& running, TaskRecord& task, void* loop);
-  inline void* RecordSwitch(FiberRecord*& running, FiberRecord& fiber,
-                            TaskRecord* next);
+  inline void EnterTask(TaskRecord& task, void* loop);
+  inline void* RecordSwitch(FiberRecord& fiber, TaskRecord* next);
   inline bool Start(TaskState& task);
   FiberRecord* NewFiberFor(TaskState& task);
   bool StartCleanup(TaskState& task);
@@ -155,7 +161,11 @@ class Worker : public WorkerBase {
 
   Pool& pool_;
   const std::size_t index_;
-  int* errno_ = nullptr;  // The thread's. Asking for it would cost a call.
+  // The thread's own variables. Looking them up may take a call, for which the
+  // switching paths would have to save registers.
+  int* errno_ = nullptr;
+  FiberRecord** running_ = nullptr;
+  const ThreadState* thread_ = nullptr;
 
   // Tasks that only this worker may run, in order. `turn_` is no task, but
   // a marker in this list: when it reaches the front, the worker serves its
@@ -195,6 +205,7 @@ class Worker : public WorkerBase {
   // migrate.
   Count pinned_count_;
   Count migratable_count_;
+  std::atomic<bool> halted_ = false;
 
   TaskQueue spawned_;     // Unstarted, from this worker's tasks.
   TaskQueue accepted_;    // Unstarted, from elsewhere.

@@ -12,6 +12,8 @@
 
 #include "runtime/base/process.h"
 #include "runtime/sched/clock.h"
+#include "runtime/sched/pool.h"
+#include "runtime/sched/wake_event.h"
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
 #include "weft/arch/attributes.h"
@@ -86,6 +88,7 @@ void Worker::RunMaintenance() {
 
 // The part that a worker also does as it stops being idle.
 void Worker::RunDueMaintenance(Clock::time_point now) {
+  if (pool_.MustHalt(*this)) Halt();
   maintained_at_ = now;
   picks_until_maintenance = maintenance_interval_ - 1;
   if (poller_ || timers_.next() != kNever) ShortenMaintenanceInterval();
@@ -93,6 +96,11 @@ void Worker::RunDueMaintenance(Clock::time_point now) {
   if (pinned_count_.get() > kTasksThatFitCaches) PrefetchReady();
   spares_.Trim(now);
   if (HasQueued()) QueueTurn();
+}
+
+void Worker::Halt() {
+  halted_ = true;
+  for (ConditionEvent never;;) never.WaitForSignal();
 }
 
 // Fires one small batch, so that the cache misses on the waiters' stacks

@@ -91,10 +91,9 @@ WEFT_ALWAYS_INLINE void* Worker::Prepare(TaskRecord& task) {
   return PeekFrame(*task.fiber);
 }
 
-WEFT_ALWAYS_INLINE void Worker::EnterTask(FiberRecord*& running,
-                                          TaskRecord& task, void* loop) {
+WEFT_ALWAYS_INLINE void Worker::EnterTask(TaskRecord& task, void* loop) {
   FiberRecord& fiber = *task.fiber;
-  Enter(running, fiber);
+  Enter(*running_, fiber);
   fiber.resumer.frame = loop;
   fiber.waiting_for = nullptr;
   current = &task;
@@ -103,13 +102,12 @@ WEFT_ALWAYS_INLINE void Worker::EnterTask(FiberRecord*& running,
 
 // Records that the thread leaves `fiber` for `next`, or for its own stack if
 // that is null or cannot be entered. Gives the frame to switch to.
-WEFT_ALWAYS_INLINE void* Worker::RecordSwitch(FiberRecord*& running,
-                                              FiberRecord& fiber,
+WEFT_ALWAYS_INLINE void* Worker::RecordSwitch(FiberRecord& fiber,
                                               TaskRecord* next) {
   void* frame = next ? Prepare(*next) : nullptr;
-  void* loop = Exit(running, fiber);
+  void* loop = Exit(*running_, fiber);
   if (frame) [[likely]] {
-    EnterTask(running, *next, loop);
+    EnterTask(*next, loop);
     return frame;
   }
   deferred_ = next;
@@ -124,13 +122,12 @@ WEFT_ALWAYS_INLINE PendingSwitch Worker::Suspend(TaskRecord* next,
     return {};
   }
   FiberRecord& fiber = *current->fiber;
-  if (RunningSlot() != &fiber) [[unlikely]] {
+  if (*running_ != &fiber) [[unlikely]] {
     RequireCallerOnRunningFiber();
   }
   fiber.waiting_for = what;
-  const PendingSwitch pending = {&fiber.frame,
-                                 RecordSwitch(RunningSlot(), fiber, next)};
-  if (const Attachment* attachment = Thread().attachment) [[unlikely]] {
+  const PendingSwitch pending = {&fiber.frame, RecordSwitch(fiber, next)};
+  if (const Attachment* attachment = thread_->attachment) [[unlikely]] {
     attachment->switch_with_state(pending.save, pending.to);
     return {};
   }
@@ -197,13 +194,13 @@ WEFT_ALWAYS_INLINE void Worker::RunTasks(FiberRecord& fiber) {
 WEFT_ALWAYS_INLINE void Worker::LeaveFor(TaskRecord* next, FiberRecord& fiber,
                                          bool migratable, bool reusable) {
   (migratable ? migratable_count_ : pinned_count_).Add(-1);
-  void* frame = RecordSwitch(RunningSlot(), fiber, next);
+  void* frame = RecordSwitch(fiber, next);
   fiber.progress = Progress::kDone;
   // Migratable tasks might always start on one worker and end on another, whose
   // spares would then grow without bound.
   reusable && !(migratable && spares_.plenty()) ? spares_.Keep(fiber)
                                                 : spares_.DeleteLater(fiber);
-  Leave<arch::Fp::kKept>(Thread(), frame, nullptr);
+  Leave<arch::Fp::kKept>(*thread_, frame, nullptr);
 }
 
 bool Worker::CreateReserveFiber(std::error_code& error) {
@@ -244,11 +241,11 @@ void Worker::CleanUpFailedTasks(FiberRecord& fiber) {
     arch::ResetFpControl();
   }
   pinned_count_.Add(-1);
-  void* frame = RecordSwitch(RunningSlot(), fiber, nullptr);
+  void* frame = RecordSwitch(fiber, nullptr);
   fiber.progress = Progress::kDone;
   HideFiber(fiber);
   reserve_ ? spares_.DeleteLater(fiber) : reserve_.reset(&fiber);
-  Leave<arch::Fp::kKept>(Thread(), frame, nullptr);
+  Leave<arch::Fp::kKept>(*thread_, frame, nullptr);
 }
 
 void Worker::RunFromLoop(TaskRecord& task) {
@@ -261,15 +258,16 @@ void Worker::RunFromLoop(TaskRecord& task) {
   }
   FiberRecord& fiber = *task.fiber;
   void* frame = PeekFrame(fiber);
-  EnterTask(RunningSlot(), task, nullptr);
-  SwitchAndPublish(Thread(), &fiber.resumer.frame, frame, nullptr);
+  EnterTask(task, nullptr);
+  SwitchAndPublish(*thread_, &fiber.resumer.frame, frame, nullptr);
   spares_.DeletePending();
 }
 
 void Worker::Run() {
   arch::ResetFpControl();  // A thread inherits that of its creator.
   errno_ = &errno;
-  AdoptedSlot();
+  running_ = &AdoptedSlot();
+  thread_ = &Thread();
   CurrentWorker() = this;
   EmptyInbox();
   for (;;) {

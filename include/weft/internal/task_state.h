@@ -42,6 +42,9 @@ class WEFT_API TaskState : public TaskRecord, public CachedAllocation {
 
   // For the handle.
 
+  // Records are aligned to 8 bytes, so this fits in the low bits of an address.
+  static constexpr int kMostCountedExceptions = 7;
+
   bool done() const noexcept { return (Flags() & kDone) != 0; }
 
   enum class Purpose { kWatch, kJoin };
