@@ -37,15 +37,23 @@ class WEFT_API UntypedLocal {
   ~UntypedLocal();
 
   // The running fiber's slot, if it has a value.
-  WEFT_ALWAYS_INLINE const LocalSlot* Find() const noexcept {
+  const LocalSlot* Find() const noexcept;
+
+  // The same, but also null unless the caller is on that fiber's own stack.
+  WEFT_ALWAYS_INLINE const LocalSlot* FindQuickly() const noexcept {
     FiberRecord* running = RunningSlot();
-    if (!running) [[unlikely]] {
+    if (!running || !CallerRunsOn(StackOf(*running))) [[unlikely]] {
       return nullptr;
     }
-    if (!CallerRunsOn(StackOf(*running))) [[unlikely]] {
-      RequireCallerOnRunningFiber();
-    }
-    const FiberRecord& fiber = *running;
+    return FindIn(*running);
+  }
+
+  WEFT_COLD void* FindOrCreate(void* (*create)(),
+                               void (*destroy)(void*) noexcept) const;
+
+ private:
+  WEFT_ALWAYS_INLINE const LocalSlot* FindIn(
+      const FiberRecord& fiber) const noexcept {
     const std::uint64_t key = key_.load(std::memory_order_relaxed);
     const auto index = static_cast<std::uint32_t>(key);
     if (index < fiber.local_count && fiber.locals[index].key == key)
@@ -55,10 +63,6 @@ class WEFT_API UntypedLocal {
     return nullptr;
   }
 
-  WEFT_COLD void* Create(void* (*create)(),
-                         void (*destroy)(void*) noexcept) const;
-
- private:
   // The low half is the index, which no table reaches until first use.
   static constexpr std::uint64_t kUnused = ~std::uint64_t{0};
   mutable std::atomic<std::uint64_t> key_ = kUnused;
@@ -76,10 +80,10 @@ class FiberLocal {
   // The running fiber's value, value-initialized on first use. The reference
   // stays right across suspensions and threads.
   WEFT_ALWAYS_INLINE T& operator*() const {
-    if (const internal::LocalSlot* slot = local_.Find()) [[likely]] {
+    if (const internal::LocalSlot* slot = local_.FindQuickly()) [[likely]] {
       return *static_cast<T*>(slot->value);
     }
-    return *static_cast<T*>(local_.Create(
+    return *static_cast<T*>(local_.FindOrCreate(
         []() -> void* { return new T(); },
         [](void* value) noexcept { delete static_cast<T*>(value); }));
   }

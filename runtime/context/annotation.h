@@ -14,7 +14,7 @@
 
 namespace weft::internal {
 
-// The same for the whole life of the process.
+// Whether such a tool is present. The answer never changes within a process.
 bool SwitchesAreAnnotated() noexcept;
 
 Primed AnnotatedPrime(const arch::StackExtent& stack, arch::Entry entry,

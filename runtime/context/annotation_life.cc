@@ -42,7 +42,8 @@ bool IsLocalArray(const arch::StackExtent& stack) {
 }
 
 bool NeedsSubstitute(const arch::StackExtent& stack) {
-  // A guard reports a lack of room, where a caller's memory would be overrun.
+  // A guarded stack that is too small gets a report. Only a caller's own memory
+  // would be overrun in silence.
   if (IsGuarded(stack)) return false;
   if (stack.top - stack.limit < kLeastRoom) return true;
   // Valgrind takes a switch within one stack for a return from its frames.
@@ -65,7 +66,7 @@ WEFT_UNSANITIZED void DestroyFakeStack(void* fake_stack) {
   asan::FinishSwitch(own, nullptr, nullptr);
 }
 
-// Makes the stack plain memory again.
+// Has the tools forget the frames on the stack, so that it can be used again.
 void Wipe(const Annotation& annotation) {
   const arch::StackExtent& stack = annotation.stack;
   const auto* frame = static_cast<const std::byte*>(annotation.frame);
@@ -140,7 +141,7 @@ void RetireAnnotation(Annotation* annotation) noexcept {
   delete annotation;
 }
 
-// As a context of its own, since the function may switch.
+// The call runs as a context of its own, since the function may switch.
 void AnnotatedCallOnStack(const arch::StackExtent& stack,
                           void (*function)(void*), void* argument,
                           Annotation*& annotation) noexcept {

@@ -14,11 +14,12 @@
 
 namespace weft::internal {
 
-// What the first frames take before memcheck sees the stack pointer move.
+// How much of a new stack is written before memcheck sees the stack pointer
+// move there. It must be told that these bytes may be used.
 inline constexpr std::size_t kFirstBytes = arch::kPrimedBytes + 512;
 
-// A primed context has one on the heap. A thread's own stack has one only while
-// it is suspended.
+// A context that Weft created has its annotation on the heap. A thread's own
+// stack has one only while it is suspended.
 struct Annotation {
   // Empty where no tool knows the bounds of a thread's stack.
   arch::StackExtent stack = {};
@@ -32,8 +33,9 @@ struct Annotation {
   // The rest is for primed contexts.
   arch::Entry entry = nullptr;
   void* argument = nullptr;
-  // The context's body lies above the stack's top.
+  // Covers the context's body, which is stored above `stack.top`.
   LeakRoots body_roots;
+  // A pooled stack that is used in place of one that the tools cannot work on.
   StackRecord* substitute = nullptr;
   std::uintptr_t valgrind_stack = 0;
   arch::ShadowStack shadow;

@@ -20,11 +20,11 @@ namespace weft::internal {
 namespace {
 
 struct ThreadAnnotation {
-  // Null on the thread's own stack.
+  // The running context, or null while the thread is on its own stack.
   Annotation* running;
-  // For that stack, while it is suspended.
+  // Describes the thread's own stack while that is suspended.
   Annotation own;
-  // The switch under way.
+  // The context that is being left, and where to publish its frame.
   Annotation* departed;
   void** old_sp;
   // What a sanitizer last took for the thread's own stack.
@@ -55,7 +55,8 @@ WEFT_ALWAYS_INLINE std::size_t SizeOf(const arch::StackExtent& stack) {
   return stack.top - stack.limit;
 }
 
-// A sanitizer tells the bounds of a stack only to who leaves it.
+// A sanitizer reveals the bounds of the running stack only at a switch, so this
+// pretends to switch away and back.
 WEFT_UNSANITIZED void AskForBounds(ThreadAnnotation& thread) {
   if (asan::StartSwitch) {
     void* fake_stack = nullptr;
@@ -134,7 +135,8 @@ struct ThreadEnd {
 WEFT_UNSANITIZED Annotation& PrepareToSuspend(Annotation& spare) {
   const auto* here = static_cast<std::byte*>(WEFT_FRAME_ADDRESS());
   ThreadAnnotation& thread = ThisThread();
-  // `own` is taken if this is another thread's stack, or one of the user's.
+  // `own` is already in use if the caller is on another thread's stack, or on
+  // one that the program switched to by its own means.
   Annotation& unprimed = thread.own.frame ? spare : thread.own;
   Annotation& self = thread.running ? *thread.running : unprimed;
   if (!thread.running) {
@@ -144,7 +146,7 @@ WEFT_UNSANITIZED Annotation& PrepareToSuspend(Annotation& spare) {
     self.stack = {limit, limit, limit + thread.size};
     if (tsan::CurrentFiber) self.tsan_fiber = tsan::CurrentFiber();
   }
-  // Otherwise the program has moved to a stack that no tool was told about.
+  // This fails if the program has moved to a stack that no tool was told about.
   if (Holds(self.stack.limit, SizeOf(self.stack), here)) {
     self.roots.Cover(here, self.stack.top, true);
   }

@@ -93,14 +93,24 @@ void Grow(FiberRecord& fiber, std::uint32_t index) {
 }  // namespace
 
 UntypedLocal::~UntypedLocal() {
-  if (const LocalSlot* slot = Find()) Empty(const_cast<LocalSlot&>(*slot));
+  // Not Find: a program may well exit after a longjmp out of a fiber.
+  if (const LocalSlot* slot =
+          RunningSlot() ? FindIn(*RunningSlot()) : nullptr) {
+    Empty(const_cast<LocalSlot&>(*slot));
+  }
   if (const std::uint64_t key = key_.exchange(kUnused); key != kUnused) {
     Keys::Get().Release(key);
   }
 }
 
-void* UntypedLocal::Create(void* (*create)(),
-                           void (*destroy)(void*) noexcept) const {
+const LocalSlot* UntypedLocal::Find() const noexcept {
+  RequireCallerOnRunningFiber();
+  return RunningSlot() ? FindIn(*RunningSlot()) : nullptr;
+}
+
+void* UntypedLocal::FindOrCreate(void* (*create)(),
+                                 void (*destroy)(void*) noexcept) const {
+  if (const LocalSlot* slot = Find()) return slot->value;
   static constinit std::atomic<std::uint64_t> births = 0;
   std::uint64_t key = key_.load();
   if (key == kUnused) key = Keys::Get().Assign(key_, kUnused);

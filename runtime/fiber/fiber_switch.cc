@@ -76,14 +76,15 @@ void* RecoverFrame(FiberRecord& fiber) {
 }
 
 void Rethrow(FiberRecord& fiber) {
-  // No exception: it was abandoned for the sake of a fiber around the caller.
+  // With no exception, `fiber` was abandoned because a fiber around it is being
+  // destroyed and cannot unwind. The caller lies between the two, and goes too.
   if (!fiber.exception) Abandon();
   std::rethrow_exception(std::exchange(fiber.exception, nullptr));
 }
 
 void Unwind() {
   const FiberRecord& fiber = Running();
-  // Either way the caller is inside a destructor.
+  // In both cases the caller is inside a destructor, which must not throw.
   if (fiber.progress == Progress::kEnding || std::uncaught_exceptions() > 0) {
     return;
   }

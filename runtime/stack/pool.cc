@@ -30,7 +30,7 @@ constexpr std::size_t kMostWarmBytes = 4 << 20;
 constexpr std::size_t kMostWarmDepth = 32 << 10;
 
 // A slab with a free stack is on one of these lists, which are searched in
-// order.
+// order. A warm stack still has its pages, and a cold one has none.
 enum SlabList { kWarm, kEmpty, kCold, kSlabLists };
 
 void Push(StackRecord*& chain, StackRecord* stack) {
@@ -119,8 +119,8 @@ class Pool {
     std::size_t slots;
   };
 
-  // What an empty slab counts for. Records alone take little address space, but
-  // are all resident.
+  // How much an empty slab counts against the bound on them. A slab of records
+  // for borrowed stacks is small, but all resident, so it counts for more.
   static std::size_t Weight(const Slab& slab) {
     return std::max(slab.bytes(), slab.slots() * Stack::kMinimumSize);
   }
@@ -136,7 +136,8 @@ class Pool {
     return nullptr;
   }
 
-  // Doubles the class, up to a limit. Settles for less when space is short.
+  // Adds a slab that doubles the stacks of the class, up to a limit. It tries
+  // smaller ones when address space is short.
   Slab* Grow(std::size_t size_class, std::error_code& error) {
     const std::size_t fitting =
         os::SpareAddressSpace() / 4 /
@@ -214,7 +215,7 @@ class Pool {
       while (slab.usage.warm) {
         StackRecord* stack = Pop(slab.usage.warm);
         Discard(*stack, 0);
-        // Pages that cannot be freed, being locked, are written off.
+        // Locked pages cannot be freed, and no longer count against the bound.
         stack->touched_pages = stack->touched_at = 0;
         Push(slab.usage.cold, stack);
       }

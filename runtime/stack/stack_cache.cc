@@ -33,11 +33,12 @@ WEFT_DEFINE_THREAD_LOCAL(LatestStack*, weft_stack_cache, nullptr)
 namespace {
 
 constexpr std::size_t kCacheBytes = 2 << 20;
-// Holds stacks of any class that must be wiped before they are used again.
+// The index of an extra chain, for stacks of any class that must be wiped
+// before they are used again.
 constexpr std::size_t kUnwiped = kSizeClasses;
 
-// One word sums a cache's bytes and, in the low bits that sizes leave clear,
-// counts its pooled stacks.
+// A cache's load is the total size of its stacks plus their number. Sizes are
+// multiples of kCountLimit, so one addition keeps both, and they can be parted.
 constexpr std::size_t kCountLimit = Stack::kMinimumSize / 4;
 constexpr auto kLoads = [] {
   auto loads = kClassBytes;
@@ -72,7 +73,7 @@ struct alignas(64) Cache : LatestStack, os::ThreadExitHook {
     return std::exchange(chains[size_class], chains[size_class]->next);
   }
 
-  // Gives every stack to the pool, with those of `all`.
+  // Gives every cached stack to the pool, along with the chain `all`.
   void Flush(StackRecord* all) {
     if (StackRecord* stack = get()) {
       set(nullptr);
@@ -125,7 +126,7 @@ WEFT_OPAQUE Cache* OpenCache() {
   return cache;
 }
 
-StackRecord* Handed(StackRecord* stack) {
+StackRecord* HandOut(StackRecord* stack) {
   stack->hibernation = nullptr;
   return stack;
 }
@@ -147,7 +148,7 @@ WEFT_NOINLINE StackRecord* AcquireSlowly(std::size_t size_class,
   for (StackRecord* spare = stack->next; spare;) {
     cache->Push(size_class, size_class, std::exchange(spare, spare->next));
   }
-  return Handed(stack);
+  return HandOut(stack);
 }
 
 WEFT_ALWAYS_INLINE StackRecord* Acquire(std::size_t size_class,
@@ -156,7 +157,7 @@ WEFT_ALWAYS_INLINE StackRecord* Acquire(std::size_t size_class,
   if (!cache || !cache->chains[size_class]) [[unlikely]] {
     return AcquireSlowly(size_class, error);
   }
-  return Handed(cache->Pop(size_class));
+  return HandOut(cache->Pop(size_class));
 }
 
 WEFT_NOINLINE void ReleaseSlowly(StackRecord* stack) {

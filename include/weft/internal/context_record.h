@@ -1,5 +1,5 @@
-// What a Context leaves with its stack. A handle is only a frame, so the stack
-// is what cleans up after a context that never ends.
+// What a Context stores in the record of its stack. The handle is only a stack
+// pointer, so the Stack is what cleans up after a context that never ends.
 
 #ifndef WEFT_INTERNAL_CONTEXT_RECORD_H_
 #define WEFT_INTERNAL_CONTEXT_RECORD_H_
@@ -20,8 +20,8 @@ struct ContextRecord {
   Annotation* annotation;
 };
 
-// A context's, and a call's, which is detached only if the call was suspended
-// and then abandoned.
+// The clients of a stack that has a Context, and of one inside CallOnStack. The
+// second is detached only if the call was suspended and then abandoned.
 extern WEFT_API const StackClient kContextClient;
 extern WEFT_API const StackClient kCallClient;
 
@@ -35,7 +35,8 @@ WEFT_ALWAYS_INLINE bool NeedsNoDetach(StackRecord& stack) noexcept {
           !ContextOn(stack).annotation && !CallerRunsOn(stack));
 }
 
-// Whether a new client with a body of this size can move in as the stack is.
+// Whether a new client with a body of this size can use the stack with no
+// clean-up first.
 WEFT_ALWAYS_INLINE bool IsReady(StackRecord* stack, std::size_t body_size,
                                 std::size_t body_alignment) noexcept {
   return stack && NeedsNoDetach(*stack) &&
@@ -53,7 +54,7 @@ void DetachForReuse(StackRecord& stack) noexcept;
 WEFT_API void PrepareStackSlowly(StackRecord* stack, std::size_t body_size,
                                  std::size_t body_alignment) noexcept;
 
-// Readies the stack for a new client. Stops the process if there is an
+// Readies the stack for a new client. Stops the process if there is a
 // StackProblem.
 WEFT_ALWAYS_INLINE StackRecord& PrepareStack(
     StackRecord* stack, std::size_t body_size,

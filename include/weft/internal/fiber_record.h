@@ -62,7 +62,7 @@ struct FiberRecord {
   void (*destroy_body)(StackRecord& stack) noexcept;
   Annotation* annotation;
   std::exception_ptr exception;  // What left the body, until Resume takes it.
-  void* hibernation = nullptr;   // Stands in for `frame` while hibernated.
+  void* hibernation = nullptr;   // Holds `frame` while it is hibernated.
 
   // The thread's attachment when the fiber was last resumed.
   const Attachment* attachment = nullptr;
@@ -70,7 +70,8 @@ struct FiberRecord {
   // it.
   const char* waiting_for = nullptr;
 
-  // ForEachFiber's scratch: the frame that lies on this fiber's stack.
+  // Set during ForEachFiber, to the saved frame that lies on this fiber's
+  // stack.
   void* found_frame = nullptr;
 
   FiberName name;
@@ -113,7 +114,7 @@ WEFT_API WEFT_COLD void RequireCallerOnRunningFiber() noexcept;
 // Gives the calling thread its record of kind kThread.
 WEFT_API WEFT_COLD void AdoptThread() noexcept;
 
-// RunningSlot, with a record in it.
+// RunningSlot, after giving the thread its record if it has none.
 WEFT_ALWAYS_INLINE FiberRecord*& AdoptedSlot() noexcept {
   FiberRecord*& running = RunningSlot();
   if (!running) [[unlikely]] {

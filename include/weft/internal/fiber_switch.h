@@ -13,15 +13,16 @@
 
 namespace weft::internal {
 
-// To a fiber: it is being destroyed. To its resumer: the body failed.
+// Sent to a fiber, it means that the fiber is being destroyed. Sent to a
+// resumer, it means that the body ended with an exception or was abandoned.
 inline constexpr std::uintptr_t kErrorWord = 1;
 
 WEFT_ALWAYS_INLINE bool IsErrorWord(const void* word) noexcept {
   return reinterpret_cast<std::uintptr_t>(word) == kErrorWord;
 }
 
-// The frame of a fiber that has none at hand. Stops the process if the fiber
-// cannot be resumed.
+// Wakes a hibernated fiber and gives its frame. Any other fiber without a frame
+// is running or done, which stops the process.
 WEFT_API WEFT_COLD WEFT_RETURNS_NONNULL void* RecoverFrame(FiberRecord& fiber);
 
 // Passes on to the resumer what ended the body of `fiber`.
@@ -89,7 +90,7 @@ WEFT_ALWAYS_INLINE void* SwitchOutOf(FiberRecord*& running, FiberRecord& fiber,
   return SwitchAndPublish(thread, &fiber.frame, frame, word).data;
 }
 
-// As those, but they act on kErrorWord and never give it.
+// As SwitchInto and SwitchOutOf, but kErrorWord becomes an exception.
 WEFT_ALWAYS_INLINE void* Resume(FiberRecord& fiber, void* word) {
   word = SwitchInto(fiber, word);
   if (IsErrorWord(word)) [[unlikely]] {

@@ -17,7 +17,8 @@
 
 namespace weft::internal {
 
-// The front of a thread's cache. Other threads read it for statistics.
+// The part of a thread's cache that inline code uses: the stack that was
+// released last. It is atomic because other threads read it for statistics.
 struct LatestStack {
   static constexpr std::size_t kLargestClass = SizeClassOf(256 << 10);
 

@@ -22,9 +22,10 @@ struct Attachment {
 };
 
 struct ThreadState {
-  // The thread's exception globals, or a stand-in that is never empty: before
-  // its first switch, and where every switch needs annotating. One test then
-  // covers every reason for the slow path.
+  // A switch takes the slow path unless this is empty. It points to the
+  // thread's exception state, except before the first switch and under a
+  // sanitizer. Then it points to a constant that is never empty, so one test
+  // covers all cases.
   const ExceptionGlobals* watched;
   const Attachment* attachment = nullptr;
   arch::LazyState lazy_state = {};
