@@ -34,6 +34,7 @@ class Configuration:
     debian: list[str]
     targets: list[str]
     all_targets: list[str] | None = None
+    only_in_all: bool = False
     cmake: CMakeSettings | None = None
 
 
