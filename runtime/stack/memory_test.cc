@@ -67,6 +67,28 @@ TEST(StackMemory, ReturnsAfterManyStacksAndFullyOnATrim) {
   EXPECT_LT(Footprint(), start + kMiB);
 }
 
+TEST(StackMemory, StacksThatFillOnePageKeepItWithinTheBound) {
+  const auto count_faults = [] {
+    const auto faults = [] {
+      rusage usage;
+      getrusage(RUSAGE_SELF, &usage);
+      return usage.ru_minflt;
+    };
+    const std::size_t page = getpagesize();
+    std::vector<Stack> stacks(3 * kMiB / page);
+    const auto before = faults();
+    for (Stack& stack : stacks) {
+      stack = Stack(1);
+      const std::size_t depth = (stack.size() - 1) % page + 1;
+      std::ranges::fill(stack.memory().last(depth), std::byte{1});
+    }
+    return faults() - before;
+  };
+  TrimStackPool();
+  const auto cold = count_faults();
+  EXPECT_LT(count_faults(), cold / 8);
+}
+
 // Prints why stacks ran out, and exits with 0 if all is well after that.
 void Exhaust(StackError expected) {
   std::vector<Stack> stacks;

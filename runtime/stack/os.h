@@ -52,10 +52,10 @@ bool Discard(Pages stack, std::size_t kept_bytes) noexcept;
 std::size_t TouchedBytes(Pages stack) noexcept;
 
 // The same by a quick look at an idle stack, which may stop past `most_bytes`.
-// If it is not exact, lower pages may have been touched too.
 struct TouchedEstimate {
   std::size_t bytes;
-  bool is_exact;
+  // Pages this far from the top and lower may have been touched too.
+  std::size_t known_bytes;
 };
 TouchedEstimate EstimateTouched(Pages stack, std::size_t most_bytes) noexcept;
 

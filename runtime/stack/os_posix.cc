@@ -31,6 +31,10 @@ bool AddressSpaceIsLimited() {
          (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY);
 }
 
+bool IsZero(const std::byte* start, std::size_t bytes) {
+  return SkipOver(start, start + bytes, std::byte{0}) == start + bytes;
+}
+
 }  // namespace
 
 std::byte* Map(std::byte* address, std::size_t bytes, int protection,
@@ -87,10 +91,13 @@ TouchedEstimate EstimateTouched(Pages stack, std::size_t most_bytes) noexcept {
   const std::size_t page = PageBytes();
   std::size_t bytes = page;
   for (; bytes <= most_bytes && bytes < stack.size(); bytes += page) {
-    const std::byte* end = stack.last(bytes).data();
-    if (SkipOver(end, end + page / 4, std::byte{0}) == end + page / 4) break;
+    const std::byte* start = stack.last(bytes).data();
+    if (IsZero(start, page / 4)) {
+      const bool is_unused = bytes > page && IsZero(start, page);
+      return {is_unused ? bytes - page : bytes, bytes};
+    }
   }
-  return {bytes, /*is_exact=*/bytes == stack.size()};
+  return {bytes, bytes};
 }
 
 std::uint32_t FaultCount() noexcept {

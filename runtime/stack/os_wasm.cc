@@ -60,7 +60,7 @@ std::size_t TouchedBytes(Pages stack) noexcept {
 }
 
 TouchedEstimate EstimateTouched(Pages stack, std::size_t) noexcept {
-  return {TouchedBytes(stack), /*is_exact=*/true};
+  return {TouchedBytes(stack), stack.size()};
 }
 
 std::uint32_t FaultCount() noexcept { return 0; }

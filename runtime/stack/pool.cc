@@ -53,16 +53,17 @@ void Discard(StackRecord& stack, std::uint32_t kept_pages) {
 void Inspect(StackRecord& stack, std::uint32_t faults) {
   const os::Pages pages = PagesOf(stack);
   const std::size_t page = os::PageBytes();
-  std::size_t depth = stack.touched_pages * page;
+  const std::size_t most = measuring ? page : kMostWarmDepth;
   if (stack.inherited && (faults == 0 || stack.touched_at != faults)) {
-    const os::TouchedEstimate touched =
-        os::EstimateTouched(pages, measuring ? 0 : kMostWarmDepth);
-    depth = touched.bytes;
-    // Discarding all that lies deeper makes an estimate true.
-    stack.touched_pages = (touched.is_exact ? depth : pages.size()) / page;
+    const auto [bytes, known_bytes] =
+        os::EstimateTouched(pages, measuring ? 0 : most);
+    // Discarding what is not known makes the estimate true.
+    const bool is_true =
+        known_bytes == pages.size() || os::Discard(pages, known_bytes);
+    stack.touched_pages = (is_true ? bytes : pages.size()) / page;
     stack.touched_at = faults;
   }
-  Discard(stack, measuring || depth > kMostWarmDepth ? 1 : depth / page);
+  Discard(stack, stack.touched_pages * page > most ? 1 : stack.touched_pages);
 }
 
 class Pool {
