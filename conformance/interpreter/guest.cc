@@ -4,13 +4,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <set>
 #include <span>
+#include <system_error>
 
 #include "conformance/interpreter/float_state.h"
 #include "conformance/interpreter/guest_memory.h"
 #include "conformance/interpreter/library.h"
 #include "conformance/script/script.h"
+#include "weft/guest.h"
 #include "weft/sce_fiber.h"
 
 // The library's function for `verb`, with the type of Weft's `function`.
@@ -24,16 +25,6 @@ thread_local ActorId this_thread = kNoActor;
 // Called through a volatile pointer, or the compiler could keep the variable's
 // address from before a switch.
 ActorId (*volatile const read_this_thread)() = [] { return this_thread; };
-
-uint64_t UnusedValue(const Script& script) {
-  std::set<uint64_t> used;
-  for (const Step& step : script.steps) {
-    used.insert(step.arguments[Key::kValue].number);
-  }
-  uint64_t value = 0x5a5a5a5a5a5a5a5a;
-  while (used.contains(value)) ++value;
-  return value;
-}
 
 template <typename T>
 Value NameIndex(std::span<const T> by_actor, T item) {
@@ -119,6 +110,10 @@ Outcome Guest::Make(const Step& step) {
       outcome.fields[Key::kRounding] = Value::Of(ObserveRounding());
       outcome.fields[Key::kDenormals] = Value::Of(ObserveDenormals());
       break;
+    case Verb::kSave:
+    case Verb::kLoad:
+      outcome.code = SaveOrLoad(step.verb);
+      break;
     default:
       return PassControl(step);
   }
@@ -131,6 +126,19 @@ void Guest::FinalizeAll() {
         memory_.Object(Value::Of(static_cast<ActorId>(id))));
   }
   EXPORT(kStopContextSizeCheck, sceFiberStopContextSizeCheck)();
+}
+
+// Gives the number of a StateError, which no script expects, or 0.
+int32_t Guest::SaveOrLoad(Verb verb) {
+  std::error_code error;
+  if (verb == Verb::kSave) {
+    saved_state_ = guest::SaveState(error);
+    memory_.Save();
+  } else {
+    guest::LoadState(saved_state_, error);
+    memory_.Load();
+  }
+  return error.value();
 }
 
 int32_t Guest::Initialize(const Step& step) {

@@ -3,6 +3,7 @@
 #ifndef WEFT_CONFORMANCE_INTERPRETER_GUEST_H_
 #define WEFT_CONFORMANCE_INTERPRETER_GUEST_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -40,6 +41,7 @@ class Guest {
     bool frames_intact = true;
   };
 
+  int32_t SaveOrLoad(Verb verb);
   int32_t Initialize(const Step& step);
   Outcome OptParamInitialize(const Step& step);
   Outcome GetSelf(const Step& step) const;
@@ -55,6 +57,7 @@ class Guest {
   const Library& library_;
   std::span<const SceFiberEntry> entries_;
   GuestMemory memory_;
+  std::vector<std::byte> saved_state_;
   uint64_t untouched_;  // A value that no step passes.
   // By actor, the frame pointer at its latest call that could pass control.
   std::vector<uint64_t> call_frames_;

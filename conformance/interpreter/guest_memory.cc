@@ -22,18 +22,6 @@ std::byte* NewObject() {
   return slots.emplace_back().bytes + 8;
 }
 
-std::vector<size_t> LargestContexts(const Script& script) {
-  std::vector<size_t> sizes(script.actors.size(),
-                            SCE_FIBER_CONTEXT_MINIMUM_SIZE);
-  for (const Step& step : script.steps) {
-    const ActorId owner = ContextArgument(step).actor();
-    if ((Initializes(step.verb) || Attaches(step.verb)) && owner != kNoActor) {
-      sizes[owner] = std::max<size_t>(sizes[owner], SizeArgument(step));
-    }
-  }
-  return sizes;
-}
-
 }  // namespace
 
 GuestMemory::GuestMemory(const Script& script) {
@@ -58,6 +46,20 @@ SceFiber* GuestMemory::Object(const Value& address) const {
 std::byte* GuestMemory::Context(const Value& address) const {
   if (address.actor() == kNoActor) return nullptr;
   return actors_[address.actor()].context.data() + address.skew;
+}
+
+void GuestMemory::Save() {
+  for (Owned& owned : actors_) {
+    owned.saved_object.assign(owned.object, owned.object + sizeof(SceFiber));
+    owned.saved_context.assign(owned.context.begin(), owned.context.end());
+  }
+}
+
+void GuestMemory::Load() {
+  for (const Owned& owned : actors_) {
+    std::ranges::copy(owned.saved_object, owned.object);
+    std::ranges::copy(owned.saved_context, owned.context.begin());
+  }
 }
 
 template <typename Predicate>

@@ -42,6 +42,10 @@ class GuestMemory {
   std::byte* Context(const Value& address) const;
   Block<SceFiberOptParam>& option() { return option_; }
 
+  // Copies the objects and contexts, and puts the copy back.
+  void Save();
+  void Load();
+
   // The reverse: an actor, null or unknown.
   Value NameObject(const void* address) const;
   Value NameContext(const void* address) const;
@@ -53,6 +57,8 @@ class GuestMemory {
     std::byte* object = nullptr;
     std::vector<std::byte> storage;
     std::span<std::byte> context;
+    std::vector<std::byte> saved_object;
+    std::vector<std::byte> saved_context;
   };
 
   template <typename Predicate>

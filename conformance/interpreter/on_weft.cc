@@ -1,6 +1,9 @@
 #include "conformance/interpreter/on_weft.h"
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
+#include <system_error>
 
 #include "conformance/interpreter/interpreter.h"
 #include "conformance/interpreter/library.h"
@@ -18,6 +21,23 @@ void OnFault(const guest::FiberInfo& info) {
   guest::ExitFiber();
 }
 
+void WEFT_SCE_ABI Suspend(uint64_t /*arg*/, uint64_t /*value*/) {
+  sceFiberReturnToThread(0, nullptr);
+}
+
+// It cannot under a sanitizer, for one.
+bool CanSaveASuspendedFiber() {
+  static SceFiber fiber;
+  alignas(16) static std::byte context[kDefaultContextSize];
+  _sceFiberInitializeImpl(&fiber, "probe", Suspend, 0, context, sizeof context,
+                          nullptr, 0);
+  sceFiberRun(&fiber, 0, nullptr);
+  std::error_code error;
+  guest::SaveState(error);
+  sceFiberFinalize(&fiber);
+  return error != guest::StateError::kHostState;
+}
+
 }  // namespace
 
 void* FindWeftExport(const std::string& name) {
@@ -26,17 +46,25 @@ void* FindWeftExport(const std::string& name) {
   return entry->address;
 }
 
-void RunOnWeft(const Script& script, Trace& trace, const Library& library) {
+void RunOnWeft(const Script& script, const Listener& listener,
+               const Library& library) {
   guest::SetEntryReturnedHandler(OnFault<Word::kEntryReturned>);
   guest::SetOverflowHandler(OnFault<Word::kOverflow>);
-  Interpret(script, library,
-            [&](const Outcome& outcome) { return trace.Add(outcome); });
+  Interpret(script, library, listener);
+}
+
+void RunOnWeft(const Script& script, Trace& trace, const Library& library) {
+  RunOnWeft(
+      script, [&](const Outcome& outcome) { return trace.Add(outcome); },
+      library);
 }
 
 Features PlatformFeatures() {
+  static const bool save_states = CanSaveASuspendedFiber();
   return {.threads = WEFT_HAS_THREADS,
           .rounding = WEFT_HAS_ROUNDING,
-          .x86_64 = WEFT_HAS_X86_64};
+          .x86_64 = WEFT_HAS_X86_64,
+          .save_states = save_states};
 }
 
 }  // namespace weft::conformance

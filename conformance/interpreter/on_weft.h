@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "conformance/interpreter/interpreter.h"
 #include "conformance/interpreter/library.h"
 #include "conformance/script/script.h"
 #include "conformance/script/trace.h"
@@ -18,6 +19,8 @@ inline Library WeftLibrary() { return Library(FindWeftExport); }
 // Runs `script` in this process, where a stop ends only the run. `library` is
 // Weft's, or wraps it.
 void RunOnWeft(const Script& script, Trace& trace,
+               const Library& library = WeftLibrary());
+void RunOnWeft(const Script& script, const Listener& listener,
                const Library& library = WeftLibrary());
 
 // What scripts can do on the platform that this program is built for.

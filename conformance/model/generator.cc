@@ -18,8 +18,9 @@ namespace {
 constexpr ActorId kFibers = 5;  // Few, so that calls collide.
 constexpr ActorId kWorkers = 2;
 
-Script Header(uint64_t seed, Features features) {
+Script Header(uint64_t seed, Features features, Evidence evidence) {
   Script script;
+  script.evidence = evidence;
   script.about = absl::StrCat("Random calls from seed ", seed, ".");
   script.needs_x86_64 = features.x86_64;
   for (char i = 0; i < kFibers; ++i) {
@@ -34,8 +35,10 @@ Script Header(uint64_t seed, Features features) {
 
 class Generator {
  public:
-  Generator(uint64_t seed, Features features)
-      : random_(seed), features_(features), builder_(Header(seed, features)) {}
+  Generator(uint64_t seed, Features features, Evidence evidence)
+      : random_(seed),
+        features_(features),
+        builder_(Header(seed, features, evidence)) {}
 
   Script Generate(size_t steps) {
     ActorId thread = kMainThread;
@@ -79,6 +82,10 @@ class Generator {
 
   Verb NextVerb(bool on_fiber) {
     using enum Verb;
+    // All threads are seldom off their fibers at once, so take the chance.
+    if (features_.save_states && builder_.model().Allows(kSave) && OneIn(6)) {
+      return Pick({kSave, kLoad});
+    }
     if (OneIn(2)) {
       return on_fiber ? Pick({kSwitch, kSwitch, kSwitch, kReturnToThread,
                               kAttachContextAndSwitch})
@@ -94,7 +101,7 @@ class Generator {
   bool IsOffered(Verb verb) const {
     if (verb == Verb::kRound || verb == Verb::kFloat) return features_.rounding;
     if (verb == Verb::kGetThreadFramePointerAddress) return features_.x86_64;
-    return verb != Verb::kReturn && verb != Verb::kRace;
+    return verb != Verb::kReturn && verb != Verb::kRace && !SavesOrLoads(verb);
   }
 
   // Each fiber keeps to its own context, so no two overwrite each other.
@@ -209,8 +216,9 @@ class Generator {
 
 }  // namespace
 
-Script GenerateScript(uint64_t seed, size_t steps, Features features) {
-  return Generator(seed, features).Generate(steps);
+Script GenerateScript(uint64_t seed, size_t steps, Features features,
+                      Evidence evidence) {
+  return Generator(seed, features, evidence).Generate(steps);
 }
 
 }  // namespace weft::conformance

@@ -12,8 +12,10 @@
 namespace weft::conformance {
 
 // Mostly valid calls, with every kind of bad argument mixed in, and no stop.
-// The same arguments give the same script on every platform.
-Script GenerateScript(uint64_t seed, size_t steps, Features features);
+// The same arguments give the same script on every platform. Each step has
+// `evidence`, or stronger.
+Script GenerateScript(uint64_t seed, size_t steps, Features features,
+                      Evidence evidence = Evidence::kChoice);
 
 // Returns a script that still fails, from which no single step or optional
 // argument can be taken. Its expectations are the model's.

@@ -113,9 +113,9 @@ Outcome Model::Apply(const Step& step) {
     case Verb::kReturn:
       return Stop(caller, Word::kEntryReturned);
     case Verb::kWhere:
-      return Ok(
-          {{Key::kThread, Value::Of(step.thread)},
-           {Key::kStack, ActorOr(actors_[caller].book.context, Word::kNone)}});
+      return Ok({{Key::kThread, Value::Of(step.thread)},
+                 {Key::kStack,
+                  ActorOr(actors_[caller].record.context, Word::kNone)}});
     case Verb::kPeek:
       return Ok({{Key::kWord, Value::Number(WordAt(step))}});
     case Verb::kPoke:
@@ -128,10 +128,33 @@ Outcome Model::Apply(const Step& step) {
     case Verb::kFloat:
       return Ok({{Key::kRounding, Value::Of(float_state.rounding)},
                  {Key::kDenormals, Value::Of(float_state.denormals)}});
+    case Verb::kSave:
+      saved_actors_ = actors_;
+      saved_size_check_ = size_check_;
+      return {};
+    case Verb::kLoad:
+      Load();
+      return {};
     case Verb::kRace:
       break;
   }
   return Race(step);
+}
+
+bool Model::Allows(Verb verb) const {
+  if (!SavesOrLoads(verb)) return true;
+  for (size_t id = 0; id < actors_.size(); ++id) {
+    if (actors_[id].holder != static_cast<ActorId>(id)) return false;
+  }
+  return verb == Verb::kSave || !saved_actors_.empty();
+}
+
+// Threads are the host's, and go on as they are.
+void Model::Load() {
+  for (size_t id = 0; id < actors_.size(); ++id) {
+    if (!script_->actors[id].is_thread) actors_[id] = saved_actors_[id];
+  }
+  size_check_ = saved_size_check_;
 }
 
 int32_t Model::Initialize(const Step& step) {
@@ -150,11 +173,11 @@ int32_t Model::Initialize(const Step& step) {
       {option.is(Word::kGiven) && !option_tagged_, kInvalid},
   });
   if (refusal != 0) return refusal;
-  Book& book = actors_[fiber.actor()].book;
-  if (book.state == State::kRunning) return kState;
+  Fiber& record = actors_[fiber.actor()].record;
+  if (record.state == State::kRunning) return kState;
 
   const uint64_t flags = arguments[Key::kFlags].number;
-  book = {
+  record = {
       .state = State::kFresh,
       .name = std::string(NameArgument(*script_, step)).substr(0, kNameBytes),
       .arg = arguments[Key::kArg].number,
@@ -163,16 +186,16 @@ int32_t Model::Initialize(const Step& step) {
           (flags & kFloatStateFlag) != 0 ||
           arguments[Key::kVersion].number >= kFirstVersionWithFloatState,
   };
-  GiveContext(book, step);
+  GiveContext(record, step);
   return 0;
 }
 
-void Model::GiveContext(Book& book, const Step& step) {
+void Model::GiveContext(Fiber& record, const Step& step) {
   if (SizeArgument(step) == 0) return;
-  book.context = ContextArgument(step).actor();
-  book.size = SizeArgument(step);
-  ActorState& owner = actors_[book.context];
-  if (book.watched) {
+  record.context = ContextArgument(step).actor();
+  record.size = SizeArgument(step);
+  ActorState& owner = actors_[record.context];
+  if (record.watched) {
     owner.context.fill(kFill);
     owner.context_used = false;
   }
@@ -182,12 +205,12 @@ void Model::GiveContext(Book& book, const Step& step) {
 int32_t Model::CheckObject(const Value& fiber) const {
   if (IsNull(fiber)) return kNull;
   if (IsMisaligned(fiber)) return kAlignment;
-  return actors_[fiber.actor()].book.state == State::kUnknown ? kInvalid : 0;
+  return actors_[fiber.actor()].record.state == State::kUnknown ? kInvalid : 0;
 }
 
 int32_t Model::Finalize(const Value& fiber) {
   if (const int32_t refusal = CheckObject(fiber)) return refusal;
-  State& state = actors_[fiber.actor()].book.state;
+  State& state = actors_[fiber.actor()].record.state;
   if (state == State::kRunning || state == State::kFinalized) return kState;
   state = State::kFinalized;
   return 0;
@@ -197,8 +220,8 @@ int32_t Model::Rename(const Step& step) {
   const Value& fiber = step.arguments[Key::kFiber];
   if (IsNull(step.arguments[Key::kName])) return kNull;
   if (const int32_t refusal = CheckObject(fiber)) return refusal;
-  Book& book = actors_[fiber.actor()].book;
-  book.name = std::string_view(step.arguments.name()).substr(0, kNameBytes);
+  Fiber& record = actors_[fiber.actor()].record;
+  record.name = std::string_view(step.arguments.name()).substr(0, kNameBytes);
   return 0;
 }
 
@@ -226,30 +249,30 @@ Outcome Model::GetInfo(const Step& step) const {
        kInvalid},
   });
   if (refusal != 0) return {.code = refusal};
-  const Book& book = actors_[fiber.actor()].book;
+  const Fiber& record = actors_[fiber.actor()].record;
 
   Outcome outcome = Ok({{Key::kEntry, fiber},
-                        {Key::kArg, Value::Number(book.arg)},
-                        {Key::kContext, ActorOr(book.context, Word::kNull)},
-                        {Key::kSize, Value::Number(book.size)},
-                        {Key::kMargin, Margin(book)}});
-  outcome.fields.set_name(book.name);
+                        {Key::kArg, Value::Number(record.arg)},
+                        {Key::kContext, ActorOr(record.context, Word::kNull)},
+                        {Key::kSize, Value::Number(record.size)},
+                        {Key::kMargin, Margin(record)}});
+  outcome.fields.set_name(record.name);
   return outcome;
 }
 
-Value Model::Margin(const Book& book) const {
+Value Model::Margin(const Fiber& record) const {
   // A finalized fiber's context is the guest's again, and may be gone.
-  if (!book.watched || book.context == kNoActor ||
-      book.state == State::kFinalized) {
+  if (!record.watched || record.context == kNoActor ||
+      record.state == State::kFinalized) {
     return Value::Of(Word::kNone);
   }
-  const ActorState& owner = actors_[book.context];
+  const ActorState& owner = actors_[record.context];
   if (owner.context[0] != kSignature) return Value::Number(0);
   for (size_t i = 1; i < owner.context.size(); ++i) {
     if (owner.context[i] != kFill) return Value::Number(8 * (i - 1));
   }
   return owner.context_used ? Value::Of(Word::kPartial)
-                            : Value::Number(book.size - 8);
+                            : Value::Number(record.size - 8);
 }
 
 Outcome Model::AskFromFiber(const Step& step, Key key, ActorId answer) const {
@@ -265,14 +288,14 @@ int32_t Model::CheckEnter(const Step& step, bool from_fiber) const {
     return kAlignment;
   }
   if (const int32_t refusal = CheckObject(fiber)) return refusal;
-  const Book& book = actors_[fiber.actor()].book;
+  const Fiber& record = actors_[fiber.actor()].record;
   const int32_t size_refusal = attaches ? CheckContextSize(step) : 0;
   return FirstRefusal({
       {OnFiber(step) != from_fiber, kPermission},
       {size_refusal != 0, size_refusal},
-      {attaches && SizeArgument(step) != 0 && book.context != kNoActor,
+      {attaches && SizeArgument(step) != 0 && record.context != kNoActor,
        kInvalid},
-      {book.state == State::kRunning || book.state == State::kFinalized,
+      {record.state == State::kRunning || record.state == State::kFinalized,
        kState},
   });
 }
@@ -282,25 +305,25 @@ Outcome Model::Enter(const Step& step, bool from_fiber) {
     return {.code = refusal};
   }
   const ActorId target = step.arguments[Key::kFiber].actor();
-  if (Attaches(step.verb)) GiveContext(actors_[target].book, step);
+  if (Attaches(step.verb)) GiveContext(actors_[target].record, step);
   return Transfer(step, target);
 }
 
 Outcome Model::Transfer(const Step& step, ActorId target) {
   ActorState& from = actors_[Holder(step.thread)];
   ActorState& to = actors_[target];
-  const bool has_context = from.book.context != kNoActor;
-  if (has_context && actors_[from.book.context].context[0] != kSignature) {
+  const bool has_context = from.record.context != kNoActor;
+  if (has_context && actors_[from.record.context].context[0] != kSignature) {
     return Stop(Holder(step.thread), Word::kOverflow);
   }
   // The frames of a fiber with no context are dropped.
-  from.book.state =
+  from.record.state =
       has_context || !OnFiber(step) ? State::kSuspended : State::kFresh;
   from.wants_value = !IsNull(step.arguments[Key::kOut]);
   actors_[step.thread].holder = target;
 
   const bool starts =
-      std::exchange(to.book.state, State::kRunning) == State::kFresh;
+      std::exchange(to.record.state, State::kRunning) == State::kFresh;
   Outcome outcome = {
       .kind = starts ? Outcome::Kind::kStarts : Outcome::Kind::kResumes,
       .actor = target};
@@ -309,12 +332,12 @@ Outcome Model::Transfer(const Step& step, ActorId target) {
         Value::Number(step.arguments[Key::kValue].number);
   }
   if (starts) {
-    outcome.fields[Key::kArg] = Value::Number(to.book.arg);
-    to.float_state = to.book.resets_float_state
+    outcome.fields[Key::kArg] = Value::Number(to.record.arg);
+    to.float_state = to.record.resets_float_state
                          ? FloatState{.denormals = Word::kFlushed}
                          : from.float_state;
-    if (to.book.context != kNoActor) {
-      actors_[to.book.context].context_used = true;
+    if (to.record.context != kNoActor) {
+      actors_[to.record.context].context_used = true;
     }
   }
   return outcome;

@@ -1,4 +1,4 @@
-// The reference model: what each call does, as plain bookkeeping. It has no
+// The reference model: what each call does, with plain data. It has no
 // stacks and no threads, and shares no code or constants with the runtime.
 
 #ifndef WEFT_CONFORMANCE_MODEL_MODEL_H_
@@ -25,8 +25,16 @@ class Model {
   // The fiber that `thread` is inside, or `thread` itself.
   ActorId Holder(ActorId thread) const { return actors_[thread].holder; }
 
- private:
   enum class State { kUnknown, kFresh, kSuspended, kRunning, kFinalized };
+  State StateOf(ActorId fiber) const { return actors_[fiber].record.state; }
+  bool HasContext(ActorId fiber) const {
+    return actors_[fiber].record.context != kNoActor;
+  }
+
+  // Whether a save or a load can be made now. Any other step can.
+  bool Allows(Verb verb) const;
+
+ private:
   // As much of a region as peek and poke reach.
   using Words = std::array<uint64_t, kMaxOffset / 8 + 1>;
 
@@ -36,7 +44,7 @@ class Model {
   };
 
   // What Initialize replaces.
-  struct Book {
+  struct Fiber {
     State state = State::kUnknown;
     std::string name = {};
     uint64_t arg = 0;
@@ -48,7 +56,7 @@ class Model {
 
   struct ActorState {
     ActorId holder = kNoActor;
-    Book book;
+    Fiber record;
     bool wants_value = false;  // Its pending call has an out-pointer.
     FloatState float_state;
     Words object = {};
@@ -66,11 +74,12 @@ class Model {
   Outcome Enter(const Step& step, bool from_fiber);
   Outcome Transfer(const Step& step, ActorId target);
   Outcome Race(const Step& step);
+  void Load();
 
   int32_t CheckObject(const Value& fiber) const;
   int32_t CheckEnter(const Step& step, bool from_fiber) const;
-  void GiveContext(Book& book, const Step& step);
-  Value Margin(const Book& book) const;
+  void GiveContext(Fiber& record, const Step& step);
+  Value Margin(const Fiber& record) const;
   uint64_t& WordAt(const Step& step);
   bool OnFiber(const Step& step) const {
     return Holder(step.thread) != step.thread;
@@ -80,6 +89,9 @@ class Model {
   std::vector<ActorState> actors_;
   bool size_check_ = false;
   bool option_tagged_ = false;
+  // Empty before the first save.
+  std::vector<ActorState> saved_actors_;
+  bool saved_size_check_ = false;
 };
 
 // Gives `trace` the model's outcome of each step, up to the first mismatch.

@@ -9,7 +9,9 @@
 #include <string>
 
 #include "conformance/interpreter/library.h"
+#include "conformance/interpreter/on_machine.h"
 #include "conformance/interpreter/on_weft.h"
+#include "conformance/model/evidence.h"
 #include "conformance/model/generator.h"
 #include "conformance/script/parser.h"
 #include "conformance/script/printer.h"
@@ -59,12 +61,60 @@ TEST(Model, AgreesWithWeftOnRandomScripts) {
   }
 }
 
+// The second form moves to a new Machine by a saved state after every step, and
+// so also saves while fibers run.
+TEST(Model, AgreesWithAMachineOnRandomScripts) {
+  for (uint64_t seed = 1; seed <= 6; ++seed) {
+    const auto fails = [seed](const Script& script) {
+      Trace trace(script);
+      RunOnMachine(script,
+                   [&](const Outcome& outcome) { return trace.Add(outcome); },
+                   {.reloads_after_each_step = seed == 1});
+      return !trace.passed();
+    };
+    const Script script = GenerateScript(seed, 2000, {});
+    ASSERT_FALSE(fails(script)) << PrintScript(ShrinkScript(script, fails));
+  }
+}
+
+// The classes of docs/conformance.md, as written down for random steps, must
+// find nothing in a measured script that the probe did not do.
+TEST(Evidence, OfEachMeasuredScriptHoldsForAllItsSteps) {
+  int measured = 0;
+  for (const auto& [file, text] : kCorpus) {
+    std::string error;
+    const Script script = ParseScript(file, text, error).value();
+    if (script.evidence != Evidence::kMeasured) continue;
+    ++measured;
+    Model model(script);
+    for (const Step& step : script.steps) {
+      EXPECT_EQ(EvidenceFor(model, step), Evidence::kMeasured)
+          << file << ":" << step.line;
+      model.Apply(step);
+    }
+  }
+  EXPECT_GT(measured, 0);
+}
+
+TEST(Generator, KeepsToTheEvidenceAskedFor) {
+  const std::string agreed =
+      PrintScript(GenerateScript(1, 1000, {}, Evidence::kAgreed));
+  const std::string measured =
+      PrintScript(GenerateScript(1, 30, {}, Evidence::kMeasured));
+  for (const char* part : {"margin=", "peek", ": save", ": float"}) {
+    EXPECT_EQ(agreed.find(part), std::string::npos) << part;
+  }
+  EXPECT_NE(agreed.find(": Switch"), std::string::npos);
+  EXPECT_EQ(measured.find(": Switch"), std::string::npos);
+  EXPECT_NE(measured.find("resumes any"), std::string::npos);
+}
+
 TEST(Generator, ReachesEveryOutcomeInAScriptThatReadsBack) {
   const std::string text = PrintScript(GenerateScript(1, 2000, {}));
   EXPECT_EQ(text, PrintScript(GenerateScript(1, 2000, {})));
-  for (const char* part :
-       {" starts ", " resumes ", "-> NULL", "-> ALIGNMENT", "-> RANGE",
-        "-> INVALID", "-> PERMISSION", "-> STATE", "worker2: Run"}) {
+  for (const char* part : {" starts ", " resumes ", "-> NULL", "-> ALIGNMENT",
+                           "-> RANGE", "-> INVALID", "-> PERMISSION",
+                           "-> STATE", "worker2: Run", ": save", ": load"}) {
     EXPECT_NE(text.find(part), std::string::npos) << part;
   }
   std::string error;

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "conformance/model/evidence.h"
 #include "conformance/model/model.h"
 #include "conformance/script/script.h"
 
@@ -20,11 +21,17 @@ class ScriptBuilder {
   ScriptBuilder(const ScriptBuilder&) = delete;
   ScriptBuilder& operator=(const ScriptBuilder&) = delete;
 
-  // Has whoever holds step.thread make the call.
+  // Has whoever holds step.thread make the call. Leaves out one that cannot be
+  // made now, or whose outcome has weaker evidence than the script claims.
   void Add(Step step) {
+    if (!model_.Allows(step.verb)) return;
     step.line = static_cast<int>(script_.steps.size()) + 1;
     step.caller = model_.Holder(step.thread);
-    step.expected = model_.Apply(step);
+    Model after = model_;
+    step.expected = after.Apply(step);
+    if (EvidenceFor(model_, step) > script_.evidence) return;
+    ExpectOnlyWhatIsKnown(script_.evidence, step.expected);
+    model_ = std::move(after);
     script_.steps.push_back(step);
   }
 

@@ -14,6 +14,7 @@
 
 #include "conformance/interpreter/interpreter.h"
 #include "conformance/interpreter/library.h"
+#include "conformance/interpreter/on_machine.h"
 #include "conformance/interpreter/on_weft.h"
 #include "conformance/runner/options.h"
 #include "conformance/runner/process.h"
@@ -80,12 +81,16 @@ Library LoadImplementation(const std::string& file) {
 
 }  // namespace
 
-Isolation::Isolation(std::string program, std::string implementation,
-                     std::chrono::milliseconds timeout)
-    : program_(std::move(program)),
-      implementation_(std::move(implementation)),
-      timeout_(timeout),
-      folder_(MakeScratchFolder()) {}
+Isolation::Isolation(std::string program, const Options& options)
+    : timeout_(std::chrono::seconds(
+          options.timeout_seconds.value_or(kDefaultTimeoutSeconds))),
+      folder_(MakeScratchFolder()) {
+  command_ = {std::move(program), "--child=" + folder_.string()};
+  if (options.machine) command_.emplace_back("--machine");
+  if (!options.implementation.empty()) {
+    command_.push_back("--implementation=" + options.implementation);
+  }
+}
 
 Isolation::~Isolation() {
   std::error_code ignored;
@@ -99,17 +104,13 @@ bool Isolation::Run(const Script& script, Trace& trace) {
   }
   fs::remove(folder_ / kOutcomesFile);
   std::ofstream(folder_ / kScriptFile, std::ios::binary) << PrintScript(script);
-  std::vector<std::string> command = {program_, "--child=" + folder_.string()};
-  if (!implementation_.empty()) {
-    command.push_back("--implementation=" + implementation_);
-  }
-  const Ending ending = RunProcess(command, folder_ / kLogFile, timeout_);
+  const Ending ending = RunProcess(command_, folder_ / kLogFile, timeout_);
   output_ = ReadStartOf(folder_ / kLogFile);
   std::ifstream outcomes(folder_ / kOutcomesFile, std::ios::binary);
-  if (!outcomes) {
+  if (!outcomes && ending != Ending::kTimedOut) {
     if (!output_.empty()) return false;
     output_ = ending == Ending::kNotStarted
-                  ? "cannot start " + program_ + "\n"
+                  ? "cannot start " + command_[0] + "\n"
                   : "the library did not finish loading\n";
     return false;
   }
@@ -123,7 +124,9 @@ bool Isolation::Run(const Script& script, Trace& trace) {
   return true;
 }
 
-void RunAsChild(const fs::path& folder, const std::string& implementation) {
+void RunAsChild(const Options& options) {
+  const fs::path folder = options.child_folder;
+  const std::string& implementation = options.implementation;
   std::string error;
   const std::optional<Script> script =
       LoadScript((folder / kScriptFile).string(), error);
@@ -133,7 +136,7 @@ void RunAsChild(const fs::path& folder, const std::string& implementation) {
                               : LoadImplementation(implementation);
   std::ofstream outcomes(folder / kOutcomesFile, std::ios::binary);
   Trace trace(*script);
-  Interpret(*script, library, [&](const Outcome& outcome) {
+  const Listener listener = [&](const Outcome& outcome) {
     outcomes.write(reinterpret_cast<const char*>(&outcome), sizeof outcome);
     outcomes.flush();
     // The library may be in no state to be cleaned up.
@@ -142,7 +145,14 @@ void RunAsChild(const fs::path& folder, const std::string& implementation) {
       std::_Exit(0);
     }
     return true;
-  });
+  };
+  if (options.machine) {
+    RunOnMachine(*script, listener);
+  } else if (implementation.empty()) {
+    RunOnWeft(*script, listener);
+  } else {
+    Interpret(*script, library, listener);
+  }
   std::abort();  // The listener has ended the process.
 }
 

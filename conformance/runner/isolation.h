@@ -7,7 +7,9 @@
 #include <chrono>
 #include <filesystem>
 #include <string>
+#include <vector>
 
+#include "conformance/runner/options.h"
 #include "conformance/script/script.h"
 #include "conformance/script/trace.h"
 
@@ -15,9 +17,8 @@ namespace weft::conformance {
 
 class Isolation {
  public:
-  // `program` is this one. An empty `implementation` stands for Weft.
-  Isolation(std::string program, std::string implementation,
-            std::chrono::milliseconds timeout);
+  // `program` is this one.
+  Isolation(std::string program, const Options& options);
   Isolation(const Isolation&) = delete;
   Isolation& operator=(const Isolation&) = delete;
   ~Isolation();
@@ -29,16 +30,14 @@ class Isolation {
   const std::string& output() const { return output_; }
 
  private:
-  std::string program_;
-  std::string implementation_;
+  std::vector<std::string> command_;
   std::chrono::milliseconds timeout_;
   std::filesystem::path folder_;  // Shared with each child.
   std::string output_;
 };
 
 // The other side: what this program does when given --child=FOLDER.
-[[noreturn]] void RunAsChild(const std::filesystem::path& folder,
-                             const std::string& implementation);
+[[noreturn]] void RunAsChild(const Options& options);
 
 }  // namespace weft::conformance
 

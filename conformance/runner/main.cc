@@ -1,7 +1,6 @@
 // The conformance runner. docs/conformance.md is its manual.
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -12,9 +11,11 @@
 #include <utility>
 #include <vector>
 
+#include "conformance/interpreter/on_machine.h"
 #include "conformance/interpreter/on_weft.h"
 #include "conformance/model/generator.h"
 #include "conformance/model/model.h"
+#include "conformance/runner/expected_failures.h"
 #include "conformance/runner/isolation.h"
 #include "conformance/runner/options.h"
 #include "conformance/runner/pass_table.h"
@@ -22,6 +23,7 @@
 #include "conformance/script/printer.h"
 #include "conformance/script/script.h"
 #include "conformance/script/trace.h"
+#include "conformance/script/vocabulary.h"
 #include "conformance/scripts/corpus.h"
 
 namespace weft::conformance {
@@ -52,7 +54,15 @@ class Runner {
     if (options_.random_scripts != 0) return CompareOnRandomScripts();
     const bool one = options_.paths.size() == 1 && !IsFolder(options_.paths[0]);
     if (options_.mermaid && !one) Refuse("--mermaid takes one script");
-    const std::vector<NamedScript> scripts = Load();
+    std::vector<NamedScript> scripts = Load();
+    LoadExpectedFailures(scripts);
+    std::erase_if(scripts, [this](const NamedScript& named) {
+      return named.script.evidence > options_.evidence;
+    });
+    if (scripts.empty()) {
+      Refuse("no script is at least as sure as --evidence=" +
+             std::string(Spelling(options_.evidence)));
+    }
     return one ? PrintTrace(scripts[0]) : PrintTable(scripts);
   }
 
@@ -98,48 +108,77 @@ class Runner {
     return scripts;
   }
 
-  bool CanRun(const Script& script) const {
-    return !script.needs_x86_64 || PlatformFeatures().x86_64 || options_.model;
+  void LoadExpectedFailures(const std::vector<NamedScript>& scripts) {
+    if (options_.expected_failures.empty()) return;
+    // One list serves for any selection of the built-in scripts.
+    std::vector<std::string> known;
+    for (const NamedScript& named : scripts) known.push_back(named.file);
+    for (const auto& [file, text] : kCorpus) known.emplace_back(file);
+    const std::string error =
+        expected_failures_.Load(options_.expected_failures, known);
+    if (!error.empty()) Refuse(error);
   }
 
-  // Weft can run in this process, where a debugger sees it.
+  // What the implementation under test lets a script do.
+  Features FeaturesUnderTest() const {
+    if (options_.model || options_.machine) return {};
+    Features features = PlatformFeatures();
+    if (!options_.implementation.empty()) features.save_states = false;
+    return features;
+  }
+
+  // Weft can run in this process, where a debugger sees it, but only another
+  // process can be stopped when its time is up.
   void Run(const Script& script, Trace& trace, bool isolate) {
     if (options_.model) return RunOnModel(script, trace);
-    if (!isolate && options_.implementation.empty()) {
-      return RunOnWeft(script, trace);
+    if (isolate || options_.timeout_seconds ||
+        !options_.implementation.empty()) {
+      if (!isolation_) isolation_.emplace(program_, options_);
+      if (!isolation_->Run(script, trace)) Refuse(isolation_->output());
+    } else if (options_.machine) {
+      RunOnMachine(script,
+                   [&](const Outcome& outcome) { return trace.Add(outcome); });
+    } else {
+      RunOnWeft(script, trace);
     }
-    if (!isolation_) {
-      isolation_.emplace(program_, options_.implementation,
-                         std::chrono::seconds(options_.timeout_seconds));
-    }
-    if (!isolation_->Run(script, trace)) Refuse(isolation_->output());
   }
 
   int PrintTrace(const NamedScript& named) {
-    if (!CanRun(named.script)) Refuse(named.file + ": needs x86-64");
+    if (const char* missing =
+            MissingFeature(named.script, FeaturesUnderTest())) {
+      Refuse(named.file + ": needs " + missing);
+    }
     Trace trace(named.script, stdout,
                 options_.mermaid ? TraceStyle::kMermaid : TraceStyle::kText);
     Run(named.script, trace, /*isolate=*/false);
     if (isolation_) std::fputs(isolation_->output().c_str(), stderr);
-    return trace.Conclude(named.file);
+    const int status = trace.Conclude(named.file);
+    if (!expected_failures_.Has(named.file)) return status;
+    if (!trace.passed()) return 0;
+    std::fprintf(stderr, "%s: passes, but is listed as an expected failure\n",
+                 named.file.c_str());
+    return 1;
   }
 
   int PrintTable(const std::vector<NamedScript>& scripts) {
     PassTable table;
     for (const auto& [file, script] : scripts) {
-      if (!CanRun(script)) {
-        table.Skip(file, script, "needs x86-64");
+      if (const char* missing = MissingFeature(script, FeaturesUnderTest())) {
+        table.Skip(file, script, std::string("needs ") + missing);
         continue;
       }
       Trace trace(script);
       Run(script, trace, /*isolate=*/true);
-      table.Add(file, script, trace);
+      table.Add(file, script, trace, expected_failures_.Has(file));
     }
     return table.Conclude();
   }
 
   Script Generate(uint64_t seed) const {
-    return GenerateScript(seed, options_.steps, PlatformFeatures());
+    Features features = FeaturesUnderTest();
+    // A printed script may be meant for any library.
+    if (options_.generate && !options_.machine) features.save_states = false;
+    return GenerateScript(seed, options_.steps, features, options_.evidence);
   }
 
   int CompareOnRandomScripts() {
@@ -164,14 +203,13 @@ class Runner {
 
   std::string program_;
   Options options_;
+  ExpectedFailures expected_failures_;
   std::optional<Isolation> isolation_;
 };
 
 int Main(int argc, char** argv) {
   Options options = ParseOptions(argc, argv);
-  if (!options.child_folder.empty()) {
-    RunAsChild(options.child_folder, options.implementation);
-  }
+  if (!options.child_folder.empty()) RunAsChild(options);
   const fs::path program = argv[0];
   Runner runner(
       (program.has_parent_path() ? fs::absolute(program) : program).string(),

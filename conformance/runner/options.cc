@@ -2,14 +2,18 @@
 
 #include <getopt.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <iterator>
 #include <string>
 
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "conformance/script/script.h"
+#include "conformance/script/vocabulary.h"
 
 namespace weft::conformance {
 namespace {
@@ -20,7 +24,12 @@ One script: prints its trace. Several, a folder, or none (for the built-in
 scripts): runs each in its own process and prints a pass table.
 
   --implementation=LIB  test this shared library instead of Weft
-  --timeout=SECONDS     allow each process this long (10)
+  --machine             test Weft's Machine, with simulated CPUs
+  --evidence=LEVEL      test only the scripts and random steps that are at
+                        least this sure: measured, agreed or choice (choice)
+  --expected-failures=FILE
+                        the scripts that FILE lists, one on a line, must fail
+  --timeout=SECONDS     allow each script this long (10)
   --model               test the scripts against the reference model
   --mermaid             print the trace as a Mermaid sequence diagram
   --random=COUNT        compare with the model on random scripts, and print
@@ -34,6 +43,9 @@ Exits with 0 if all is as expected, 1 after a mismatch, 2 for bad input.
 
 constexpr option kOptions[] = {
     {"implementation", required_argument, nullptr, 'i'},
+    {"machine", no_argument, nullptr, 'a'},
+    {"evidence", required_argument, nullptr, 'e'},
+    {"expected-failures", required_argument, nullptr, 'x'},
     {"timeout", required_argument, nullptr, 't'},
     {"model", no_argument, nullptr, 'o'},
     {"mermaid", no_argument, nullptr, 'm'},
@@ -60,13 +72,25 @@ uint64_t Number(const char* name, uint64_t least, uint64_t most) {
   return number;
 }
 
+Evidence EvidenceLevel() {
+  for (size_t i = 0; i < std::size(kEvidenceSpellings); ++i) {
+    if (absl::EqualsIgnoreCase(optarg, kEvidenceSpellings[i])) {
+      return static_cast<Evidence>(i);
+    }
+  }
+  Refuse("--evidence takes measured, agreed or choice");
+}
+
 void CheckCombination(const Options& options) {
   const bool random = options.random_scripts != 0 || options.generate;
   if (random && (!options.paths.empty() || options.mermaid || options.model)) {
     Refuse("--random and --generate take no script, --mermaid or --model");
   }
-  if (options.model && !options.implementation.empty()) {
-    Refuse("--model and --implementation exclude each other");
+  if (random && !options.expected_failures.empty()) {
+    Refuse("--random and --generate take no --expected-failures");
+  }
+  if (options.model + options.machine + !options.implementation.empty() > 1) {
+    Refuse("--model, --machine and --implementation exclude each other");
   }
 }
 
@@ -80,6 +104,16 @@ Options ParseOptions(int argc, char** argv) {
         // An unset shell variable must not turn into a pass by Weft.
         if (*optarg == '\0') Refuse("--implementation takes a file");
         options.implementation = optarg;
+        break;
+      case 'a':
+        options.machine = true;
+        break;
+      case 'e':
+        options.evidence = EvidenceLevel();
+        break;
+      case 'x':
+        if (*optarg == '\0') Refuse("--expected-failures takes a file");
+        options.expected_failures = optarg;
         break;
       case 't':
         options.timeout_seconds = Number("--timeout", 1, 86400);

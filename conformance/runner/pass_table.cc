@@ -21,18 +21,22 @@ void PrintRow(const char* result, const Script& script,
 }  // namespace
 
 void PassTable::Add(const std::string& file, const Script& script,
-                    const Trace& trace) {
+                    const Trace& trace, bool expects_failure) {
   if (trace.passed()) {
     ++CountOf(script).passed;
-    PrintRow("pass", script, file);
+    passed_unexpectedly_ += expects_failure;
+    PrintRow(expects_failure ? "PASS" : "pass", script,
+             expects_failure ? file + ": listed as an expected failure" : file);
   } else {
     ++CountOf(script).failed;
-    PrintRow("FAIL", script, file + ":" + trace.mismatch());
+    failed_as_expected_ += expects_failure;
+    PrintRow(expects_failure ? "fail" : "FAIL", script,
+             file + ":" + trace.mismatch());
   }
 }
 
 void PassTable::Skip(const std::string& file, const Script& script,
-                     const char* why) {
+                     const std::string& why) {
   ++CountOf(script).skipped;
   PrintRow("skip", script, file + ": " + why);
 }
@@ -51,7 +55,13 @@ int PassTable::Conclude() const {
     all.skipped += counts_[i].skipped;
   }
   print("all", all);
-  return all.failed == 0 ? 0 : 1;
+  const int failed_unexpectedly = all.failed - failed_as_expected_;
+  if (failed_as_expected_ + passed_unexpectedly_ != 0) {
+    std::printf(
+        "\n%d failed as expected; unexpectedly, %d failed and %d passed\n",
+        failed_as_expected_, failed_unexpectedly, passed_unexpectedly_);
+  }
+  return failed_unexpectedly + passed_unexpectedly_ == 0 ? 0 : 1;
 }
 
 }  // namespace weft::conformance

@@ -13,8 +13,10 @@ namespace weft::conformance {
 
 class PassTable {
  public:
-  void Add(const std::string& file, const Script& script, const Trace& trace);
-  void Skip(const std::string& file, const Script& script, const char* why);
+  void Add(const std::string& file, const Script& script, const Trace& trace,
+           bool expects_failure);
+  void Skip(const std::string& file, const Script& script,
+            const std::string& why);
 
   // Prints the totals. Returns the exit status of the run.
   int Conclude() const;
@@ -31,6 +33,8 @@ class PassTable {
   }
 
   std::array<Count, 3> counts_;  // By evidence.
+  int failed_as_expected_ = 0;
+  int passed_unexpectedly_ = 0;
 };
 
 }  // namespace weft::conformance

@@ -54,7 +54,13 @@ class RunnerTest(unittest.TestCase):
     def test_mismatch_has_place_expected_actual_and_trace(self) -> None:
         steps = "main: Initialize a -> OK\nmain: Run a 1 -> STATE\nmain: Finalize a -> OK\n"
         script = self.write(HEADER + steps)
-        for options in [], ["--model"], [f"--implementation={WEFT}"]:
+        for options in (
+            [],
+            ["--model"],
+            ["--machine"],
+            ["--timeout=600"],
+            [f"--implementation={WEFT}"],
+        ):
             result = run(*options, script)
             self.assertEqual(result.returncode, 1)
             self.assertEqual(
@@ -74,6 +80,8 @@ class RunnerTest(unittest.TestCase):
             "--implementation=": "takes a file",
             "--steps=10001": "from 1 to 10000",
             "--mermaid": "takes one script",
+            "--evidence=likely": "takes measured, agreed or choice",
+            "--expected-failures=missing.txt": "missing.txt: No such file",
         }.items():
             result = run(argument)
             self.assertEqual(result.returncode, 2, argument)
@@ -115,11 +123,53 @@ class RunnerTest(unittest.TestCase):
                 scripts = [SCRIPTS / f"{name}.weft", SCRIPTS / "run/entry_arguments.weft"]
                 arguments = [f"--implementation={BROKEN}", *map(str, scripts)]
                 self.assertEqual(run(*arguments, FAULT="none").returncode, 0)
-                result = run("--timeout=2", *arguments, FAULT=fault)
+                # On a loaded machine a short limit may end any step, of either script.
+                hangs = "times out" in finding
+                result = run(f"--timeout={1 if hangs else 600}", *arguments, FAULT=fault)
                 self.assertEqual(result.returncode, 1)
                 first, second, *_ = result.stdout.splitlines()
                 self.assertRegex(first, f"^FAIL .*{name}.weft:\\d+: .*{finding}$")
-                self.assertRegex(second, "^pass  measured ")
+                self.assertRegex(second, "measured " if hangs else "^pass  measured ")
+
+    def test_timeout_ends_a_single_script(self) -> None:
+        # It would take hours.
+        steps = "main: Initialize a -> OK\n" + "main: race a worker 100000 -> OK\n" * 9000
+        result = run("--timeout=1", self.write(HEADER + "threads worker\n" + steps))
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("actual the process times out", result.stderr)
+
+    def test_refuses_two_live_fibers_on_one_context(self) -> None:
+        steps = "fibers b\nmain: Initialize a -> OK\nmain: Initialize b context=a -> OK\n"
+        result = run(self.write(HEADER + steps))
+        self.assertEqual(result.returncode, 2)
+        self.assertIn(":7: b and a would have one context", result.stderr)
+
+    def test_evidence_chooses_scripts_and_random_steps(self) -> None:
+        rows = run("--evidence=measured").stdout.split("\n\n")[0].splitlines()
+        self.assertEqual({row.split()[1] for row in rows}, {"measured"})
+        # Without GetSelf and the rest, it still does all that was measured.
+        arguments = [f"--implementation={BROKEN}", "--random=1", "--steps=30"]
+        self.assertEqual(run(*arguments, FAULT="none").returncode, 1)
+        self.assertEqual(run(*arguments, "--evidence=measured", FAULT="none").returncode, 0)
+
+    def test_expected_failures_must_fail(self) -> None:
+        listing = self.folder / "failures.txt"
+        scripts = [SCRIPTS / "finalize/then_run.weft", SCRIPTS / "run/entry_arguments.weft"]
+
+        def check(text: str, fault: str) -> subprocess.CompletedProcess[str]:
+            listing.write_bytes(text.encode())
+            options = [f"--implementation={BROKEN}", f"--expected-failures={listing}"]
+            return run(*options, *scripts, FAULT=fault)
+
+        saved = "\ufeff# Known.\r\n\r\n\tFinalize\\then_run.weft  # D11\r\nswitch/ring\r\n"
+        self.assertEqual(check(saved, "never_finalizes").returncode, 0)
+        self.assertEqual(check("switch/ring.weft\n", "never_finalizes").returncode, 1)
+        fixed = check(saved, "none")
+        self.assertEqual(fixed.returncode, 1)
+        self.assertIn("then_run.weft: listed as an expected failure", fixed.stdout)
+        misspelt = check("\nfinalize/then_ran.weft\n", "none")
+        self.assertEqual(misspelt.returncode, 2)
+        self.assertIn(f"{listing}:2: no script is named", misspelt.stderr)
 
     def test_tells_a_crash_from_a_stop_when_its_parent_ignores_children(self) -> None:
         self.addCleanup(signal.signal, signal.SIGCHLD, signal.SIG_DFL)

@@ -1,11 +1,8 @@
 #include "conformance/script/parser.h"
 
 #include <algorithm>
-#include <cerrno>
 #include <cstddef>
 #include <cstdint>
-#include <cstdio>
-#include <cstring>
 #include <iterator>
 #include <optional>
 #include <string>
@@ -15,11 +12,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_replace.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "conformance/script/line_reader.h"
 #include "conformance/script/script.h"
+#include "conformance/script/text_file.h"
 #include "conformance/script/timeline.h"
 #include "conformance/script/vocabulary.h"
 
@@ -85,7 +80,11 @@ void ReadOutcome(LineReader& line, Verb verb, Outcome& outcome) {
     line.ReadValue(Key::kValue, outcome.fields);
   } else if (line.Accept("resumes")) {
     outcome.kind = Outcome::Kind::kResumes;
-    if (!line.AtEnd()) line.ReadValue(Key::kValue, outcome.fields);
+    if (line.Accept(Spelling(Word::kAny))) {
+      outcome.fields[Key::kValue] = Value::Of(Word::kAny);
+    } else if (!line.AtEnd()) {
+      line.ReadValue(Key::kValue, outcome.fields);
+    }
   } else if (line.Accept("stops")) {
     outcome.kind = Outcome::Kind::kStops;
     line.ReadValue(Key::kCause, outcome.fields);
@@ -100,7 +99,7 @@ class Parser {
   std::string ReadLine(std::string_view text, int number) {
     LineReader line(text, script_.actors);
     if (line.AtEnd()) return "";
-    if (!has_version_) {
+    if (version_ == 0) {
       ReadVersion(line);
     } else if (timeline_ || !ReadHeader(line)) {
       ReadStep(line, number);
@@ -113,7 +112,6 @@ class Parser {
 
  private:
   void ReadVersion(LineReader& line) {
-    has_version_ = true;
     if (!line.Accept("weft-script")) {
       return line.FailExpecting("a script to open with 'weft-script 1'");
     }
@@ -124,6 +122,7 @@ class Parser {
                              ", and the latest that this release reads is ",
                              kFormatVersion));
     }
+    version_ = *version;
   }
 
   bool ReadHeader(LineReader& line) {
@@ -199,6 +198,10 @@ class Parser {
     line.Expect("->");
     ReadOutcome(line, step.verb, step.expected);
     if (!line.error().empty()) return;
+    if (FormatVersionOf(step) > version_) {
+      return line.Fail(absl::StrCat("this step needs 'weft-script ",
+                                    FormatVersionOf(step), "'"));
+    }
 
     if (!timeline_) timeline_.emplace(script_.actors);
     if (std::string error = timeline_->Advance(step); !error.empty()) {
@@ -208,7 +211,7 @@ class Parser {
   }
 
   Script script_;
-  bool has_version_ = false;
+  uint64_t version_ = 0;
   bool has_evidence_ = false;
   std::optional<Timeline> timeline_;  // From the first step on.
 };
@@ -221,23 +224,13 @@ std::optional<Script> ParseScript(std::string_view file, std::string_view text,
     error = absl::StrCat(file, ":", cause...);
     return std::nullopt;
   };
-  if (text.size() > kMaxScriptBytes) {
-    return fail(" past the limit of ", kMaxScriptBytes, " bytes");
-  }
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  constexpr std::string_view kDosEndOfFile = "\x1a";
-  text =
-      absl::StripSuffix(absl::StripPrefix(text, kByteOrderMark), kDosEndOfFile);
-  const std::string lines =
-      absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
+  const auto lines = SplitLines(file, text, error);
+  if (!lines) return std::nullopt;
 
   Parser parser;
   int number = 0;
-  for (std::string_view line : absl::StrSplit(lines, '\n')) {
+  for (std::string_view line : *lines) {
     ++number;
-    if (absl::StrContains(line, '\0')) {
-      return fail(number, ": a NUL byte, as in UTF-16: save the file as UTF-8");
-    }
     if (std::string cause = parser.ReadLine(line, number); !cause.empty()) {
       return fail(number, ": ", cause);
     }
@@ -249,15 +242,8 @@ std::optional<Script> ParseScript(std::string_view file, std::string_view text,
 }
 
 std::optional<Script> LoadScript(const std::string& file, std::string& error) {
-  std::string text(kMaxScriptBytes + 1, '\0');
-  std::FILE* stream = std::fopen(file.c_str(), "rb");
-  if (stream != nullptr) {
-    text.resize(std::fread(text.data(), 1, text.size(), stream));
-  }
-  const bool failed = stream == nullptr || std::ferror(stream) != 0;
-  if (failed) error = absl::StrCat(file, ": ", std::strerror(errno));
-  if (stream != nullptr) std::fclose(stream);
-  return failed ? std::nullopt : ParseScript(file, text, error);
+  const std::optional<std::string> text = ReadTextFile(file, error);
+  return text ? ParseScript(file, *text, error) : std::nullopt;
 }
 
 }  // namespace weft::conformance

@@ -56,7 +56,7 @@ TEST(Parser, ReadsAScriptHoweverItWasSaved) {
 TEST(Parser, RefusesABadHeader) {
   ExpectRefusal("", "f:1: the script ends before its first step");
   ExpectRefusal(kStep, "f:1: expected a script to open with 'weft-script 1'");
-  ExpectRefusal("weft-script 2", "f:1: the script has format version 2");
+  ExpectRefusal("weft-script 3", "f:1: the script has format version 3");
   ExpectRefusal(std::string("\xff\xfew\0", 4), "f:1: a NUL byte, as in UTF-16");
   ExpectRefusal("weft-script 1\n" + kStep, "f:2: 'about' and 'evidence' must");
   ExpectRefusal(kOpening + "evidence agreed", "f:4: evidence is given twice");
@@ -87,11 +87,32 @@ TEST(Parser, RefusesABadStep) {
        "7: main cannot make a call here: it is inside a"},
       {"main: Run a 1 -> a stops overflow\nmain: GetSelf -> OK",
        "7: no step can follow a stop"},
+      {"main: save -> OK", "6: this step needs 'weft-script 2'"},
       {"main: Initialize a size=512 -> OK\nmain: Run a 1 -> a starts 0 1",
        "7: a cannot run on a context of 512 bytes"},
   };
   for (const auto& [steps, cause] : cases) {
     ExpectRefusal(kHeader + steps, std::string("f:") + cause);
+  }
+}
+
+TEST(Parser, RefusesStepsThatWouldRunOnBrokenFrames) {
+  const std::string start =
+      "weft-script 2\nabout A test.\nevidence choice\nfibers a b\n"
+      "main: Initialize a -> OK\n";
+  const std::pair<const char*, const char*> cases[] = {
+      {"main: Initialize b context=a -> OK", "6: b and a would have one"},
+      {"main: AttachContextAndRun b 0 context=a -> b starts 0 0",
+       "6: b and a would have one context"},
+      {"main: save -> OK\nmain: Finalize a -> OK\nmain: load -> OK\n"
+       "main: Initialize b context=a -> OK",
+       "9: b and a would have one context"},
+      {"main: load -> OK", "6: there is no save before this load"},
+      {"main: Run a 1 -> a starts 0 1\na: save -> OK",
+       "7: no fiber may be running at a save or load, but a is"},
+  };
+  for (const auto& [steps, cause] : cases) {
+    ExpectRefusal(start + steps, std::string("f:") + cause);
   }
 }
 

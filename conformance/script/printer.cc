@@ -119,8 +119,13 @@ std::string PrintStep(const Script& script, const Step& step,
 }
 
 std::string PrintScript(const Script& script) {
+  // The earliest that will do, so that older releases can read it too.
+  uint64_t version = 1;
+  for (const Step& step : script.steps) {
+    version = std::max(version, FormatVersionOf(step));
+  }
   std::string text =
-      absl::StrCat("weft-script ", kFormatVersion, "\nabout ", script.about,
+      absl::StrCat("weft-script ", version, "\nabout ", script.about,
                    "\nevidence ", Spelling(script.evidence), "\n",
                    script.needs_x86_64 ? "needs x86-64\n" : "",
                    PrintActors(script, false), PrintActors(script, true), "\n");

@@ -1,8 +1,11 @@
 #include "conformance/script/script.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <set>
+#include <vector>
 
 namespace weft::conformance {
 namespace {
@@ -18,6 +21,7 @@ bool IsPartialMargin(const Fields& fields) {
 bool FieldMatches(Key key, const Fields& expected, const Fields& actual) {
   // No value means that none may be stored.
   if (!expected[key].present() && key != Key::kValue) return true;
+  if (expected[key].is(Word::kAny)) return true;
   if (expected[key].is(Word::kPartial) && IsPartialMargin(actual)) return true;
   return expected[key] == actual[key] &&
          (key != Key::kName ||
@@ -58,6 +62,46 @@ bool Initializes(Verb verb) {
 bool Attaches(Verb verb) {
   return verb == Verb::kAttachContextAndRun ||
          verb == Verb::kAttachContextAndSwitch;
+}
+
+bool SavesOrLoads(Verb verb) {
+  return verb == Verb::kSave || verb == Verb::kLoad;
+}
+
+uint64_t FormatVersionOf(const Step& step) {
+  return SavesOrLoads(step.verb) ||
+                 step.expected.fields[Key::kValue].is(Word::kAny)
+             ? 2
+             : 1;
+}
+
+const char* MissingFeature(const Script& script, Features features) {
+  if (script.needs_x86_64 && !features.x86_64) return "x86-64";
+  const bool saves =
+      std::ranges::any_of(script.steps, SavesOrLoads, &Step::verb);
+  return saves && !features.save_states ? "Weft's save states" : nullptr;
+}
+
+std::vector<size_t> LargestContexts(const Script& script) {
+  constexpr size_t kLeastContext = 512;
+  std::vector<size_t> sizes(script.actors.size(), kLeastContext);
+  for (const Step& step : script.steps) {
+    const ActorId owner = ContextArgument(step).actor();
+    if ((Initializes(step.verb) || Attaches(step.verb)) && owner != kNoActor) {
+      sizes[owner] = std::max<size_t>(sizes[owner], SizeArgument(step));
+    }
+  }
+  return sizes;
+}
+
+uint64_t UnusedValue(const Script& script) {
+  std::set<uint64_t> used;
+  for (const Step& step : script.steps) {
+    used.insert(step.arguments[Key::kValue].number);
+  }
+  uint64_t value = 0x5a5a5a5a5a5a5a5a;
+  while (used.contains(value)) ++value;
+  return value;
 }
 
 bool Matches(const Outcome& expected, const Outcome& actual) {

@@ -13,8 +13,9 @@
 
 namespace weft::conformance {
 
-// Raised when a script's meaning changes. Every earlier version stays readable.
-inline constexpr uint64_t kFormatVersion = 1;
+// Raised when scripts can say something new. Every earlier version stays
+// readable. Version 2 added save, load and `resumes any`.
+inline constexpr uint64_t kFormatVersion = 2;
 
 inline constexpr size_t kMaxScriptBytes = 1 << 20;
 inline constexpr size_t kMaxSteps = 10000;
@@ -71,6 +72,9 @@ enum class Verb : uint8_t {
   kRound,
   kFloat,
   kRace,
+  // What the host does.
+  kSave,
+  kLoad,
 };
 inline constexpr size_t kExportCount = static_cast<size_t>(Verb::kReturn);
 
@@ -123,6 +127,7 @@ enum class Word : uint8_t {
   kFlushed,
   kEntryReturned,
   kOverflow,
+  kAny,
 };
 
 struct Value {
@@ -198,6 +203,7 @@ struct Step {
   Outcome expected = {};
 };
 
+// From the strongest to the weakest.
 enum class Evidence : uint8_t { kMeasured, kAgreed, kChoice };
 
 struct Script {
@@ -213,6 +219,7 @@ struct Features {
   bool threads = true;
   bool rounding = true;
   bool x86_64 = true;
+  bool save_states = true;
 };
 
 // The arguments of an Initialize or Attach step, with their defaults.
@@ -222,6 +229,19 @@ const char* NameArgument(const Script& script, const Step& step);
 
 bool Initializes(Verb verb);
 bool Attaches(Verb verb);
+bool SavesOrLoads(Verb verb);
+
+// The earliest format that can express `step`.
+uint64_t FormatVersionOf(const Step& step);
+
+// What `script` needs and `features` lacks, or null.
+const char* MissingFeature(const Script& script, Features features);
+
+// By actor, the most of its memory that any step offers as a context.
+std::vector<size_t> LargestContexts(const Script& script);
+
+// A value that no step passes, to show that an out-pointer was left alone.
+uint64_t UnusedValue(const Script& script);
 
 // Whether `actual` is what `expected` describes. Named fields that `expected`
 // leaves out are not compared.

@@ -12,7 +12,7 @@
 namespace weft::conformance {
 
 Timeline::Timeline(const std::vector<Actor>& actors)
-    : actors_(actors), context_sizes_(actors.size()) {
+    : actors_(actors), contexts_(actors.size()) {
   for (size_t id = 0; id < actors.size(); ++id) {
     holders_.push_back(actors[id].is_thread ? static_cast<ActorId>(id)
                                             : kNoActor);
@@ -30,14 +30,49 @@ std::string Timeline::Advance(Step& step) {
             : "it is not running");
   }
   if (std::string error = CheckCall(step); !error.empty()) return error;
-
-  const ActorId fiber = step.arguments[Key::kFiber].actor();
-  const bool gives_context = Initializes(step.verb) ||
-                             (Attaches(step.verb) && SizeArgument(step) != 0);
-  if (gives_context && fiber != kNoActor && step.expected.code == 0) {
-    context_sizes_[fiber] = SizeArgument(step);
-  }
+  if (std::string error = TrackContexts(step); !error.empty()) return error;
   return PassControl(step);
+}
+
+std::string Timeline::TrackContexts(const Step& step) {
+  if (SavesOrLoads(step.verb)) return SaveOrLoad(step);
+  const ActorId fiber = step.arguments[Key::kFiber].actor();
+  if (fiber == kNoActor || step.expected.code != 0) return "";
+  if (Initializes(step.verb) || step.verb == Verb::kFinalize) {
+    contexts_[fiber] = {};
+  }
+  const ActorId owner = ContextArgument(step).actor();
+  if (!(Initializes(step.verb) || Attaches(step.verb)) ||
+      SizeArgument(step) == 0) {
+    return "";
+  }
+  const auto user = std::ranges::find(contexts_, owner, &Context::owner);
+  const auto other = static_cast<ActorId>(user - contexts_.begin());
+  if (owner != kNoActor && user != contexts_.end() && other != fiber) {
+    return absl::StrCat(Name(fiber), " and ", Name(other),
+                        " would have one context, and overwrite each other's "
+                        "frames: finalize ",
+                        Name(other), " first");
+  }
+  contexts_[fiber] = {owner, SizeArgument(step)};
+  return "";
+}
+
+std::string Timeline::SaveOrLoad(const Step& step) {
+  for (size_t id = 0; id < actors_.size(); ++id) {
+    if (actors_[id].is_thread && holders_[id] != static_cast<ActorId>(id)) {
+      return absl::StrCat("no fiber may be running at a save or load, but ",
+                          Name(holders_[id]), " is");
+    }
+  }
+  if (step.verb == Verb::kSave) {
+    saved_contexts_ = contexts_;
+  } else if (saved_contexts_.empty()) {
+    return "there is no save before this load";
+  } else {
+    contexts_ = saved_contexts_;
+  }
+  return "";
 }
 
 ActorId Timeline::ThreadHeldBy(ActorId actor) const {
@@ -84,7 +119,7 @@ std::string Timeline::CheckRace(const Step& step) const {
 }
 
 std::string Timeline::CheckRoomToRun(ActorId fiber) const {
-  const uint64_t size = context_sizes_[fiber];
+  const uint64_t size = contexts_[fiber].size;
   if (HasRoomToRun(size)) return "";
   return absl::StrCat(Name(fiber), " cannot run on a context of ", size,
                       " bytes: the interpreter needs ", kMinRunningContextSize);

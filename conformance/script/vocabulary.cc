@@ -53,6 +53,8 @@ const std::vector<VerbSyntax>& Verbs() {
       {"round", "", {{kRounding}}},
       {"float", "", {}, {kRounding, kDenormals}},
       {"race", "", {{kFiber, kThread, kRounds}}, {kWinners}},
+      {"save", ""},
+      {"load", ""},
   };
   return verbs;
 }

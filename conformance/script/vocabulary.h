@@ -41,9 +41,9 @@ const VerbSyntax& SyntaxOf(Verb verb);
 const KeySyntax& SyntaxOf(Key key);
 
 inline constexpr std::string_view kWordSpellings[] = {
-    "null",    "misaligned", "given",          "unknown", "none", "partial",
-    "context", "object",     "zero",           "nearest", "up",   "down",
-    "kept",    "flushed",    "entry-returned", "overflow"};
+    "null",    "misaligned", "given",          "unknown",  "none", "partial",
+    "context", "object",     "zero",           "nearest",  "up",   "down",
+    "kept",    "flushed",    "entry-returned", "overflow", "any"};
 inline constexpr std::string_view kEvidenceSpellings[] = {"measured", "agreed",
                                                           "choice"};
 
