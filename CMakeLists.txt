@@ -19,6 +19,7 @@ option(WEFT_INSTALL "Install Weft with cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_SHARED "Provide weft::shared beside the static library" ON)
 option(WEFT_FORCE_UCONTEXT "Use the portable back end even where there is a faster one" OFF)
 option(WEFT_WASMFX "On WebAssembly, use the engine's stack switching and not Asyncify" OFF)
+option(WEFT_NO_GNU_EXTENSIONS "With clang-cl, build as cl does" OFF)
 option(WEFT_USE_ABSEIL "Link Abseil, for symbol names in reports" ${weft_parent_has_abseil})
 set(WEFT_ABSEIL_SOURCE_DIR "" CACHE PATH "Abseil's source, to compile a private copy into Weft")
 

@@ -4,7 +4,7 @@
 
 #include "../include/weft/arch/refusals.h"
 
-#if defined(__x86_64__)
+#if (defined(__x86_64__) || defined(_M_X64)) && !defined(_M_ARM64EC)
 #error weft_cpu=x86_64
 #elif defined(__i386__) && !defined(_MSC_VER)
 #error weft_cpu=x86_32

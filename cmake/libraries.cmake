@@ -216,6 +216,10 @@ list(APPEND weft_arch_wasmfx_deps
   arch_portable
   arch_wasm_fp_control)
 
+# //arch/win64:unwind
+list(APPEND weft_arch_win64_unwind_srcs arch/win64/unwind.cc)
+list(APPEND weft_arch_win64_unwind_deps arch_contract)
+
 # //arch/win64:win64
 list(APPEND weft_arch_win64_srcs
   arch/win64/nested.cc
@@ -224,18 +228,33 @@ list(APPEND weft_arch_win64_srcs
   arch/windows/system.cc)
 list(APPEND weft_arch_win64_hdrs
   include/weft/arch/win64/backend.h
+  include/weft/arch/win64/called_switch.h
   include/weft/arch/win64/frame.h)
+if(weft_msvc_abi)
+  list(APPEND weft_arch_win64_linkopts "-Wl,/cetcompat:no")
+endif()
 list(APPEND weft_arch_win64_deps
   arch_contract
   arch_windows
   arch_x86_64_common)
 
+# //arch/windows:exit_order
+if(weft_msvc_abi)
+  list(APPEND weft_arch_windows_exit_order_srcs arch/windows/exit_order_msvc.cc)
+else()
+  list(APPEND weft_arch_windows_exit_order_srcs arch/windows/exit_order_mingw.cc)
+endif()
+if(weft_msvc_abi)
+else()
+  list(APPEND weft_arch_windows_exit_order_linkopts -pthread)
+endif()
+
 # //arch/windows:windows
 list(APPEND weft_arch_windows_hdrs include/weft/arch/windows/teb.h)
-list(APPEND weft_arch_windows_linkopts -pthread)
 list(APPEND weft_arch_windows_deps
   arch_common_backend
-  arch_contract)
+  arch_contract
+  arch_windows_exit_order)
 
 # //arch/x86:x86
 list(APPEND weft_arch_x86_srcs arch/x86/cpu.cc)
@@ -328,6 +347,7 @@ list(APPEND weft_arch_contract_hdrs
   include/weft/arch/backend.h
   include/weft/arch/continuations.h
   include/weft/arch/exception_globals.h
+  include/weft/arch/growth.h
   include/weft/arch/lazy_state.h
   include/weft/arch/refusals.h
   include/weft/arch/thread_local.h
@@ -379,6 +399,11 @@ endif()
 list(APPEND weft_runtime_base_srcs
   runtime/base/message.cc
   runtime/base/raise.cc)
+if(weft_os STREQUAL "windows")
+  list(APPEND weft_runtime_base_srcs runtime/base/standard_error_windows.cc)
+else()
+  list(APPEND weft_runtime_base_srcs runtime/base/standard_error_posix.cc)
+endif()
 list(APPEND weft_runtime_base_hdrs
   include/weft/internal/fatal.h
   include/weft/internal/raise.h)
@@ -400,8 +425,16 @@ else()
 endif()
 
 # //runtime/base:process
-list(APPEND weft_runtime_base_process_srcs runtime/base/thread_exit.cc)
-if(weft_cpu STREQUAL "wasm32")
+if(weft_msvc_abi)
+else()
+  list(APPEND weft_runtime_base_process_srcs runtime/base/thread_exit_posix.cc)
+endif()
+if(weft_os STREQUAL "windows" AND weft_msvc_abi)
+  list(APPEND weft_runtime_base_process_srcs
+    runtime/base/modules_windows.cc
+    runtime/base/process_msvc.cc
+    runtime/base/process_windows.cc)
+elseif(weft_cpu STREQUAL "wasm32")
   list(APPEND weft_runtime_base_process_srcs
     runtime/base/modules_none.cc
     runtime/base/process_wasm.cc)
@@ -414,6 +447,7 @@ elseif(weft_os STREQUAL "macos")
 elseif(weft_os STREQUAL "windows")
   list(APPEND weft_runtime_base_process_srcs
     runtime/base/exit_unwinding.cc
+    runtime/base/exit_address_mingw.cc
     runtime/base/exit_search_windows.cc
     runtime/base/modules_windows.cc
     runtime/base/process_windows.cc)
@@ -431,7 +465,8 @@ if(weft_os STREQUAL "linux")
 endif()
 list(APPEND weft_runtime_base_process_deps
   arch
-  runtime_base_private_headers)
+  runtime_base_private_headers
+  runtime_base_unwinder)
 
 # //runtime/base:system_stack
 if(weft_cpu STREQUAL "wasm32")
@@ -448,6 +483,12 @@ list(APPEND weft_runtime_base_system_stack_deps
 # //runtime/base:tools
 list(APPEND weft_runtime_base_tools_srcs runtime/base/valgrind.cc)
 list(APPEND weft_runtime_base_tools_deps arch)
+
+# //runtime/base:unwinder
+list(APPEND weft_runtime_base_unwinder_deps arch)
+if(weft_msvc_abi)
+  list(APPEND weft_runtime_base_unwinder_deps arch_win64_unwind)
+endif()
 
 # //runtime/c:c
 list(APPEND weft_runtime_c_srcs
@@ -470,6 +511,11 @@ list(APPEND weft_runtime_context_srcs
   runtime/context/context_record.cc
   runtime/context/outcome.cc
   runtime/context/slow_switch.cc)
+if(weft_msvc_abi)
+  list(APPEND weft_runtime_context_srcs runtime/context/exception_state_msvc.cc)
+else()
+  list(APPEND weft_runtime_context_srcs runtime/context/exception_state_itanium.cc)
+endif()
 list(APPEND weft_runtime_context_hdrs
   include/weft/context.h
   include/weft/internal/context_record.h
@@ -599,6 +645,7 @@ list(APPEND weft_runtime_inspect_deps
   arch
   runtime_base
   runtime_base_call_line
+  runtime_base_unwinder
   runtime_context
   runtime_fiber
   runtime_guest
@@ -707,6 +754,7 @@ list(APPEND weft_runtime_stack_deps
   runtime_base_call_line
   runtime_base_process
   runtime_base_tools
+  runtime_base_unwinder
   runtime_stack_os
   runtime_stack_private_headers)
 

@@ -2,10 +2,6 @@
 # weft_cpu and weft_os are names from @platforms, and weft_NAME is true where
 # the constraint //platforms:NAME holds.
 
-if(MSVC)
-  message(FATAL_ERROR "Weft cannot be built by cl or clang-cl yet. On Windows, use MinGW-w64's GCC or Clang.")
-endif()
-
 # CMAKE_SYSTEM_PROCESSOR knows nothing of flags such as -m32, so ask the compiler.
 try_compile(WEFT_CPU_PROBE "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}/arch/cpu_probe.cc"
   OUTPUT_VARIABLE weft_probe_output)
@@ -19,6 +15,14 @@ set(weft_cpu ${CMAKE_MATCH_1})
 
 string(TOLOWER "${CMAKE_SYSTEM_NAME}" weft_os)
 string(REPLACE darwin macos weft_os "${weft_os}")
+
+# MSVC is true for cl and clang-cl, but not for Clang under its usual name.
+if(MSVC OR CMAKE_CXX_SIMULATE_ID STREQUAL "MSVC")
+  set(weft_msvc_abi ON)
+  if(NOT weft_cpu STREQUAL "x86_64")
+    message(FATAL_ERROR "With the MSVC ABI, Weft supports only x64. For 32-bit x86, use MinGW-w64.")
+  endif()
+endif()
 
 if(WEFT_FORCE_UCONTEXT)
   set(weft_forced_ucontext ON)

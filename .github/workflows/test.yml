@@ -73,3 +73,30 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: tools/test native
+
+  # Microsoft's own compiler, headers and runtime, and Apple's, through CMake.
+  system:
+    name: ${{ matrix.name }}${{ matrix.shared == 'ON' && ', shared' || '' }}
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { name: clang-cl, runner: windows-2025, options: -T ClangCL, shared: "OFF" }
+          - { name: clang-cl, runner: windows-2025, options: -T ClangCL, shared: "ON" }
+          - { name: cl, runner: windows-2025, shared: "OFF" }
+          - { name: cl, runner: windows-2025, shared: "ON" }
+          - { name: macOS ARM64, runner: macos-15, options: -DCMAKE_BUILD_TYPE=Release, shared: "OFF" }
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/checkout@v4
+        with:
+          repository: google/googletest
+          ref: v1.16.0
+          path: googletest
+      - run: >-
+          cmake -S conformance/cmake -B build ${{ matrix.options }}
+          "-DBUILD_SHARED_LIBS=${{ matrix.shared }}" "-DGOOGLETEST=${{ github.workspace }}/googletest"
+      - run: cmake --build build --config Release --parallel
+      - run: ctest --test-dir build --build-config Release --no-tests=error --output-on-failure

@@ -22,6 +22,11 @@
 .macro ENTRY name
   .globl \name
   .def \name; .scl 2; .type 32; .endef
+#ifdef WEFT_BUILDING_SHARED_LIBRARY
+  .section .drectve, "yn"
+  .ascii " -export:\name"
+  .text
+#endif
 \name:
 .endm
 
@@ -49,11 +54,13 @@
 
 /* Goes to the frame at rsi with the data in rax, publishes this one at rdi, and
  * ends when this one is resumed, with the common registers restored. */
-.macro SWAP
+.macro SWAP keeps_fp=1
   leaq 3f(%rip), %r9
   movq %r9, WEFT_FRAME_PC(%rsp)
   WEFT_FOR_EACH_THREAD_FIELD(SAVE_FIELD)
+  .if \keeps_fp
   SWITCH_FP %rsi
+  .endif
   movq %rsp, %rdx
   movq %rsi, %rsp
   /* Only now: an exception would have written to the old stack until here. */
@@ -61,7 +68,9 @@
   cmpq %r9, WEFT_FRAME_PC(%rsi)
   je 3f
   jmpq *WEFT_FRAME_PC(%rsi)
+  .if \keeps_fp
   LOAD_X87 %rsi
+  .endif
   int3
 3:
   WEFT_FOR_EACH_THREAD_FIELD(LOAD_FIELD)
@@ -80,24 +89,8 @@
   jmpq *%rcx
 .endm
 
-  .text
-  .p2align 6
-ENTRY weft_arch_switches_begin
-
-/* System V. rdi: old_sp, rsi: new_sp, rdx: data */
-ENTRY weft_arch_switch_for_status
-  .seh_proc weft_arch_switch_for_status
-  SAVE_COMMON SYSV_SIZE
-  .seh_endprologue
-  movq %rdx, %rax
-  SWAP
-  RETURN SYSV_SIZE
-  .seh_endproc
-
-/* Win64. rcx: where the result goes, rdx: old_sp, r8: new_sp, r9: data */
-  .p2align 6
-ENTRY weft_arch_switch
-  .seh_proc weft_arch_switch
+/* For a Win64 caller, more registers are preserved. */
+.macro SAVE_WIN64
   SAVE_COMMON WIN64_SIZE
   SAVE %rdi, RDI
   SAVE %rsi, RSI
@@ -106,22 +99,78 @@ ENTRY weft_arch_switch
   .seh_savexmm %xmm\n, XMM(\n)
   .endr
   .seh_endprologue
-  movq %rcx, RESULT(%rsp)
-  movq %rdx, %rdi
-  movq %r8, %rsi
-  movq %r9, %rax
-  SWAP
-  movq RESULT(%rsp), %rcx
-  movq %rax, (%rcx)
-  movq %rdx, 8(%rcx)
-  movq %rcx, %rax
+.endm
+
+.macro RETURN_WIN64
   movq RDI(%rsp), %rdi
   movq RSI(%rsp), %rsi
   .irp n, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
   movaps XMM(\n)(%rsp), %xmm\n
   .endr
   RETURN WIN64_SIZE
+.endm
+
+/* Win64. rcx: where the result goes, rdx: old_sp, r8: new_sp, r9: data */
+.macro SWITCH name, keeps_fp
+ENTRY \name
+  .seh_proc \name
+  SAVE_WIN64
+  movq %rcx, RESULT(%rsp)
+  movq %rdx, %rdi
+  movq %r8, %rsi
+  movq %r9, %rax
+  SWAP \keeps_fp
+  movq RESULT(%rsp), %rcx
+  movq %rax, (%rcx)
+  movq %rdx, 8(%rcx)
+  movq %rcx, %rax
+  RETURN_WIN64
   .seh_endproc
+.endm
+
+/* Tells Microsoft's linker that /guard:ehcont has nothing to list here. */
+#ifdef _MSC_VER
+  .def @feat.00; .scl 3; .type 0; .endef
+  .globl @feat.00
+  .set @feat.00, 0x4000
+#endif
+
+  .text
+  .p2align 6
+ENTRY weft_arch_switches_begin
+
+/* In the guests' convention. A program names the one that it was compiled for,
+ * and so cannot be linked with the other; see WEFT_REQUIRE_SCE_ABI. */
+#ifdef WEFT_NO_GNU_EXTENSIONS
+/* Win64. rcx: old_sp, rdx: new_sp, r8: data */
+ENTRY weft_built_for_win64_guests
+ENTRY weft_arch_switch_for_status
+  .seh_proc weft_arch_switch_for_status
+  SAVE_WIN64
+  movq %rcx, %rdi
+  movq %rdx, %rsi
+  movq %r8, %rax
+  SWAP
+  RETURN_WIN64
+  .seh_endproc
+#else
+/* System V. rdi: old_sp, rsi: new_sp, rdx: data */
+ENTRY weft_built_for_sysv_guests
+ENTRY weft_arch_switch_for_status
+  .seh_proc weft_arch_switch_for_status
+  SAVE_COMMON SYSV_SIZE
+  .seh_endprologue
+  movq %rdx, %rax
+  SWAP
+  RETURN SYSV_SIZE
+  .seh_endproc
+#endif
+
+  .p2align 6
+ENTRY weft_arch_switch_keeping_fp
+  SWITCH weft_arch_switch, 1
+  .p2align 6
+  SWITCH weft_arch_switch_sharing_fp, 0
 
 /* Calls the entry of the primed frame at rsp, with the 32 bytes at START_RSP as
  * its home space, and zero in the frame's last word. */
@@ -167,6 +216,25 @@ ENTRY weft_arch_start_nested
 
 ENTRY weft_arch_switches_end
 
+/* For a compiler with no inline assembly. rcx: an FpControl */
+ENTRY weft_arch_store_fp
+  stmxcsr (%rcx)
+  fnstcw 4(%rcx)
+  ret
+
+ENTRY weft_arch_load_fp
+  ldmxcsr (%rcx)
+  fldcw 4(%rcx)
+  ret
+
+/* rcx: new_sp, rdx: data, r8b: whether to load floating-point control */
+ENTRY weft_arch_leave_by_call
+  movq %rcx, %rdi
+  movq %rdx, %rsi
+  testb %r8b, %r8b
+  jz weft_arch_leave_sharing_fp
+  jmp weft_arch_leave
+
 /* Reached by a jump. rdi: new_sp, rsi: data */
   .p2align 4
 ENTRY weft_arch_leave
@@ -196,6 +264,7 @@ ENTRY weft_arch_call_on_stack
   movq %rsp, %rbx
   jmp .Lcall
 .Lreturned:
+  movq %gs:0x10, %rax /* StackLimit */
   WEFT_FOR_EACH_THREAD_FIELD(LOAD_FIELD)
   addq $CALL_SIZE, %rsp
   popq %rbx

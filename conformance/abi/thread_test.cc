@@ -1,9 +1,7 @@
 // Contexts that change threads.
 
-#include <pthread.h>
-#include <sched.h>
-
 #include <atomic>
+#include <thread>
 
 #include "conformance/abi/harness.h"
 #include "conformance/abi/pair.h"
@@ -20,12 +18,6 @@ WEFT_OPAQUE void* AddressOfThreadLocal() {
   thread_local int local;
   void* volatile address = &local;
   return address;
-}
-
-pthread_t Start(void* (*function)(void*), void* argument) {
-  pthread_t thread;
-  ABI_CHECK(pthread_create(&thread, nullptr, function, argument) == 0);
-  return thread;
 }
 
 ABI_TEST(AMigratedContextSeesItsNewThread) {
@@ -45,7 +37,7 @@ ABI_TEST(AMigratedContextSeesItsNewThread) {
       return static_cast<Pair*>(argument)->ToPeer();
     };
     resume(&pair);
-    pthread_join(Start(resume, &pair), nullptr);
+    std::thread(resume, &pair).join();
     resume(&pair);
   });
 }
@@ -73,7 +65,7 @@ void* TakeTurns(void* argument) {
     if (void* frame = traveler.exchange(nullptr, std::memory_order_acquire)) {
       arch::Switch<arch::Fp::kKept>(frame, nullptr);
     }
-    sched_yield();
+    std::this_thread::yield();
   }
   return nullptr;
 }
@@ -83,9 +75,9 @@ ABI_TEST(APublishedFrameCanBeResumedAtOnce) {
     Relay relay = {PassBy(form)};
     relay.traveler = arch::Prime(FreshStack(), Travel, &relay,
                                  arch::kDefaultFpControl, nullptr);
-    const pthread_t other = Start(TakeTurns, &relay);
+    std::thread other(TakeTurns, &relay);
     TakeTurns(&relay);
-    pthread_join(other, nullptr);
+    other.join();
   }
 }
 

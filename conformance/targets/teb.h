@@ -7,6 +7,8 @@
 
 #include <cstddef>
 
+#include "weft/arch/attributes.h"
+
 namespace weft {
 
 // NtCurrentTeb draws a false -Warray-bounds from GCC 12.
@@ -34,7 +36,7 @@ struct Bounds {
 };
 
 // Each level's frame is large enough to be probed with __chkstk.
-__attribute__((noinline)) inline int Descend(int levels, void (*at_bottom)()) {
+WEFT_NOINLINE inline int Descend(int levels, void (*at_bottom)()) {
   char array[64 << 10];
   volatile char* const volatile frame = array;  // Or Clang keeps one byte.
   frame[0] = 1;

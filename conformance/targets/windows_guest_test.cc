@@ -1,6 +1,5 @@
 // Guest fibers are System V code, but the system still consults the TEB.
 
-#include <unwind.h>
 #include <windows.h>
 
 #include <csetjmp>
@@ -10,6 +9,7 @@
 
 #include "conformance/targets/teb.h"
 #include "gtest/gtest.h"
+#include "runtime/base/unwinder.h"
 #include "weft/guest.h"
 #include "weft/sce_fiber.h"
 
@@ -107,13 +107,10 @@ void* above_run;  // A return address.
 bool is_reachable;
 
 void WalkAndJump(void* /*argument*/) {
-  _Unwind_Backtrace(
-      [](_Unwind_Context* frame, void* /*argument*/) {
-        is_reachable |=
-            reinterpret_cast<void*>(_Unwind_GetIP(frame)) == above_run;
-        return is_reachable ? _URC_END_OF_STACK : _URC_NO_REASON;
-      },
-      nullptr);
+  internal::WalkStack([](const internal::CallFrame& frame) {
+    is_reachable |= reinterpret_cast<void*>(frame.pc()) == above_run;
+    return !is_reachable;
+  });
   std::longjmp(past_run, 1);
 }
 

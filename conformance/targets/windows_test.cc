@@ -1,7 +1,10 @@
 // What Windows expects of a stack, and of the thread's record of it (the TEB).
 
-#include <pthread.h>
 #include <windows.h>
+
+#ifdef __MINGW32__
+#include <pthread.h>
+#endif
 
 #include <algorithm>
 #include <cstddef>
@@ -23,15 +26,17 @@ namespace {
 constexpr std::size_t kSize = 256 << 10;
 
 // The other tests find Weft's slot among the 64 in the TEB; these do not.
-__attribute__((constructor(101))) void UseUpTheSlotsInTheTeb() {
+void UseUpTheSlotsInTheTeb() {
   while (TlsAlloc() < TLS_MINIMUM_AVAILABLE) {
   }
 }
+WEFT_RUN_AT_LOAD(UseUpTheSlotsInTheTeb);
 
 void ExpectBoundsOf(const Stack& stack) {
   const Bounds bounds = Bounds::Current();
   const std::byte* limit = stack.memory().data();
-  EXPECT_EQ(bounds.limit, limit);
+  EXPECT_GE(bounds.limit, limit);
+  EXPECT_LT(bounds.limit, static_cast<const void*>(&bounds));
   EXPECT_GT(bounds.base, static_cast<const void*>(&bounds));
   EXPECT_LE(bounds.base, limit + stack.size());
   EXPECT_EQ(bounds.deallocation, reinterpret_cast<ULONG_PTR>(limit) - 0x10000);
@@ -169,6 +174,30 @@ TEST(SehDeathTest, ACrashReporterHearsOfAFault) {
   EXPECT_DEATH(CallOnStack(stack, Crash), "reported e0000077");
 }
 
+#if defined(_WIN64) && !defined(WEFT_SHARED)
+extern "C" void* __imp_GetProcessMitigationPolicy;
+
+TEST(ShadowStackDeathTest, AProcessWithShadowStacksIsRefused) {
+  // Wine has none, so this replaces the program's import of the question.
+  const auto pretend = [] {
+    const auto answer =
+        +[](HANDLE, PROCESS_MITIGATION_POLICY policy, void* flags, SIZE_T) {
+          *static_cast<DWORD*>(flags) = policy == 15;
+          return BOOL{TRUE};
+        };
+    DWORD old;
+    VirtualProtect(&__imp_GetProcessMitigationPolicy, sizeof(void*),
+                   PAGE_READWRITE, &old);
+    __imp_GetProcessMitigationPolicy = reinterpret_cast<void*>(answer);
+    std::thread([] {
+      Stack stack(kSize);
+      RunOn(stack, [] {});
+    }).join();
+  };
+  EXPECT_DEATH(pretend(), "has shadow stacks");
+}
+#endif
+
 TEST(Guard, IsAGuardPageAboveReservedOnes) {
   const Stack stack(kSize);
   MEMORY_BASIC_INFORMATION page;
@@ -188,6 +217,7 @@ TEST(GuardDeathTest, AnOverflowIsReportedAndReachesACrashReporter) {
   EXPECT_DEATH(CallOnStack(stack, overflow), "reported c00000fd");
 }
 
+#ifdef __MINGW32__
 // By then MinGW has freed the thread's thread_locals, Weft's among them.
 TEST(ThreadExit, AKeysDestructorMaySwitch) {
   static int clean_starts;
@@ -213,6 +243,7 @@ TEST(ThreadExit, AKeysDestructorMaySwitch) {
   pthread_key_delete(key);
   EXPECT_EQ(clean_starts, 1);
 }
+#endif
 
 }  // namespace
 }  // namespace weft

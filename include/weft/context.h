@@ -67,7 +67,7 @@ class BasicContext {
     internal::StackRecord& record = internal::PrepareStack(
         internal::RecordOf(stack), sizeof(Stored), alignof(Stored));
     const arch::StackExtent below =
-        internal::BelowObject(record, sizeof(Stored), alignof(Stored));
+        internal::MakeRoomForObject(record, sizeof(Stored), alignof(Stored));
     frame_ = internal::PrimeContext(
         record, below, Start<Stored>,
         ::new (static_cast<void*>(below.top)) Stored(std::forward<Body>(body)),
@@ -163,7 +163,8 @@ class BasicContext {
     void* next = BasicContext(std::invoke(*body, Arrive({data, from}))).Take();
     context.destroy = nullptr;
     std::destroy_at(body);
-    internal::LeaveEntry<kFp>(internal::Thread(), next, nullptr);
+    internal::LeaveEntry<kFp>(internal::Thread(), internal::StackOf(context),
+                              next, nullptr);
   }
 
   void* frame_ = nullptr;

@@ -19,6 +19,8 @@
  * stack. A compiler without the attribute needs the linker's `-z now`. */
 #define WEFT_GUEST_API WEFT_API WEFT_NO_PLT
 
+WEFT_REQUIRE_SCE_ABI
+
 #define WEFT_SCE_EXPORT WEFT_GUEST_API int32_t WEFT_SCE_ABI
 
 #define SCE_OK 0

@@ -118,12 +118,19 @@ class Stack {
 
   explicit operator bool() const noexcept { return record_ != nullptr; }
 
-  // The usable bytes. The stack grows down from their end.
+  // The usable bytes. The stack grows down from their end. On Windows this
+  // commits them all, unless a context or fiber is on the stack.
   std::span<std::byte> memory() const noexcept {
     if (!record_) return {};
+    if (!record_->client || arch::HasStoppedGrowing(record_->extent())) {
+      arch::MakeAccessible(record_->extent(), record_->limit);
+    }
     return {record_->limit, record_->top};
   }
-  std::size_t size() const noexcept { return memory().size(); }
+  std::size_t size() const noexcept {
+    return record_ ? static_cast<std::size_t>(record_->top - record_->limit)
+                   : 0;
+  }
 
  private:
   friend internal::StackRecord* internal::RecordOf(const Stack&) noexcept;

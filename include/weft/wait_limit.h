@@ -25,8 +25,8 @@ enum class WaitStatus : std::uint8_t { kOk, kTimedOut, kCancelled, kClosed };
 class WaitLimit {
  public:
   using Clock = std::chrono::steady_clock;
-  static constexpr Clock::time_point kNever = Clock::time_point::max();
-  static constexpr Clock::time_point kAtOnce = Clock::time_point::min();
+  static constexpr Clock::time_point kNever = (Clock::time_point::max)();
+  static constexpr Clock::time_point kAtOnce = (Clock::time_point::min)();
 
   // No limit.
   WaitLimit() = default;
@@ -71,7 +71,7 @@ class WaitLimit {
 
   static Clock::time_point After(Span timeout) noexcept {
     if (!(timeout.count() > 0)) return kAtOnce;  // Includes NaN.
-    if (timeout > Clock::duration::max() / 2) return kNever;
+    if (timeout > (Clock::duration::max)() / 2) return kNever;
     return Clock::now() + std::chrono::ceil<Clock::duration>(timeout);
   }
 

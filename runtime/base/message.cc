@@ -1,7 +1,5 @@
 #include "runtime/base/message.h"
 
-#include <unistd.h>
-
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +7,7 @@
 #include <iterator>
 #include <string_view>
 
+#include "runtime/base/standard_error.h"
 #include "weft/internal/fatal.h"
 
 namespace weft::internal {
@@ -57,8 +56,7 @@ void Message::Print() const noexcept {
   // One write, so that the reports of two threads do not interleave.
   Message line;
   line.Text("weft: ").Text(view().substr(0, sizeof text_ - 7)).Text("\n");
-  [[maybe_unused]] const auto written =
-      write(STDERR_FILENO, line.text_, static_cast<unsigned>(line.size_));
+  os::WriteToStandardError(line.view());
 }
 
 void Message::Die() const noexcept {

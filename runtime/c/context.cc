@@ -28,7 +28,8 @@ void StartContext(void* data, void* from, void* context) noexcept {
       *static_cast<ContextBody*>(static_cast<ContextRecord*>(context)->body);
   void* next = body.function({data, from}, body.argument);
   if (!next) Die("a context's function returned a null context");
-  LeaveEntry<arch::Fp::kKept>(Thread(), next, nullptr);
+  LeaveEntry<arch::Fp::kKept>(
+      Thread(), StackOf(*static_cast<ContextRecord*>(context)), next, nullptr);
 }
 
 weft_status Deliver(StackRecord* record, const std::error_code& error,

@@ -1,35 +1,32 @@
-// The slow paths: exception state here, tools in annotation.h.
+// The slow paths: exception state is in exception_state.h, tools in
+// annotation.h.
 
 #include <cstddef>
 #include <cstdint>
-#include <utility>
 
 #include "runtime/context/annotation.h"
+#include "runtime/context/exception_state.h"
 #include "runtime/context/library_switch.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/stack_record.h"
 #include "weft/internal/switch.h"
 #include "weft/internal/thread_state.h"
 
-// libc++abi exports this function but does not declare it in <cxxabi.h>, and
-// libstdc++ declares it const, which lets a result outlive a change of thread.
-weft::internal::ExceptionGlobals* CxaGetGlobals() noexcept
-    asm(WEFT_SYMBOL("__cxa_get_globals"));
-
 namespace weft::internal {
 namespace {
-
-constexpr ExceptionGlobals kNeverEmpty = {nullptr, 1};
 
 // A thread's first switch comes here, and opens the fast path if no tool is
 // in the process.
 ThreadState& PreparedThread() {
   ThreadState& thread = Thread();
-  if (!thread.exceptions) [[unlikely]] {
-    thread.exceptions = CxaGetGlobals();
+  if (!thread.exceptions || !thread.exceptions_owner.IsCurrent()) [[unlikely]] {
+    const bool is_first = !thread.exceptions;
+    thread.exceptions = FindExceptionGlobals(thread);
     if (!SwitchesAreAnnotated()) thread.watched = thread.exceptions;
-    thread.lazy_state.Detect();
-    PrepareThreadForOverflow();
+    if (is_first) {
+      thread.lazy_state.Detect();
+      PrepareThreadForOverflow();
+    }
   }
   return thread;
 }
@@ -73,7 +70,7 @@ arch::Transfer SlowSwitch(void** old_sp, void* new_sp, void* data,
                           arch::Fp fp) noexcept {
   ThreadState& thread = PreparedThread();
   thread.lazy_state.Save();
-  const ExceptionGlobals mine = std::exchange(*thread.exceptions, {});
+  const ExceptionState mine = ExchangeExceptionState(thread, {});
   arch::Transfer transfer;
   if (IsAnnotated(thread)) {
     transfer = AnnotatedSwitch(old_sp, new_sp, data, fp);
@@ -83,7 +80,7 @@ arch::Transfer SlowSwitch(void** old_sp, void* new_sp, void* data,
     transfer = weft_arch_switch(old_sp ? old_sp : &thread.discarded_frame,
                                 new_sp, data);
   }
-  *PreparedThread().exceptions = mine;
+  ExchangeExceptionState(PreparedThread(), mine);
   return transfer;
 }
 
@@ -96,7 +93,7 @@ std::int32_t WEFT_SCE_ABI SlowSwitchForStatus(void** old_sp, void* new_sp,
 void SlowLeave(void* new_sp, void* data, arch::Fp fp) noexcept {
   ThreadState& thread = PreparedThread();
   thread.lazy_state.Save();
-  *thread.exceptions = {};
+  ExchangeExceptionState(thread, {});
   if (IsAnnotated(thread)) AnnotatedLeave(new_sp, data, fp);
   if (fp == arch::Fp::kShared) arch::Leave<arch::Fp::kShared>(new_sp, data);
   arch::Leave<arch::Fp::kKept>(new_sp, data);
@@ -109,7 +106,7 @@ void SlowCall(const arch::StackExtent& stack, void (*function)(void*),
   } else if (arch::kHasContinuations) {
     CallAsContext(stack, function, argument, annotation);
   } else {
-    arch::CallOnStack(stack, function, argument);
+    CallOnStackWhileHandling(stack, function, argument);
   }
 }
 

@@ -26,7 +26,7 @@ using Name = std::array<std::uint64_t, (SCE_FIBER_MAX_NAME_LENGTH + 1) / 8>;
 template <typename ByteAt>
 WEFT_ALWAYS_INLINE Name PackName(ByteAt byte_at) {
   Name name = {};
-#pragma GCC unroll 31
+  WEFT_UNROLL(31)
   for (std::size_t i = 0; i < SCE_FIBER_MAX_NAME_LENGTH; ++i) {
     const std::uint64_t byte = byte_at(i);
     if (byte == 0) break;
@@ -77,7 +77,7 @@ class DescriptionSlot {
     Set(argument_, description.argument);
     Set(size_, description.context_size | description.flags);
     Set(context_, description.context);
-#pragma GCC unroll 4
+    WEFT_UNROLL(4)
     for (std::size_t i = 0; i < description.name.size(); ++i) {
       Set(name_[i], description.name[i]);
     }

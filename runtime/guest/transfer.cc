@@ -60,8 +60,8 @@ void Observe(void* argument) {
 // a frame pointer and keeps no value in a register across a call, so the entry
 // finds that register zero. No sanitizer may move the stamp off the stack.
 template <bool kCallsHook>
-WEFT_UNSANITIZED void WEFT_SCE_ABI StartFiber(void* /*data*/, void* /*from*/,
-                                              void* /*unused*/) {
+WEFT_UNSANITIZED WEFT_CALLS_GUEST_CODE void WEFT_SCE_ABI
+StartFiber(void* /*data*/, void* /*from*/, void* /*unused*/) {
   const GuestThread& thread = ThisGuestThread();
   Record& fiber = *thread.running;
   const volatile std::uint64_t stamp = StampOf(AddressOf(&fiber));

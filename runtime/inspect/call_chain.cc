@@ -1,12 +1,11 @@
 #include "runtime/inspect/call_chain.h"
 
-#include <unwind.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <system_error>
 
+#include "runtime/base/unwinder.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/switch.h"
 #include "weft/internal/thread_state.h"
@@ -28,18 +27,18 @@ bool Holds(std::span<const std::byte> stack, std::uintptr_t sp) {
   return sp - reinterpret_cast<std::uintptr_t>(stack.data()) <= stack.size();
 }
 
-_Unwind_Reason_Code Step(_Unwind_Context* context, void* argument) {
-  Walk& walk = *static_cast<Walk*>(argument);
-  const std::uintptr_t sp = _Unwind_GetCFA(context);
-  if (Holds(walk.skipped, sp)) return _URC_NO_REASON;
-  int is_exact = 0;
-  const auto* pc =
-      reinterpret_cast<const char*>(_Unwind_GetIPInfo(context, &is_exact));
-  const bool is_on_stack = Holds(walk.stack, sp);
-  if (!pc || (walk.has_entered && !is_on_stack)) return _URC_END_OF_STACK;
+bool Step(const CallFrame& frame, Walk& walk) {
+  if (Holds(walk.skipped, frame.sp())) return true;
+  const auto* pc = reinterpret_cast<const char*>(frame.pc());
+  const bool is_on_stack = Holds(walk.stack, frame.sp());
+  if (!pc || (walk.has_entered && !is_on_stack)) return false;
   walk.has_entered = is_on_stack;
-  walk.calls[walk.size++] = {pc, is_exact ? pc : pc - 1};
-  return walk.size < walk.calls.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+  walk.calls[walk.size++] = {pc, frame.is_exact() ? pc : pc - 1};
+  return walk.size < walk.calls.size();
+}
+
+WEFT_ALWAYS_INLINE void WalkFromHere(Walk& walk) {
+  WalkStack([&](const CallFrame& frame) { return Step(frame, walk); });
 }
 
 // An unwinder starts only where it is called. So it is called in a scratch
@@ -50,7 +49,7 @@ void WalkFrom(const void* frame, Walk& walk) {
   if (!scratch) return;
   walk.skipped = scratch.memory();
   const arch::Entry entry = [](void* /*data*/, void* caller, void* argument) {
-    _Unwind_Backtrace(Step, argument);
+    WalkFromHere(*static_cast<Walk*>(argument));
     Leave<arch::Fp::kKept>(Thread(), caller, nullptr);
   };
   const Primed primed = Prime(Thread(), RecordOf(scratch)->extent(), entry,
@@ -68,7 +67,7 @@ std::span<Call> FindCalls(const void* frame, std::span<const std::byte> stack,
   if (frame) {
     WalkFrom(frame, walk);
   } else {
-    _Unwind_Backtrace(Step, &walk);
+    WalkFromHere(walk);
   }
   return calls.first(walk.size);
 }

@@ -40,7 +40,9 @@ void FindFrames() {
 // The whole words of `stack` from `lowest` up, or all if more may be in use.
 std::span<const std::byte> WordsFrom(const std::byte* lowest,
                                      const StackRecord& stack) {
-  if (MayBeInUseBelow(stack, lowest)) lowest = stack.limit;
+  if (MayBeInUseBelow(stack, lowest)) {
+    lowest = arch::LowestAccessible(stack.extent());
+  }
   const auto misalignment = [](const std::byte* address) {
     return reinterpret_cast<std::uintptr_t>(address) % sizeof(void*);
   };

@@ -200,7 +200,7 @@ WEFT_ALWAYS_INLINE void Worker::LeaveFor(TaskRecord* next, FiberRecord& fiber,
   // spares would then grow without bound.
   reusable && !(migratable && spares_.plenty()) ? spares_.Keep(fiber)
                                                 : spares_.DeleteLater(fiber);
-  Leave<arch::Fp::kKept>(*thread_, frame, nullptr);
+  LeaveStack<arch::Fp::kKept>(*thread_, StackOf(fiber), frame, nullptr);
 }
 
 bool Worker::CreateReserveFiber(std::error_code& error) {
@@ -245,7 +245,7 @@ void Worker::CleanUpFailedTasks(FiberRecord& fiber) {
   fiber.progress = Progress::kDone;
   HideFiber(fiber);
   reserve_ ? spares_.DeleteLater(fiber) : reserve_.reset(&fiber);
-  Leave<arch::Fp::kKept>(*thread_, frame, nullptr);
+  LeaveStack<arch::Fp::kKept>(*thread_, StackOf(fiber), frame, nullptr);
 }
 
 void Worker::RunFromLoop(TaskRecord& task) {

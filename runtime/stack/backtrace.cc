@@ -1,13 +1,12 @@
 #include "runtime/stack/backtrace.h"
 
-#include <unwind.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 
 #include "runtime/base/call_line.h"
 #include "runtime/base/message.h"
+#include "runtime/base/unwinder.h"
 
 namespace weft::internal {
 namespace {
@@ -56,35 +55,24 @@ class Printer {
   std::size_t repeats_ = 0;
 };
 
-struct Walk {
-  bool skips_handler;
-  Printer printer;
-};
-
-_Unwind_Reason_Code Step(_Unwind_Context* context, void* argument) {
-  auto& [skips_handler, printer] = *static_cast<Walk*>(argument);
-  int interrupted = 0;
-  const std::uintptr_t pc = _Unwind_GetIPInfo(context, &interrupted);
-  if (skips_handler && !interrupted && !printer.has_started()) {
-    return _URC_NO_REASON;
-  }
-  return pc != 0 && printer.Add(pc) ? _URC_NO_REASON : _URC_END_OF_STACK;
-}
-
 }  // namespace
 
 void PrepareBacktrace() noexcept {
-  _Unwind_Backtrace([](_Unwind_Context*, void*) { return _URC_END_OF_STACK; },
-                    nullptr);
+  WalkStack([](const CallFrame&) { return false; });
 }
 
 void PrintBacktrace() noexcept {
   // Not every unwinder marks the interrupted frame.
   for (const bool skips_handler : {true, false}) {
-    Walk walk = {skips_handler, {}};
-    _Unwind_Backtrace(Step, &walk);
-    walk.printer.PrintRepeats();
-    if (walk.printer.has_started()) return;
+    Printer printer;
+    WalkStack([&](const CallFrame& frame) {
+      if (skips_handler && !frame.is_exact() && !printer.has_started()) {
+        return true;
+      }
+      return frame.pc() != 0 && printer.Add(frame.pc());
+    });
+    printer.PrintRepeats();
+    if (printer.has_started()) return;
   }
 }
 

@@ -92,7 +92,8 @@ std::error_code HibernateStack(StackRecord& stack,
 
   if (MayBeInUseBelow(stack, lowest)) {
     // Searched, since a live page may be swapped out. Zeros come back as such.
-    lowest = SkipOver(stack.limit, stack.top, std::byte{0});
+    lowest = SkipOver(arch::LowestAccessible(stack.extent()), stack.top,
+                      std::byte{0});
   }
   const std::size_t size =
       (stack.top - lowest + sizeof(Word) - 1) / sizeof(Word);

@@ -38,8 +38,10 @@ enum class GuardKind { kAny, kOwnMapping };
 
 // Makes reserved pages into a stack and, just below it, a guard. The kind is a
 // preference. Takes no lock.
+// With `may_grow`, its extent must have an arch::Growth.
 std::error_code OpenStack(Pages guard, Pages stack,
-                          GuardKind kind = GuardKind::kAny) noexcept;
+                          GuardKind kind = GuardKind::kAny,
+                          bool may_grow = false) noexcept;
 
 // Gives up reserved pages, so that the mapping below them ends there.
 void EndMapping(Pages pages) noexcept;

@@ -102,7 +102,7 @@ std::byte* Reserve(std::size_t bytes, std::size_t,
   return memory;
 }
 
-std::error_code OpenStack(Pages guard, Pages, GuardKind kind) noexcept {
+std::error_code OpenStack(Pages guard, Pages, GuardKind kind, bool) noexcept {
   if (kind == GuardKind::kAny && Mark(guard)) return {};
   const std::error_code error = Protect(guard, PROT_NONE);
   return error && Mark(guard) ? std::error_code() : error;

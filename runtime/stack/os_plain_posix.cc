@@ -23,7 +23,7 @@ std::byte* Reserve(std::size_t bytes, std::size_t,
   return memory;
 }
 
-std::error_code OpenStack(Pages guard, Pages, GuardKind) noexcept {
+std::error_code OpenStack(Pages guard, Pages, GuardKind, bool) noexcept {
   return Protect(guard, PROT_NONE);
 }
 

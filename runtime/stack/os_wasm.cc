@@ -38,7 +38,7 @@ bool Unreserve(Pages reservation) noexcept {
   return true;
 }
 
-std::error_code OpenStack(Pages, Pages stack, GuardKind) noexcept {
+std::error_code OpenStack(Pages, Pages stack, GuardKind, bool) noexcept {
   Discard(stack, 0);
   return {};
 }

@@ -1,6 +1,5 @@
-// Windows. The whole of a stack is committed when it is carved: that charges
-// the commit limit, but takes no memory until a page is touched. A stack that
-// the system grew could be written only from the thread running on it.
+// Windows. A stack starts with its top committed, and the system commits more
+// as it is used; see weft/arch/growth.h.
 
 #include <windows.h>
 // After windows.h, which it needs.
@@ -13,6 +12,7 @@
 #include <system_error>
 
 #include "runtime/stack/os.h"
+#include "weft/arch/arch.h"
 #include "weft/internal/fatal.h"
 #include "weft/stack.h"
 
@@ -21,11 +21,27 @@ namespace {
 
 constexpr std::size_t kPage = 4096;
 
-std::error_code Commit(Pages pages, DWORD protection = PAGE_READWRITE) {
-  if (VirtualAlloc(pages.data(), pages.size(), MEM_COMMIT, protection)) {
+// The top of a stack is anywhere in the upper half of its first page.
+constexpr std::size_t kFirstCommit = 2 * kPage;
+static_assert(arch::kAlwaysAccessible + kPage / 2 <= kFirstCommit);
+
+std::error_code Commit(Pages pages) {
+  if (pages.empty() ||
+      VirtualAlloc(pages.data(), pages.size(), MEM_COMMIT, PAGE_READWRITE)) {
     return {};
   }
   return StackError::kMemory;
+}
+
+std::error_code CommitTop(Pages stack, std::size_t bytes) {
+  std::byte* end = stack.data() + stack.size();
+  if (arch::internal::CommitStack(end - bytes, end)) return {};
+  return StackError::kMemory;
+}
+
+Pages CommittedPart(Pages pages) {
+  std::byte* end = pages.data() + pages.size();
+  return {arch::internal::FindLimit(pages.data(), end), end};
 }
 
 bool Decommit(Pages pages) {
@@ -61,18 +77,16 @@ bool Unreserve(Pages reservation) noexcept {
   return VirtualFree(reservation.data(), 0, MEM_RELEASE);
 }
 
-// A touch of the PAGE_GUARD page makes the system commit the reserved pages
-// below it, for the handlers to run on, and raise a stack overflow.
-std::error_code OpenStack(Pages guard, Pages stack, GuardKind) noexcept {
-  const std::error_code error =
-      Commit(guard.last(kPage), PAGE_READWRITE | PAGE_GUARD);
-  return error ? error : Commit(stack);
+std::error_code OpenStack(Pages, Pages stack, GuardKind,
+                          bool may_grow) noexcept {
+  return CommitTop(stack, may_grow ? kFirstCommit : stack.size());
 }
 
 void EndMapping(Pages) noexcept {}
 
 bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
-  const Pages pages = stack.first(stack.size() - kept_bytes);
+  const Pages pages = CommittedPart(stack.first(stack.size() - kept_bytes));
+  if (pages.empty()) return true;
   // MEM_RESET would keep the charge throughout, but does not promise zeros.
   if (!Decommit(pages)) return false;
   if (Commit(pages)) Die("the commit limit was reached while wiping a stack");
@@ -81,6 +95,7 @@ bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
 
 std::size_t TouchedBytes(Pages stack) noexcept {
   PSAPI_WORKING_SET_EX_INFORMATION pages[64];
+  stack = CommittedPart(stack);
   while (!stack.empty()) {
     const std::size_t count = std::min(stack.size() / kPage, std::size(pages));
     for (std::size_t i = 0; i < count; ++i) {
@@ -105,13 +120,15 @@ TouchedEstimate EstimateTouched(Pages stack, std::size_t) noexcept {
 
 std::uint32_t FaultCount() noexcept { return 0; }
 
-std::error_code Seal(Pages stack, int&) noexcept {
+// The suspended frames hold the StackLimit, so the same pages must come back.
+std::error_code Seal(Pages stack, int& pages) noexcept {
+  pages = static_cast<int>(CommittedPart(stack).size() / kPage);
   if (Decommit(stack)) return {};
   return {static_cast<int>(GetLastError()), std::system_category()};
 }
 
-std::error_code Unseal(Pages stack, int, std::size_t) noexcept {
-  return Commit(stack);
+std::error_code Unseal(Pages stack, int pages, std::size_t) noexcept {
+  return CommitTop(stack, pages * kPage);
 }
 
 void TrimHeap() noexcept {}

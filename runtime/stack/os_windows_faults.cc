@@ -5,7 +5,7 @@
 #include <atomic>
 
 #include "runtime/stack/os.h"
-#include "weft/arch/attributes.h"
+#include "weft/internal/fatal.h"
 
 namespace weft::internal::os {
 namespace {
@@ -16,15 +16,35 @@ constinit void* handler = nullptr;
 // Null if the exception is no memory fault.
 const void* FaultAddress(const EXCEPTION_RECORD& record) {
   const DWORD code = record.ExceptionCode;
-  if (code != EXCEPTION_STACK_OVERFLOW && code != EXCEPTION_GUARD_PAGE &&
-      code != EXCEPTION_ACCESS_VIOLATION) {
-    return nullptr;
+  // An overflow need not give its address, and the system may raise it a page
+  // or two above the guard. So this gives the running stack's lowest guard
+  // byte.
+  if (code == EXCEPTION_STACK_OVERFLOW) {
+    ULONG_PTR lowest;
+    ULONG_PTR highest;
+    GetCurrentThreadStackLimits(&lowest, &highest);
+    return reinterpret_cast<const void*>(lowest);
   }
-  if (record.NumberParameters >= 2) {
-    return reinterpret_cast<const void*>(record.ExceptionInformation[1]);
+  const bool is_fault =
+      code == EXCEPTION_GUARD_PAGE || code == EXCEPTION_ACCESS_VIOLATION;
+  return is_fault && record.NumberParameters >= 2
+             ? reinterpret_cast<const void*>(record.ExceptionInformation[1])
+             : nullptr;
+}
+
+// A switch leaves the shadow stack behind, and the next return would end the
+// process without a word. The program decides, so a DLL cannot prevent it.
+void RefuseShadowStacks() {
+  constexpr auto kUserShadowStackPolicy =
+      static_cast<PROCESS_MITIGATION_POLICY>(15);
+  constexpr DWORD kEnabled = 1;
+  DWORD flags = 0;
+  GetProcessMitigationPolicy(GetCurrentProcess(), kUserShadowStackPolicy,
+                             &flags, sizeof flags);
+  if (flags & kEnabled) {
+    Die("this process has shadow stacks, which Weft does not switch. Link the "
+        "program with /CETCOMPAT:NO");
   }
-  // An overflow need not give its address, but the handler runs in the guard.
-  return code == EXCEPTION_STACK_OVERFLOW ? WEFT_FRAME_ADDRESS() : nullptr;
 }
 
 // A guard page works once, so a reported fault must not be survived. Only the
@@ -56,7 +76,7 @@ bool RunReport(void (*print)(const void*), const void* argument) noexcept {
   print(argument);
   return true;
 }
-void PrepareThreadForFaults() noexcept {}
+void PrepareThreadForFaults() noexcept { RefuseShadowStacks(); }
 bool IsOnSignalStack() noexcept { return false; }
 
 }  // namespace weft::internal::os

@@ -45,6 +45,7 @@ void Discard(StackRecord& stack, std::uint32_t kept_pages) {
   if (stack.touched_pages > kept_pages &&
       os::Discard(PagesOf(stack), kept_pages * os::PageBytes())) {
     stack.touched_pages = kept_pages;
+    arch::Shrink(stack.extent(), stack.top - kept_pages * os::PageBytes());
   }
   stack.inherited = stack.touched_pages > 1;
 }

@@ -17,7 +17,7 @@
 namespace weft::internal {
 namespace {
 
-static_assert(sizeof(StackRecord) <= 192);
+static_assert(sizeof(StackRecord) < 192 + sizeof(arch::Growth) + 1);
 
 // Tops at one page offset would compete for the same cache sets. The offsets
 // stay in the upper half of a 4 KiB page, so a shallow fiber needs no second.
@@ -132,8 +132,9 @@ StackRecord* Slab::Carve(std::error_code& error) noexcept {
         static_cast<std::uint8_t>(os::GuardBytes() / kGuardUnit);
     stack->limit = SlotEnd(slot + 1) + os::GuardBytes();
     stack->top = SlotEnd(slot) - next_stagger++ % kStaggerSteps * kStaggerStep;
-    if (const std::error_code failure = os::OpenStack(
-            {SlotEnd(slot + 1), stack->limit}, PagesOf(*stack), guard_kind_)) {
+    if (const std::error_code failure =
+            os::OpenStack({SlotEnd(slot + 1), stack->limit}, PagesOf(*stack),
+                          guard_kind_, /*may_grow=*/true)) {
       error = failure;
       return nullptr;
     }

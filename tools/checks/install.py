@@ -195,6 +195,24 @@ class Win64Test(Installation):
     def execute(self, *command: str | Path) -> str:
         return run(ROOT / "platforms/win64/wine.sh", *command, cwd=self.scratch)
 
+    def test_dll(self) -> None:
+        # The program and the DLL must share one C++ runtime.
+        self.link_flags = []
+        self.cmake_variables = {"CMAKE_SYSTEM_NAME": "Windows", "CMAKE_EXE_LINKER_FLAGS": ""}
+        runtimes = [
+            Path(run(self.compilers["CXX"], f"-print-file-name={name}", cwd=ROOT)).resolve().parent
+            for name in ("libstdc++-6.dll", "libwinpthread-1.dll")
+        ]
+        search = "WINEPATH=" + ";".join(map(str, [self.prefix / "bin", *runtimes]))
+        programs = {
+            source: self.build_by_cmake(source, "weft::shared")[0]
+            for source in ("use.c", "tasks.cc")
+        } | {"use.cc": self.build_by_pkg_config("use.cc", "weft-shared")}
+        for source, program in programs.items():
+            self.assertRegex(program.read_bytes(), rb"weft-[\d.]+\.dll")
+            output = run("env", search, ROOT / "platforms/win64/wine.sh", program, cwd=ROOT)
+            self.assertEqual(output, EXPECTED[source])
+
     @slow
     def test_conformance_runner(self) -> None:
         super().test_conformance_runner()

@@ -27,6 +27,19 @@ CPU_CONDITION = re.compile(
 # An empty statement only restrains the optimizer.
 INSTRUCTIONS = re.compile(r'\b(?:__)?asm(?:__)?\s*(?:\w+\s*)*\(\s*R?"[^"]')
 
+# What cl cannot compile, and the macros that <windows.h> would put in a public header's way.
+GNU_EXTENSION = re.compile(
+    r"\b(?:__attribute__|__builtin_\w+|__atomic_\w+|__sync_\w+|(?:__)?asm(?:__)?|__int128|__typeof__)\b"
+    r"|\b(?:gnu|clang)::|\[\[no_unique_address|# *pragma +(?:GCC|clang)"
+    r"|<(?:cxxabi|pthread|unistd|unwind)\.h>"
+)
+MIN_OR_MAX = re.compile(r"\b(?:min|max)\(")
+COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+# The back ends, and the files of other systems and of tests.
+NOT_FOR_CL = re.compile(
+    r"^include/weft/arch/|_(?:elf|itanium|linux|mingw|posix|wasm)|test|plugin|false_markers"
+)
+
 
 def query(expression: str) -> list[str]:
     quiet = ["--noshow_progress", "--ui_event_filters=-info"]
@@ -70,3 +83,13 @@ class LayersTest(unittest.TestCase):
                     text = (ROOT / file).read_text()
                     self.assertEqual(CPU_CONDITION.findall(text), [], file)
                     self.assertEqual(INSTRUCTIONS.findall(text), [], file)
+
+    def test_what_cl_compiles_has_gnu_extensions_only_through_attributes_h(self) -> None:
+        for file in workspace.checkout_files():
+            if file.parts[0] in ("include", "runtime") and file.suffix in (".cc", ".h"):
+                code = COMMENT.sub("", (ROOT / file).read_text())
+                with self.subTest(str(file)):
+                    if not NOT_FOR_CL.search(str(file)):
+                        self.assertEqual(GNU_EXTENSION.findall(code), [])
+                    if file.parts[0] == "include":
+                        self.assertEqual(MIN_OR_MAX.findall(code), [], "write (std::min)(a, b)")

@@ -92,6 +92,13 @@ def build(flags: list[str], targets: list[str]) -> list[Path]:
     return [(ROOT / file).absolute() for file in files.splitlines()]
 
 
+def external_file(label: str) -> Path:
+    """A source file of one of Bazel's repositories, which is fetched if need be."""
+    return Path(
+        output(BAZEL, "query", "--noshow_progress", "--output=location", label).partition(":")[0]
+    )
+
+
 def run_main(main: Callable[[], int]) -> None:
     """Exits with main's status. Expected failures take one line."""
     program = Path(sys.argv[0]).name

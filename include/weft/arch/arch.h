@@ -38,6 +38,7 @@
 #include "weft/arch/backend.h"            // IWYU pragma: export
 #include "weft/arch/continuations.h"      // IWYU pragma: export
 #include "weft/arch/exception_globals.h"  // IWYU pragma: export
+#include "weft/arch/growth.h"             // IWYU pragma: export
 #include "weft/arch/lazy_state.h"         // IWYU pragma: export
 #include "weft/arch/thread_local.h"       // IWYU pragma: export
 #include "weft/arch/types.h"              // IWYU pragma: export

@@ -52,6 +52,11 @@
 #define WEFT_NO_UNIQUE_ADDRESS [[no_unique_address]]
 #endif
 
+#if defined(_MSC_VER) && defined(__cplusplus)
+extern "C" void* _AddressOfReturnAddress(void);
+#pragma intrinsic(_AddressOfReturnAddress)
+#endif
+
 /* Calls `function` when the module is loaded. For C++, outside any function. */
 #define WEFT_RUN_AT_LOAD(function) \
   [[maybe_unused]] static const bool has_run_##function = (function(), true)
@@ -59,6 +64,7 @@
 #if WEFT_GNU_EXTENSIONS
 
 /* The calling convention of guest code: System V on every x86-64 host. */
+#define WEFT_SCE_ABI_NAME "sysv"
 #ifdef _WIN64
 #define WEFT_SCE_ABI __attribute__((sysv_abi))
 #else
@@ -112,6 +118,9 @@
 #define WEFT_IGNORE_WARNING(option) \
   _Pragma(WEFT_STRING(GCC diagnostic ignored option))
 
+/* Before a loop. */
+#define WEFT_UNROLL(count) _Pragma(WEFT_STRING(GCC unroll count))
+
 /* A statement that the optimizer can neither remove nor see through. */
 #define WEFT_SIDE_EFFECT() __asm__ volatile("")
 /* Makes the running function keep its callers' registers on the stack. */
@@ -119,7 +128,17 @@
 /* An address in the running function's frame. */
 #define WEFT_FRAME_ADDRESS() __builtin_frame_address(0)
 /* The frame pointer as the running function's caller left it. */
+#ifndef _MSC_VER
 #define WEFT_CALLER_FRAME_POINTER() __builtin_frame_address(1)
+#else
+/* Clang ignores the level on Windows. But a function that uses its own frame
+ * pointer starts by pushing the old one. */
+#define WEFT_CALLER_FRAME_POINTER()                              \
+  __extension__({                                                \
+    __asm__ volatile("" : : "r"(__builtin_frame_address(0)));    \
+    static_cast<void* volatile*>(_AddressOfReturnAddress())[-1]; \
+  })
+#endif
 #define WEFT_EXPECT(value, usual) __builtin_expect(value, usual)
 #define WEFT_PREFETCH(address) __builtin_prefetch(address)
 #define WEFT_PREFETCH_FOR_WRITE(address) __builtin_prefetch(address, 1)
@@ -152,11 +171,10 @@
 #ifdef __cplusplus
 #include <atomic>
 #include <type_traits>
-extern "C" void* _AddressOfReturnAddress(void);
-#pragma intrinsic(_AddressOfReturnAddress)
 #endif
 
 /* It cannot express System V, so guest code has the host's convention. */
+#define WEFT_SCE_ABI_NAME "win64"
 #define WEFT_SCE_ABI
 
 #define WEFT_ALWAYS_INLINE __forceinline
@@ -173,6 +191,7 @@ extern "C" void* _AddressOfReturnAddress(void);
 #define WEFT_INVISIBLE
 #define WEFT_UNSANITIZED
 #define WEFT_IGNORE_WARNING(option)
+#define WEFT_UNROLL(count)
 
 #define WEFT_SIDE_EFFECT()                          \
   {                                                 \
@@ -206,6 +225,20 @@ extern "C" void* _AddressOfReturnAddress(void);
   WEFT_ATOMIC(address).exchange(value, WEFT_ORDER_##order)
 
 #endif /* WEFT_GNU_EXTENSIONS */
+
+/* WEFT_REQUIRE_SCE_ABI makes the link fail if the library's guest calls have
+ * another convention, as between cl and clang-cl. WEFT_CALLS_GUEST_CODE marks a
+ * function that calls through a guest's pointer: Control Flow Guard may not
+ * know the target, and Clang's check loses it in a System V call. */
+#ifdef _MSC_VER
+#define WEFT_REQUIRE_SCE_ABI \
+  __pragma(                  \
+      comment(linker, "/include:weft_built_for_" WEFT_SCE_ABI_NAME "_guests"))
+#define WEFT_CALLS_GUEST_CODE __declspec(guard(nocf))
+#else
+#define WEFT_REQUIRE_SCE_ABI
+#define WEFT_CALLS_GUEST_CODE
+#endif
 
 #ifndef WEFT_OPTIONAL_FUNCTION
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarators. */

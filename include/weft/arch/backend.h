@@ -7,7 +7,8 @@
 // IWYU pragma: begin_exports
 #if defined(WEFT_FORCE_UCONTEXT)
 #include "weft/arch/ucontext/backend.h"
-#elif defined(_WIN32) && defined(__x86_64__)
+#elif defined(_WIN32) && (defined(__x86_64__) || defined(_M_X64)) && \
+    !defined(_M_ARM64EC)
 #include "weft/arch/win64/backend.h"
 #elif defined(__i386__) && !defined(_MSC_VER)
 #if !__has_include("weft/arch/x86_32/backend.h")

@@ -21,11 +21,14 @@
 #ifndef WEFT_FIND_THREAD_LOCAL
 #define WEFT_FIND_THREAD_LOCAL(address, symbol) address = symbol##_address()
 #endif
-// For a back end that caches each variable's address.
+// For a back end that caches each variable's address, and exports only that.
 #ifndef WEFT_DECLARE_ADDRESS_CACHE
 #define WEFT_DECLARE_ADDRESS_CACHE(symbol)
 #define WEFT_DEFINE_ADDRESS_CACHE(symbol)
 #define WEFT_CACHE_ADDRESS(symbol)
+#define WEFT_THREAD_LOCAL_API WEFT_API
+#else
+#define WEFT_THREAD_LOCAL_API
 #endif
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names.
@@ -41,7 +44,8 @@
 #define WEFT_DEFINE_THREAD_LOCAL(Type, symbol, ...)                    \
   extern "C" {                                                         \
   WEFT_DEFINE_ADDRESS_CACHE(symbol)                                    \
-  WEFT_API WEFT_USED constinit thread_local Type symbol = __VA_ARGS__; \
+  WEFT_THREAD_LOCAL_API WEFT_USED constinit thread_local Type symbol = \
+      __VA_ARGS__;                                                     \
   WEFT_OPAQUE void* symbol##_address() noexcept {                      \
     WEFT_SIDE_EFFECT();                                                \
     WEFT_CACHE_ADDRESS(symbol);                                        \

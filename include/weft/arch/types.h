@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "weft/arch/attributes.h"
 #include "weft/arch/transfer.h"  // IWYU pragma: export
 
 // Whether Weft's thread-locals lie at a fixed distance from the thread pointer
@@ -36,6 +37,21 @@ struct CallersFpControl {};
 
 using Transfer = ::weft_transfer;
 
+#ifdef _WIN32
+// Windows commits the pages of a stack as they are used; see growth.h.
+struct Growth {
+  // The lowest committed address, if it is known and nothing runs on the stack.
+  std::byte* committed = nullptr;
+};
+using GrowthPointer = Growth*;
+#else
+struct Growth {};
+struct GrowthPointer {
+  GrowthPointer() = default;
+  explicit GrowthPointer(Growth*) {}
+};
+#endif
+
 // Memory to run on. [guard, limit) is inaccessible, and may be empty.
 struct StackExtent {
   std::byte* guard;
@@ -43,6 +59,8 @@ struct StackExtent {
   std::byte* top;  // Any alignment.
   // If this is the free part of a stack, the frame that is suspended above it.
   const void* parent = nullptr;
+  // Set for a stack that grows.
+  WEFT_NO_UNIQUE_ADDRESS GrowthPointer growth = {};
 };
 
 // The first function on a stack. It ends with Leave, and never returns.

@@ -29,6 +29,11 @@ inline ContextRecord& ContextOn(StackRecord& stack) noexcept {
   return *std::launder(reinterpret_cast<ContextRecord*>(stack.client_data));
 }
 
+inline StackRecord& StackOf(ContextRecord& context) noexcept {
+  static_assert(offsetof(StackRecord, client_data) == 0);
+  return *reinterpret_cast<StackRecord*>(&context);
+}
+
 WEFT_ALWAYS_INLINE bool NeedsNoDetach(StackRecord& stack) noexcept {
   return !stack.client ||
          (stack.client == &kContextClient && !ContextOn(stack).destroy &&

@@ -151,7 +151,7 @@ WEFT_OPAQUE void StartFiber(void* word, void* /*from*/,
   }
   MarkDone(fiber, [](StackRecord& stack) { DestroyBody<Body>(stack); });
   void* resumer = ExitForGood(fiber);
-  LeaveEntry<arch::Fp::kKept>(Thread(), resumer,
+  LeaveEntry<arch::Fp::kKept>(Thread(), StackOf(fiber), resumer,
                               reinterpret_cast<void*>(failed ? kErrorWord : 0));
 }
 
@@ -166,7 +166,8 @@ WEFT_ALWAYS_INLINE bool SetBody(FiberRecord& fiber, FpChoice fp,
     error = std::make_error_code(std::errc::argument_list_too_long);
     return false;
   }
-  ::new (static_cast<void*>(BodyOn<Body>(stack)))
+  ::new (static_cast<void*>(
+      MakeRoomForObject(stack, sizeof(Body), alignof(Body)).top))
       Body{std::forward<Arguments>(arguments)...};
   Retire(fiber.annotation);
   const Primed primed =

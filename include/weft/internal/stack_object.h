@@ -31,6 +31,18 @@ inline arch::StackExtent BelowObject(const StackRecord& stack, std::size_t size,
   return extent;
 }
 
+// The same, for writing the object to a stack on which nothing runs.
+WEFT_ALWAYS_INLINE arch::StackExtent MakeRoomForObject(
+    const StackRecord& stack, std::size_t size,
+    std::size_t alignment) noexcept {
+  constexpr std::size_t kFirstFrames = arch::kAlwaysAccessible / 2;
+  const arch::StackExtent below = BelowObject(stack, size, alignment);
+  if (size + alignment + kFirstFrames > arch::kAlwaysAccessible) {
+    arch::MakeAccessible(stack.extent(), below.top - kFirstFrames);
+  }
+  return below;
+}
+
 }  // namespace weft::internal
 
 #endif  // WEFT_INTERNAL_STACK_OBJECT_H_

@@ -41,9 +41,12 @@ struct StackRecord {
   // many page faults. It cannot have grown while that count stands.
   std::uint32_t touched_pages;
   std::uint32_t touched_at;
+  WEFT_NO_UNIQUE_ADDRESS mutable arch::Growth growth;
 
   arch::StackExtent extent() const noexcept {
-    return {limit - guard_units * kGuardUnit, limit, top};
+    // A caller's own memory has no guard, and does not grow.
+    return {limit - guard_units * kGuardUnit, limit, top, nullptr,
+            arch::GrowthPointer(guard_units ? &growth : nullptr)};
   }
 };
 

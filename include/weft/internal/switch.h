@@ -11,6 +11,7 @@
 #include <cstddef>
 
 #include "weft/arch/arch.h"
+#include "weft/internal/stack_record.h"
 #include "weft/internal/thread_state.h"
 
 namespace weft::internal {
@@ -44,7 +45,8 @@ WEFT_API void RetireAnnotation(Annotation* annotation) noexcept;
 // Whether a switch has exception state to move, registers to save, a tool to
 // inform, or the thread to prepare.
 WEFT_ALWAYS_INLINE bool NeedsSlowPath(const ThreadState& thread) noexcept {
-  return !thread.watched->empty() || thread.lazy_state.IsLive();
+  return !thread.watched->empty() || thread.lazy_state.IsLive() ||
+         !thread.exceptions_owner.IsCurrent();
 }
 
 // As arch::CallOnStack. May set `annotation`, to Retire if the call is
@@ -115,14 +117,28 @@ template <arch::Fp kFp>
   arch::Leave<kFp>(new_sp, data);
 }
 
-// Leave as the last statement of an entry. It may return, for the entry to.
+// Leave for the only context on `stack`, which is then quicker to prime again.
 template <arch::Fp kFp>
-WEFT_ALWAYS_INLINE void LeaveEntry(const ThreadState& thread, void* new_sp,
+[[noreturn]] WEFT_ALWAYS_INLINE void LeaveStack(const ThreadState& thread,
+                                                const StackRecord& stack,
+                                                void* new_sp,
+                                                void* data) noexcept {
+  if (NeedsSlowPath(thread)) [[unlikely]] {
+    SlowLeave(new_sp, data, kFp);
+  }
+  arch::StopGrowing(stack.extent(), arch::StackPointer());
+  arch::Leave<kFp>(new_sp, data);
+}
+
+// The same as the last statement of an entry. It may return, for the entry to.
+template <arch::Fp kFp>
+WEFT_ALWAYS_INLINE void LeaveEntry(const ThreadState& thread,
+                                   const StackRecord& stack, void* new_sp,
                                    void* data) noexcept {
   if constexpr (arch::kHasContinuations) {
     if (!NeedsSlowPath(thread)) return arch::LeaveOnReturn(new_sp, data);
   }
-  Leave<kFp>(thread, new_sp, data);
+  LeaveStack<kFp>(thread, stack, new_sp, data);
 }
 
 }  // namespace weft::internal

@@ -29,6 +29,7 @@ struct ThreadState {
   const ExceptionGlobals* watched;
   const Attachment* attachment = nullptr;
   arch::LazyState lazy_state = {};
+  WEFT_NO_UNIQUE_ADDRESS arch::ExceptionOwner exceptions_owner = {};
   // The function that the context being resumed must run first.
   const void* on_top = nullptr;
   // Takes a frame that the caller of the out-of-line switch has no use for.

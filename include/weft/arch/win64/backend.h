@@ -12,6 +12,11 @@
 #include "weft/arch/windows/teb.h"    // IWYU pragma: export
 #include "weft/arch/x86_64/common.h"  // IWYU pragma: export
 
+#if !WEFT_GNU_EXTENSIONS
+extern "C" unsigned long long __readgsqword(unsigned long offset);
+#pragma intrinsic(__readgsqword)
+#endif
+
 namespace weft::arch {
 
 // The system's unwinder refuses a frame outside the running stack, so no
@@ -30,8 +35,10 @@ extern "C" {
 WEFT_API void weft_arch_start();
 WEFT_API void weft_arch_switches_begin();
 WEFT_API void weft_arch_switches_end();
-WEFT_API void weft_arch_call_on_stack(void* argument, void (*function)(void*),
-                                      const StackFields* stack) noexcept;
+// Gives the StackLimit with which `function` returned.
+WEFT_API std::byte* weft_arch_call_on_stack(void* argument,
+                                            void (*function)(void*),
+                                            const StackFields* stack) noexcept;
 }
 
 WEFT_API void* PrimeBelowParent(const StackExtent& stack, Entry entry,
@@ -43,16 +50,27 @@ inline StackExtent ExtentBelow(const void* frame, std::byte* top) noexcept {
   return {stack.deallocation, stack.limit, top, frame};
 }
 
+#if WEFT_GNU_EXTENSIONS
 WEFT_ALWAYS_INLINE void* ReadTeb(std::uintptr_t offset) noexcept {
   void* word;
-  asm volatile("movq %%gs:(%1), %0" : "=r"(word) : "r"(offset));
+  asm volatile("{movq %%gs:(%1), %0|mov %0, qword ptr gs:[%1]}"
+               : "=r"(word)
+               : "r"(offset));
   return word;
 }
+#else
+WEFT_ALWAYS_INLINE void* ReadTeb(std::uintptr_t offset) noexcept {
+  return reinterpret_cast<void*>(
+      __readgsqword(static_cast<unsigned long>(offset)));
+}
+#endif
 
 }  // namespace internal
 
 inline constexpr std::size_t kBytesBelowFrame = 0;
-inline constexpr std::size_t kPrimedBytes = sizeof(internal::PrimedFrame) + 15;
+// A called switch saves ten vector registers, as does each function around it.
+inline constexpr std::size_t kPrimedBytes =
+    WEFT_GNU_EXTENSIONS ? sizeof(internal::PrimedFrame) + 15 : 1016;
 
 inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
                    FpControl fp, Link* link) noexcept {
@@ -70,7 +88,9 @@ inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
 inline void CallOnStack(const StackExtent& stack, void (*function)(void*),
                         void* argument) noexcept {
   const internal::StackFields fields = internal::FieldsOf(stack);
-  internal::weft_arch_call_on_stack(argument, function, &fields);
+  std::byte* limit =
+      internal::weft_arch_call_on_stack(argument, function, &fields);
+  if (stack.growth) stack.growth->committed = limit;
 }
 
 inline ResumePoint Inspect(const void* frame) noexcept {

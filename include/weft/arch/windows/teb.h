@@ -25,15 +25,30 @@ struct StackFields {
   std::size_t guaranteed_bytes;
 };
 
-// All of [limit, top) is committed, so StackLimit never moves. The guarantee is
-// the guard but for its lowest page: the first touch of the guard is then an
-// overflow, not growth, and the system commits that much for the handlers.
+// The lowest committed address in [lowest, highest), or else `highest`.
+WEFT_API std::byte* FindLimit(std::byte* lowest, std::byte* highest) noexcept;
+
+// Commits the whole pages [limit, end), with a guard page below them.
+bool CommitStack(std::byte* limit, std::byte* end) noexcept;
+
+// The StackLimit for code that is about to run on `stack`, and may move it.
+inline std::byte* StartGrowing(const StackExtent& stack) noexcept {
+  if (!stack.growth) return stack.limit;
+  std::byte* limit = stack.growth->committed;
+  if (!limit) limit = FindLimit(stack.limit, stack.top);
+  stack.growth->committed = limit == stack.limit ? limit : nullptr;
+  return limit;
+}
+
+// For code that is about to run on `stack`. The guarantee is the guard but for
+// its lowest page: the first touch of the guard is then an overflow, not
+// growth, and the system commits that much for the handlers.
 inline StackFields FieldsOf(const StackExtent& stack) noexcept {
   constexpr std::size_t kPage = 4096;
   const auto guard_bytes = static_cast<std::size_t>(stack.limit - stack.guard);
   return {.exception_list = ~std::uintptr_t{0},  // The end of the list.
           .base = AlignedTop(stack),
-          .limit = stack.limit,
+          .limit = StartGrowing(stack),
           .deallocation = stack.guard,
           .guaranteed_bytes = guard_bytes > kPage ? guard_bytes - kPage : 0};
 }
@@ -41,8 +56,8 @@ inline StackFields FieldsOf(const StackExtent& stack) noexcept {
 // Tells `frame` how far its stack has grown under a context primed below it.
 WEFT_API void RefreshLimit(void* frame) noexcept;
 
-// MinGW's thread_local costs a search and a lock, so each variable's address is
-// kept in a TLS slot of the system's.
+// MinGW's thread_local costs a search and a lock, and no DLL can export one. So
+// each variable's address is kept in a TLS slot of the system's.
 struct AddressCache {
   // TlsGetValue without the call, and without its change to the last error.
   WEFT_ALWAYS_INLINE void* Get() const noexcept {
@@ -66,12 +81,12 @@ struct AddressCache {
 }  // namespace weft::arch::internal
 
 #define WEFT_DECLARE_ADDRESS_CACHE(symbol) \
-  extern "C" ::weft::arch::internal::AddressCache symbol##_cache;
+  extern "C" WEFT_API ::weft::arch::internal::AddressCache symbol##_cache;
 #define WEFT_DEFINE_ADDRESS_CACHE(symbol) \
   constinit ::weft::arch::internal::AddressCache symbol##_cache;
 #define WEFT_CACHE_ADDRESS(symbol) symbol##_cache.Set(&symbol)
 #define WEFT_FIND_THREAD_LOCAL(address, symbol) \
   address = symbol##_cache.Get();               \
-  if (__builtin_expect(!address, 0)) address = symbol##_address()
+  if (WEFT_EXPECT(!address, 0)) address = symbol##_address()
 
 #endif  // WEFT_ARCH_WINDOWS_TEB_H_

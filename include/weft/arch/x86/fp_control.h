@@ -30,9 +30,21 @@ inline constexpr FpControl kFlushingFpControl = {0x9fc0, 0x037f};
 
 namespace internal {
 
+#if WEFT_GNU_EXTENSIONS
 WEFT_ALWAYS_INLINE void StoreFpControl(FpControl& fp) noexcept {
   asm volatile("fnstcw %1\nstmxcsr %0" : "=m"(fp.mxcsr), "=m"(fp.x87));
 }
+WEFT_ALWAYS_INLINE void LoadFpControl(const FpControl& fp) noexcept {
+  asm volatile("ldmxcsr %0\nfldcw %1" : : "m"(fp.mxcsr), "m"(fp.x87));
+}
+#else
+extern "C" WEFT_API void weft_arch_store_fp(FpControl* fp) noexcept;
+extern "C" WEFT_API void weft_arch_load_fp(const FpControl* fp) noexcept;
+inline void StoreFpControl(FpControl& fp) noexcept { weft_arch_store_fp(&fp); }
+inline void LoadFpControl(const FpControl& fp) noexcept {
+  weft_arch_load_fp(&fp);
+}
+#endif
 
 }  // namespace internal
 
@@ -50,9 +62,7 @@ WEFT_ALWAYS_INLINE void ResetFpControl() noexcept {
       return;
     }
   }
-  asm volatile("ldmxcsr %0\nfldcw %1"
-               :
-               : "m"(kDefaultFpControl.mxcsr), "m"(kDefaultFpControl.x87));
+  internal::LoadFpControl(kDefaultFpControl);
 }
 
 }  // namespace weft::arch

@@ -10,9 +10,12 @@
 #include "weft/arch/common_backend.h"  // IWYU pragma: export
 #include "weft/arch/types.h"
 #include "weft/arch/x86/fp_control.h"  // IWYU pragma: export
-#include "weft/arch/x86_64/inline_switch.h"
 
-#define WEFT_READ_STACK_POINTER "{movq %%rsp, %0|mov %0, rsp}"
+#if WEFT_GNU_EXTENSIONS
+#include "weft/arch/x86_64/inline_switch.h"
+#else
+#include "weft/arch/win64/called_switch.h"
+#endif
 
 namespace weft::arch {
 
@@ -25,7 +28,7 @@ struct FrameWith {
   void (*pc)();
   Entry rbx;
   FpControl fp;
-  [[no_unique_address]] ThreadFields stack;
+  WEFT_NO_UNIQUE_ADDRESS ThreadFields stack;
 };
 
 template <typename Frame>
@@ -41,17 +44,6 @@ struct alignas(16) Primed {
 };
 
 }  // namespace internal
-
-// Inline, because a call that never returns would leave the return predictor
-// one entry out of step for the context that is resumed.
-template <Fp kFp>
-[[noreturn]] WEFT_ALWAYS_INLINE void Leave(void* new_sp, void* data) noexcept {
-  asm volatile("jmp {*|}%0"
-               :
-               : "a"(internal::kLeave<kFp>), "D"(new_sp), "S"(data)
-               : "memory");
-  __builtin_unreachable();
-}
 
 }  // namespace weft::arch
 

@@ -10,9 +10,15 @@
 
 #ifdef _WIN64
 #include "weft/arch/win64/frame.h"
+// A stack grows only by a touch of its next page, and the caller may not have
+// touched the bottom of its own frame.
+#define WEFT_TOUCH_STACK "testb %%al, (%%rsp)\n"
 #else
 #include "weft/arch/x86_64/frame.h"
+#define WEFT_TOUCH_STACK
 #endif
+
+#define WEFT_READ_STACK_POINTER "{movq %%rsp, %0|mov %0, rsp}"
 
 // Both are empty unless the caller is compiled with -masm=intel.
 #define WEFT_ATT_SYNTAX "{|.att_syntax\n}"
@@ -99,6 +105,7 @@ WEFT_ALWAYS_INLINE Transfer SwitchInPlace(void** old_sp, void* new_sp,
       "# copy %c[copy]\n"
       WEFT_ATT_SYNTAX
       WEFT_CFI_HIDE(16)
+      WEFT_TOUCH_STACK
       "leaq -%c[span](%%rsp), %%rsp\n"
       "leaq 4f(%%rip), %%rdx\n"
       "movq %%rbp, %c[rbp](%%rsp)\n"
@@ -221,6 +228,21 @@ WEFT_ALWAYS_INLINE Transfer InlineSwitch(void** old_sp, void* new_sp,
 
 }  // namespace weft::arch::internal
 
+namespace weft::arch {
+
+// Inline, because a call that never returns would leave the return predictor
+// one entry out of step for the context that is resumed.
+template <Fp kFp>
+[[noreturn]] WEFT_ALWAYS_INLINE void Leave(void* new_sp, void* data) noexcept {
+  // Not kLeave: the address of a function in a DLL is no constant.
+  const auto leave =
+      kFp == Fp::kKept ? weft_arch_leave : weft_arch_leave_sharing_fp;
+  asm volatile("jmp {*|}%0" : : "a"(leave), "D"(new_sp), "S"(data) : "memory");
+  __builtin_unreachable();
+}
+
+}  // namespace weft::arch
+
 #undef WEFT_APX_CLOBBERS
 #undef WEFT_ATT_SYNTAX
 #undef WEFT_CALLERS_SYNTAX
@@ -229,6 +251,7 @@ WEFT_ALWAYS_INLINE Transfer InlineSwitch(void** old_sp, void* new_sp,
 #undef WEFT_LANDING_PAD
 #undef WEFT_LOAD_FIELD
 #undef WEFT_SAVE_FIELD
+#undef WEFT_TOUCH_STACK
 #undef WEFT_TILE_CLOBBERS
 
 #endif  // WEFT_ARCH_X86_64_INLINE_SWITCH_H_

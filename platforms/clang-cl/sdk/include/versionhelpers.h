@@ -1,0 +1,5 @@
+// The part that Google Benchmark uses.
+
+#pragma once
+
+#define IsWindowsXPOrGreater() 1
