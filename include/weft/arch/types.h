@@ -63,7 +63,8 @@ struct StackExtent {
   WEFT_NO_UNIQUE_ADDRESS GrowthPointer growth = {};
 };
 
-// The first function on a stack. It ends with Leave, and never returns.
+// The first function on a stack. It ends with Leave, and never returns; but see
+// weft/arch/continuations.h.
 using Entry = void (*)(void* data, void* from, void* argument);
 
 // Where an unwinder starts on a suspended context.
