@@ -274,7 +274,9 @@ void* NewFrame(const StackExtent& stack, Entry entry, void* argument,
   context.state = kPrimed;
   context.entry = entry;
   context.argument = argument;
-  context.stack_top = context.stack_pointer = AlignDown(stack.top);
+  context.stack_top = AlignDown(stack.top);
+  // A call pushes nothing, yet the stack pointer must lie inside the stack.
+  context.stack_pointer = context.stack_top - kStackAlignment;
   // With assertions on, Emscripten writes a cookie at the limit that it is
   // given. The lowest bytes are left to the stack's owner.
   const auto* parent = static_cast<const Frame*>(stack.parent);
