@@ -585,6 +585,7 @@ list(APPEND weft_runtime_guest_srcs
   runtime/guest/mapping.cc
   runtime/guest/native_host.cc
   runtime/guest/native_state.cc
+  runtime/guest/observer.cc
   runtime/guest/record_calls.cc
   runtime/guest/record_pool.cc
   runtime/guest/record_table.cc

@@ -51,7 +51,7 @@ typedef struct WeftSceRegisters {
 typedef enum WeftSceOutcome {
   /* Go on with the registers. A refused call has its error in rax. */
   WEFT_SCE_CONTINUE,
-  /* After the others, the registers and the fibers' states are unchanged. */
+  /* After the others the registers are unchanged, and no control has passed. */
   WEFT_SCE_BAD_ADDRESS, /* Guest memory at `address` could not be reached. */
   WEFT_SCE_OVERFLOW,    /* The fiber at `address` overflowed its context. */
   WEFT_SCE_BAD_CALL,    /* No such export or thread, or no fiber to exit. */

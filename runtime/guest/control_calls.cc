@@ -11,7 +11,9 @@
 #include "runtime/guest/context_memory.h"
 #include "runtime/guest/guest_thread.h"
 #include "runtime/guest/native_host.h"
+#include "runtime/guest/observer.h"
 #include "runtime/guest/record.h"
+#include "runtime/guest/scratch_stack.h"
 #include "runtime/guest/transfer.h"
 #include "runtime/guest/transfer_rules.h"
 #include "weft/arch/arch.h"
@@ -21,10 +23,9 @@
 namespace weft::guest::internal {
 namespace {
 
-// Whether a switch on this thread needs nothing but registers moved.
-WEFT_ALWAYS_INLINE bool IsPlain(const GuestThread* thread,
-                                const ThreadState& state) {
-  return thread && !IsObserved() && !NeedsSlowPath(state);
+WEFT_ALWAYS_INLINE bool IsPlainAndUnobserved(const GuestThread* thread,
+                                             const ThreadState& state) {
+  return IsPlain(thread, state) && !IsObserved();
 }
 
 WEFT_ALWAYS_INLINE bool CanSuspend(const Record* fiber) {
@@ -65,7 +66,7 @@ WEFT_CONTROL_CALL sceFiberRun(SceFiber* fiber, std::uint64_t arg_on_run_to,
                               std::uint64_t* arg_on_return) {
   GuestThread* const thread = Locals().thread;
   ThreadState& state = Thread();
-  if (IsPlain(thread, state) && !thread->running) [[likely]] {
+  if (IsPlainAndUnobserved(thread, state) && !thread->running) [[likely]] {
     if (const Target target = TakeSuspended(fiber, arg_on_run_to);
         target.record) [[likely]] {
       thread->run_out = ToAddress(arg_on_return);
@@ -82,7 +83,8 @@ WEFT_CONTROL_CALL sceFiberRun(SceFiber* fiber, std::uint64_t arg_on_run_to,
 WEFT_CONTROL_CALL sceFiberSwitch(SceFiber* fiber, std::uint64_t arg_on_run_to,
                                  std::uint64_t* arg_on_run) {
   GuestThread* const thread = Locals().thread;
-  if (IsPlain(thread, Thread()) && CanSuspend(thread->running)) [[likely]] {
+  if (IsPlainAndUnobserved(thread, Thread()) && CanSuspend(thread->running))
+      [[likely]] {
     Record& self = *thread->running;
     if (const Target target = TakeSuspended(fiber, arg_on_run_to);
         target.record) [[likely]] {
@@ -99,7 +101,8 @@ WEFT_CONTROL_CALL sceFiberReturnToThread(std::uint64_t arg_on_return,
                                          std::uint64_t* arg_on_run) {
   GuestThread* const thread = Locals().thread;
   ThreadState& state = Thread();
-  if (!IsPlain(thread, state) || !CanSuspend(thread->running)) [[unlikely]] {
+  if (!IsPlainAndUnobserved(thread, state) || !CanSuspend(thread->running))
+      [[unlikely]] {
     return GeneralReturnToThread(arg_on_return, arg_on_run);
   }
   NativeHost host;

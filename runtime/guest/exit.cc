@@ -5,6 +5,7 @@
 #include "runtime/context/library_switch.h"
 #include "runtime/guest/guest_thread.h"
 #include "runtime/guest/native_host.h"
+#include "runtime/guest/observer.h"
 #include "runtime/guest/record.h"
 #include "runtime/guest/scratch_stack.h"
 #include "runtime/guest/signal_stack.h"
@@ -65,8 +66,7 @@ std::int32_t RequestExit(std::int32_t status, std::uint64_t value,
   GuestThread* const thread = Locals().thread;
   if (!thread || !thread->running) return SCE_FIBER_ERROR_PERMISSION;
   thread->exit = {status, value, function, argument};
-  thread->target = {};
-  if (IsObserved()) CallObserver(*thread);
+  if (IsObserved()) CallObserver(*thread, nullptr);
   void* const job = PrimeJob<FinishExit>(*thread);
   Leave<arch::Fp::kKept>(Thread(), job, nullptr);
 }

@@ -39,6 +39,12 @@ struct PendingRun {
   void* run_frame_pointer;
 };
 
+// The switch with which a call ends.
+struct NextSwitch {
+  void** save;  // Where the caller's frame goes; null if it loses its frames.
+  void* frame;
+};
+
 // The arguments of ExitFiber and ExitFiberAndCall.
 struct Exit {
   std::int32_t status = SCE_OK;
@@ -60,8 +66,7 @@ struct GuestThread : PendingRun, weft::internal::os::ThreadExitHook {
   Target target;
   std::uint64_t value;
   Record* dropped;  // The caller, if it loses its frames.
-  void** save;      // Where the caller's frame goes, if it keeps them.
-  void* next_frame;
+  NextSwitch next;
   Exit exit;
 
   // See scratch_stack.h.

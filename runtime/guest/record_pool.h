@@ -38,6 +38,8 @@ class RecordPool {
   // should grow first.
   Record* Take();
   void Give(Record& record) { GiveChain(record, record); }
+  // For several that are linked through next[0], as a free list is.
+  void GiveChain(Record& first, Record& last);
 
   // Returns false if memory is out.
   bool Grow();
@@ -67,9 +69,6 @@ class RecordPool {
   std::span<Record> RecordsOf(Chunk& chunk) const {
     return {reinterpret_cast<Record*>(&chunk + 1), records_per_chunk_};
   }
-
-  // A free list is linked through next[0].
-  void GiveChain(Record& first, Record& last);
 
   const DetailsType details_;
   const std::size_t records_per_chunk_;

@@ -126,7 +126,7 @@ RecordTable::ResetResult RecordTable::Reset(std::size_t count,
   if (has_room) {
     ForEach([&](Record& record, Address /*address*/) {
       drop(record);
-      Forget(record, record.ticket.load(kAcquire));
+      if (Forget(record, record.ticket.load(kAcquire))) pool_.Give(record);
     });
     while (Double()) {
     }
@@ -157,14 +157,16 @@ void RecordTable::TryUpkeep() {
 
 std::size_t RecordTable::ForgetOldFinalized() {
   std::size_t count = 0;
+  Record* first = nullptr;
+  Record* last = nullptr;
   pool_.ForEach([&](Record& record) {
     const std::uint32_t ticket = record.ticket.load(kAcquire);
-    // Twice, because the age may date from an earlier Finalize.
-    if (StateOf(record) == Resume::kFinalized &&
-        AgeOf(record) > 2 * kRememberedFinalized && Forget(record, ticket)) {
-      ++count;
-    }
+    if (!MayForget(record) || !Forget(record, ticket)) return;
+    if (count++ == 0) first = &record;
+    if (last) last->next[0].store(&record, kRelease);
+    last = &record;
   });
+  if (first) pool_.GiveChain(*first, *last);
   return count;
 }
 
@@ -184,7 +186,6 @@ bool RecordTable::Forget(Record& record, std::uint32_t ticket) {
       name.get() && new_name.Replace(name, nullptr)) {
     pool_.Give(*name.get());
   }
-  pool_.Give(record);
   return true;
 }
 

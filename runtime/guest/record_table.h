@@ -102,6 +102,13 @@ class RecordTable {
     });
   }
 
+  // Whether the fiber was finalized so long ago that nothing is promised of it.
+  // The limit is twice the promise, as its age may date from an earlier life.
+  bool MayForget(const Record& record) const {
+    return StateOf(record) == Resume::kFinalized &&
+           AgeOf(record) > 2 * kRememberedFinalized;
+  }
+
   // The fibers that are not finalized.
   std::size_t CountLive() const {
     std::size_t count = 0;

@@ -19,10 +19,11 @@
 
 namespace weft::guest::internal {
 
+template <bool kPlain = false>
 WEFT_ALWAYS_INLINE void ReserveScratch(GuestThread& thread) {
   thread.scratch_in_use = true;
   SignalFence();
-  if (thread.scratch_annotation) [[unlikely]] {
+  if (!kPlain && thread.scratch_annotation) [[unlikely]] {
     weft::internal::Retire(std::exchange(thread.scratch_annotation, nullptr));
   }
 }
@@ -56,15 +57,30 @@ template <Job kJob>
   Leave<arch::Fp::kKept>(Thread(), next.frame, status);
 }
 
+// Whether a switch on this thread needs nothing but registers moved. Code that
+// has checked this passes `kPlain`, and so is compiled without the other cases.
+WEFT_ALWAYS_INLINE bool IsPlain(const GuestThread* thread,
+                                const ThreadState& state) {
+  return !arch::kHasContinuations && thread && !NeedsSlowPath(state);
+}
+
+template <bool kPlain, typename FpChoice>
+WEFT_ALWAYS_INLINE void* PrimeEntry(const arch::StackExtent& stack,
+                                    arch::Entry entry, void* argument,
+                                    FpChoice fp, Annotation*& annotation) {
+  if constexpr (kPlain) return arch::Prime(stack, entry, argument, fp, nullptr);
+  const auto primed = Prime(Thread(), stack, entry, argument, fp, nullptr);
+  annotation = primed.annotation;
+  return primed.frame;
+}
+
 // Gives a frame that does `kJob` on the scratch stack.
-template <Job kJob, typename FpChoice = arch::FpControl>
+template <Job kJob, bool kPlain = false, typename FpChoice = arch::FpControl>
 WEFT_ALWAYS_INLINE void* PrimeJob(GuestThread& thread,
                                   FpChoice fp = arch::kDefaultFpControl) {
-  ReserveScratch(thread);
-  const auto primed = Prime(Thread(), thread.scratch.extent, RunJob<kJob>,
-                            &thread, fp, nullptr);
-  thread.scratch_annotation = primed.annotation;
-  return primed.frame;
+  ReserveScratch<kPlain>(thread);
+  return PrimeEntry<kPlain>(thread.scratch.extent, RunJob<kJob>, &thread, fp,
+                            thread.scratch_annotation);
 }
 
 // Whether `position` is on a context, and the scratch stack can be had instead.

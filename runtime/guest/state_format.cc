@@ -202,8 +202,8 @@ StateError CheckFraming(std::span<const std::byte> bytes) {
 
 std::size_t StateSize(const Library& library, StateKind kind) {
   std::size_t size = kFixedBytes;
-  library.fibers.ForEach([&](const Record& /*record*/, Address /*address*/) {
-    size += FiberBytes(kind);
+  library.fibers.ForEach([&](const Record& record, Address /*address*/) {
+    if (!library.fibers.MayForget(record)) size += FiberBytes(kind);
   });
   return size;
 }
@@ -222,6 +222,7 @@ StateError WriteState(const Library& library, Origin origin,
   if (!entries) return StateError::kMemory;
   std::size_t found = 0;
   library.fibers.ForEach([&](const Record& record, Address address) {
+    if (library.fibers.MayForget(record)) return;
     if (found < count) entries[found] = {address, &record};
     ++found;
   });

@@ -1,10 +1,8 @@
 #include "runtime/guest/transfer.h"
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <utility>
 
 #include "runtime/base/sanitizers.h"
 #include "runtime/context/library_switch.h"
@@ -13,40 +11,17 @@
 #include "runtime/guest/faults.h"
 #include "runtime/guest/guest_thread.h"
 #include "runtime/guest/native_host.h"
+#include "runtime/guest/observer.h"
 #include "runtime/guest/record.h"
 #include "runtime/guest/scratch_stack.h"
 #include "runtime/guest/thread_stack.h"
 #include "runtime/guest/transfer_rules.h"
 #include "weft/arch/arch.h"
-#include "weft/guest.h"
 #include "weft/internal/switch.h"
 #include "weft/sce_fiber.h"
 
-namespace weft::guest {
-namespace internal {
+namespace weft::guest::internal {
 namespace {
-
-// No scheduler may suspend the stack on which the observer runs.
-constexpr weft::internal::Attachment kInObserver = {"a guest switch observer",
-                                                    nullptr};
-
-void Observe(void* argument) {
-  auto& thread = *static_cast<GuestThread*>(argument);
-  const SwitchObserver observer = switch_observer;
-  if (!observer) return;
-  GuestLocals& locals = Locals();
-  ThreadState& state = Thread();
-  const auto* const attachment = std::exchange(state.attachment, &kInObserver);
-  locals.in_observer = &thread;
-  SignalFence();
-  locals.thread = nullptr;
-  observer(ToPointer<SceFiber>(AddressOf(thread.running)),
-           ToPointer<SceFiber>(AddressOf(thread.target.record)));
-  locals.thread = &thread;
-  SignalFence();
-  locals.in_observer = nullptr;
-  state.attachment = attachment;
-}
 
 [[noreturn]] WEFT_NOINLINE void WEFT_SCE_ABI ReportEntryReturned() {
   void* const report = PrimeEntryReturnedReport(ThisGuestThread());
@@ -80,17 +55,14 @@ StartFiber(void* /*data*/, void* /*from*/, void* /*unused*/) {
   ReportEntryReturned();
 }
 
-template <typename FpChoice>
+template <bool kPlain, typename FpChoice>
 WEFT_ALWAYS_INLINE void* PrimeFiber(Record& fiber,
                                     const arch::StackExtent& stack,
                                     FpChoice fp) {
   const auto start = enter_guest_hook ? StartFiber<true> : StartFiber<false>;
-  const auto primed =
-      Prime(Thread(), stack,
-            reinterpret_cast<arch::Entry>(reinterpret_cast<void*>(start)),
-            nullptr, fp, nullptr);
-  NativeDetailsOf(fiber).annotation = primed.annotation;
-  return primed.frame;
+  return PrimeEntry<kPlain>(
+      stack, reinterpret_cast<arch::Entry>(reinterpret_cast<void*>(start)),
+      nullptr, fp, NativeDetailsOf(fiber).annotation);
 }
 
 WEFT_ALWAYS_INLINE arch::StackExtent ContextExtent(const Record& fiber) {
@@ -110,41 +82,46 @@ WEFT_ALWAYS_INLINE void* WithStartingFp(Target target, PrimeWith prime) {
              : prime(arch::CallersFpControl());
 }
 
-// Gives the frame of a suspended target, which gets the value.
-WEFT_ALWAYS_INLINE void* Wake(GuestThread& thread, Target target) {
+// Gives the frame of a suspended target, which gets `value`.
+WEFT_ALWAYS_INLINE void* Wake(const GuestThread& thread, Target target,
+                              std::uint64_t value) {
   NativeHost host;
-  Deliver(host, thread.value,
-          target.record ? target.record->out : thread.run_out);
+  Deliver(host, value, target.record ? target.record->out : thread.run_out);
   return target.record ? FrameOf(target.resume) : thread.run_frame;
 }
 
 // The job for a transfer that must first get off the caller's stack.
-Resumption FinishOnScratch(GuestThread& thread, void* /*caller*/) {
+template <bool kPlain>
+WEFT_ALWAYS_INLINE Resumption FinishOnScratch(GuestThread& thread,
+                                              void* /*caller*/) {
   const Target target = thread.target;
   SetRunning(thread, Thread(), target.record);
   if (thread.dropped) DropAndPublish(thread, *thread.dropped, Resume::kFresh);
-  if (!Starts(target)) return {Wake(thread, target)};
+  if (!Starts(target)) return {Wake(thread, target, thread.value)};
   Record& fiber = *target.record;
   const arch::StackExtent stack =
       KeepsFrames(fiber) ? ContextExtent(fiber)
                          : ExtentBelow(thread.run_frame, thread.declared_stack);
-  return {PrimeFiber(fiber, stack, arch::kDefaultFpControl), SCE_OK,
+  return {PrimeFiber<kPlain>(fiber, stack, arch::kDefaultFpControl), SCE_OK,
           arch::Fp::kShared};
 }
 
 // Gives the frame that takes control from `self`, which is null for the thread.
+template <bool kPlain>
 WEFT_ALWAYS_INLINE void* NextFrame(GuestThread& thread, Record* self,
-                                   Target target) {
+                                   Target target, std::uint64_t value) {
+  thread.value = value;
   Record* const dropped = self && !KeepsFrames(*self) ? self : nullptr;
   // A context-less fiber is primed below Run's frame. That frame is not there
   // before Run has switched, and what lies below it may be the caller's own.
   if ((target.record && !KeepsFrames(*target.record)) ||
       (dropped && HasHostResources(*dropped))) {
+    thread.target = target;
     thread.dropped = dropped;
     // Another thread may take `self` as soon as the switch is made.
     if (self) SetRunning(thread, Thread(), target.record);
     return WithStartingFp(target, [&](auto fp) WEFT_INLINE_LAMBDA {
-      return PrimeJob<FinishOnScratch>(thread, fp);
+      return PrimeJob<FinishOnScratch<kPlain>, kPlain>(thread, fp);
     });
   }
   SetRunning(thread, Thread(), target.record);
@@ -153,33 +130,26 @@ WEFT_ALWAYS_INLINE void* NextFrame(GuestThread& thread, Record* self,
     // Its frames are on this thread's stack, so another may start it at once.
     Publish(*dropped, Resume::kFresh);
   }
-  if (!Starts(target)) return Wake(thread, target);
+  if (!Starts(target)) return Wake(thread, target, value);
   return WithStartingFp(target, [&](auto fp) WEFT_INLINE_LAMBDA {
-    return PrimeFiber(*target.record, ContextExtent(*target.record), fp);
+    return PrimeFiber<kPlain>(*target.record, ContextExtent(*target.record),
+                              fp);
   });
 }
 
-// Does all of a call but the switch, which it describes in the thread's `save`
-// and `next_frame`. It is not inline, so that its frame is gone by then.
-template <Transfer kCall>
-WEFT_NOINLINE std::int32_t WEFT_SCE_ABI
-Prepare(SceFiber* fiber, std::uint64_t value, std::uint64_t* out, void* context,
-        std::uint64_t context_size, void* frame_pointer) {
-  GuestThread* thread = Locals().thread;
-  if (kCall == Transfer::kRun && !thread && !Locals().in_observer)
-      [[unlikely]] {
-    thread = CreateGuestThread();
-    if (!thread) return SCE_FIBER_ERROR_AGAIN;
-  }
+// Does all of a call but the switch, which it describes in `next`.
+template <Transfer kCall, bool kPlain>
+WEFT_ALWAYS_INLINE std::int32_t Prepare(GuestThread* thread,
+                                        const TransferArguments& given,
+                                        std::uint64_t value, std::uint64_t* out,
+                                        void* frame_pointer, NextSwitch& next) {
   Record* const self = thread ? thread->running : nullptr;
   NativeHost host;
   Target target;
-  const std::int32_t status = BeginTransfer<kCall>(
-      host, {self, thread && !self},
-      {ToAddress(fiber), ToAddress(context), context_size}, target);
+  const std::int32_t status =
+      BeginTransfer<kCall>(host, {self, thread && !self}, given, target);
   if (status == kOverflowed) [[unlikely]] {
-    thread->save = &Thread().discarded_frame;
-    thread->next_frame = PrimeOverflowReport(*thread);
+    next = {&Thread().discarded_frame, PrimeOverflowReport(*thread)};
     return SCE_OK;
   }
   if (status != SCE_OK) return status;
@@ -187,60 +157,90 @@ Prepare(SceFiber* fiber, std::uint64_t value, std::uint64_t* out, void* context,
   if constexpr (kCall == Transfer::kRun) {
     thread->run_out = ToAddress(out);
     thread->run_frame_pointer = frame_pointer;
-    thread->save = &thread->run_frame;
+    next.save = &thread->run_frame;
   } else {
     self->out = ToAddress(out);
-    thread->save = KeepsFrames(*self) ? FrameSlot(*self) : nullptr;
+    next.save = KeepsFrames(*self) ? FrameSlot(*self) : nullptr;
   }
-  thread->target = target;
-  thread->value = value;
-  if (IsObserved()) CallObserver(*thread);
-  thread->next_frame =
-      NextFrame(*thread, kCall == Transfer::kRun ? nullptr : self, target);
+  if (IsObserved()) CallObserver<kPlain>(*thread, target.record);
+  next.frame = NextFrame<kPlain>(
+      *thread, kCall == Transfer::kRun ? nullptr : self, target, value);
   return SCE_OK;
+}
+
+// Not inline, so that its large frame is gone before the switch.
+template <Transfer kCall>
+WEFT_NOINLINE std::int32_t WEFT_SCE_ABI
+PrepareAnyCase(SceFiber* fiber, std::uint64_t value, std::uint64_t* out,
+               void* context, std::uint64_t context_size, void* frame_pointer) {
+  GuestThread* thread = Locals().thread;
+  if (kCall == Transfer::kRun && !thread && !Locals().in_observer) {
+    thread = CreateGuestThread();
+    if (!thread) return SCE_FIBER_ERROR_AGAIN;
+  }
+  NextSwitch next = {};
+  const std::int32_t status = Prepare<kCall, false>(
+      thread, {ToAddress(fiber), ToAddress(context), context_size}, value, out,
+      frame_pointer, next);
+  if (status == SCE_OK) thread->next = next;
+  return status;
 }
 
 // The switch of a fiber that has exception state or a sanitizer's to take
 // along, which no saved state could bring back.
 WEFT_NOINLINE std::int32_t WEFT_SCE_ABI SuspendWithHostState(Record& self,
-                                                             void** save,
-                                                             void* frame) {
+                                                             NextSwitch next) {
   self.holds_host_state = true;
   const std::int32_t status =
-      weft::internal::SlowSwitchForStatus(save, frame, nullptr);
+      weft::internal::SlowSwitchForStatus(next.save, next.frame, nullptr);
   self.holds_host_state = false;
   return status;
 }
 
-// The second half of Switch and ReturnToThread, for the fiber that called.
-WEFT_ALWAYS_INLINE std::int32_t LeaveFiber(Record* self) {
-  const GuestThread& thread = ThisGuestThread();
-  const ThreadState& state = Thread();
-  if (!thread.save) Leave<arch::Fp::kKept>(state, thread.next_frame, nullptr);
-  if (NeedsSlowPath(state)) [[unlikely]] {
-    return SuspendWithHostState(*self, thread.save, thread.next_frame);
+template <Transfer kCall>
+WEFT_NOINLINE std::int32_t WEFT_SCE_ABI TransferInAnyCase(
+    SceFiber* fiber, std::uint64_t value, std::uint64_t* out, void* context,
+    std::uint64_t context_size, void* frame_pointer) {
+  Record* const self = Locals().thread ? Locals().thread->running : nullptr;
+  if (const auto error = PrepareAnyCase<kCall>(fiber, value, out, context,
+                                               context_size, frame_pointer)) {
+    return error;
   }
-  return weft_arch_switch_for_status(thread.save, thread.next_frame, nullptr);
+  const NextSwitch next = ThisGuestThread().next;
+  const ThreadState& state = Thread();
+  if constexpr (kCall != Transfer::kRun) {
+    if (!next.save) Leave<arch::Fp::kKept>(state, next.frame, nullptr);
+    if (NeedsSlowPath(state)) return SuspendWithHostState(*self, next);
+  }
+  return TailSwitchForStatus(state, next.save, next.frame, nullptr);
 }
 
-WEFT_ALWAYS_INLINE Record* RunningFiber() {
-  const GuestThread* const thread = Locals().thread;
-  return thread ? thread->running : nullptr;
+// The same, compiled in one piece for the calls that job systems make: those
+// that attach nothing, on a thread whose switches are plain.
+template <Transfer kCall>
+WEFT_ALWAYS_INLINE std::int32_t MakeTransfer(SceFiber* fiber,
+                                             std::uint64_t value,
+                                             std::uint64_t* out, void* context,
+                                             std::uint64_t context_size,
+                                             void* frame_pointer) {
+  GuestThread* const thread = Locals().thread;
+  if (context || context_size || !IsPlain(thread, Thread())) [[unlikely]] {
+    return TransferInAnyCase<kCall>(fiber, value, out, context, context_size,
+                                    frame_pointer);
+  }
+  NextSwitch next;
+  if (const auto error = Prepare<kCall, true>(
+          thread, {ToAddress(fiber), 0, 0}, value, out, frame_pointer, next)) {
+    return error;
+  }
+  if (!next.save) arch::Leave<arch::Fp::kKept>(next.frame, nullptr);
+  return weft_arch_switch_for_status(next.save, next.frame, nullptr);
 }
 
 }  // namespace
 
-constinit std::atomic<SwitchObserver> switch_observer = nullptr;
 constinit WeftSceHook enter_guest_hook = nullptr;
 constinit WeftSceHook enter_host_hook = nullptr;
-
-void CallObserver(GuestThread& thread) {
-  ReserveScratch(thread);
-  CallOnExtent(thread.scratch.extent, Observe, &thread,
-               thread.scratch_annotation);
-  thread.scratch_annotation = nullptr;  // The call has retired it.
-  ReleaseScratch(thread);
-}
 
 void DropAndPublish(GuestThread& thread, Record& fiber, Resume resume) {
   if (!KeepsFrames(fiber)) NoteGrowthBelow(thread.run_frame);
@@ -252,39 +252,21 @@ std::int32_t WEFT_SCE_ABI GeneralRun(SceFiber* fiber, std::uint64_t value,
                                      std::uint64_t* out, void* context,
                                      std::uint64_t context_size,
                                      void* frame_pointer) {
-  if (const auto error = Prepare<Transfer::kRun>(fiber, value, out, context,
-                                                 context_size, frame_pointer)) {
-    return error;
-  }
-  const GuestThread& thread = ThisGuestThread();
-  return TailSwitchForStatus(Thread(), thread.save, thread.next_frame, nullptr);
+  return MakeTransfer<Transfer::kRun>(fiber, value, out, context, context_size,
+                                      frame_pointer);
 }
 
 std::int32_t WEFT_SCE_ABI GeneralSwitch(SceFiber* fiber, std::uint64_t value,
                                         std::uint64_t* out, void* context,
                                         std::uint64_t context_size) {
-  Record* const self = RunningFiber();
-  if (const auto error = Prepare<Transfer::kSwitch>(fiber, value, out, context,
-                                                    context_size, nullptr)) {
-    return error;
-  }
-  return LeaveFiber(self);
+  return MakeTransfer<Transfer::kSwitch>(fiber, value, out, context,
+                                         context_size, nullptr);
 }
 
 std::int32_t WEFT_SCE_ABI GeneralReturnToThread(std::uint64_t value,
                                                 std::uint64_t* out) {
-  Record* const self = RunningFiber();
-  if (const auto error = Prepare<Transfer::kReturnToThread>(
-          nullptr, value, out, nullptr, 0, nullptr)) {
-    return error;
-  }
-  return LeaveFiber(self);
+  return MakeTransfer<Transfer::kReturnToThread>(nullptr, value, out, nullptr,
+                                                 0, nullptr);
 }
 
-}  // namespace internal
-
-SwitchObserver SetSwitchObserver(SwitchObserver observer) noexcept {
-  return internal::switch_observer.exchange(observer);
-}
-
-}  // namespace weft::guest
+}  // namespace weft::guest::internal

@@ -4,14 +4,12 @@
 #ifndef WEFT_RUNTIME_GUEST_TRANSFER_H_
 #define WEFT_RUNTIME_GUEST_TRANSFER_H_
 
-#include <atomic>
 #include <cstdint>
 
 #include "runtime/guest/guest_thread.h"
 #include "runtime/guest/record.h"
 #include "runtime/guest/transfer_rules.h"
 #include "weft/arch/attributes.h"
-#include "weft/guest.h"
 #include "weft/sce_fiber.h"
 
 // WEFT_CALLER_FRAME_POINTER only reads the caller's register as the
@@ -20,18 +18,10 @@ WEFT_IGNORE_WARNING("-Wframe-address")
 
 namespace weft::guest::internal {
 
-WEFT_LOCAL extern constinit std::atomic<SwitchObserver> switch_observer;
 // Called before each entry and after one that returns, or null. They are set
 // before any guest runs.
 WEFT_LOCAL extern constinit WeftSceHook enter_guest_hook;
 WEFT_LOCAL extern constinit WeftSceHook enter_host_hook;
-
-WEFT_ALWAYS_INLINE bool IsObserved() {
-  return switch_observer.load(std::memory_order_relaxed) != nullptr;
-}
-
-// Tells the observer of the switch from the running fiber to thread.target.
-void CallObserver(GuestThread& thread);
 
 // For a job: drops the frames of a fiber that the thread has left, and ends the
 // claim on it.
