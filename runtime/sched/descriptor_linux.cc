@@ -1,3 +1,7 @@
+// Without this, fstat fails for large files and inode numbers on 32-bit
+// targets.
+#define _FILE_OFFSET_BITS 64  // NOLINT(bugprone-reserved-identifier)
+
 #include "runtime/sched/descriptor_linux.h"
 
 #include <poll.h>

@@ -4,9 +4,9 @@
 #define WEFT_RUNTIME_SCHED_DESCRIPTOR_LINUX_H_
 
 #include <poll.h>
-#include <sys/types.h>
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <system_error>
@@ -51,9 +51,9 @@ struct Inode {
   static std::optional<Inode> Of(int descriptor);
   bool operator==(const Inode&) const = default;
 
-  dev_t device;
-  ino_t number;
-  mode_t type;  // S_IFSOCK, S_IFIFO and so on.
+  std::uint64_t device;
+  std::uint64_t number;
+  std::uint32_t type;  // S_IFSOCK, S_IFIFO and so on.
 };
 
 // ppoll, because poll and epoll_wait count only in milliseconds.

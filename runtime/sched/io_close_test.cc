@@ -47,6 +47,10 @@ class NoSpareDescriptors {
 // `descriptor`, and expects all to find it gone.
 void ExpectAllWaitsToFail(int descriptor,
                           const std::function<void()>& disturb) {
+#ifdef WEFT_THREAD_SANITIZER
+  disturb();
+  GTEST_SKIP() << "ThreadSanitizer reports a close beside a wait as a race";
+#endif
   // A stop ends the waits if nothing else does. A timeout would not do, since a
   // wait that times out finds the loss too.
   std::stop_source source;
