@@ -34,7 +34,7 @@ class PackagesTest(ScratchTest):
             options = ["--no-remote", "-s", "compiler.cppstd=20", "-o", f"weft/*:shared={shared}"]
             run(*conan, "create", ".", *options, cwd=ROOT)
             options += ["-g", "CMakeToolchain", "-g", "CMakeDeps", "-g", "PkgConfigDeps"]
-            run(*conan, "install", "--requires=weft/[*]", *options, "-of", str(folder), cwd=ROOT)
+            run(*conan, "install", "--requires=weft/[*]", *options, "-of", folder, cwd=self.scratch)
             toolchain = folder / "conan_toolchain.cmake"
             self.assert_cmake_project_runs(folder / "build", CMAKE_TOOLCHAIN_FILE=toolchain)
 
