@@ -14,7 +14,8 @@ namespace {
 
 // For code that starts and ends under the guest's thread pointer. A stack
 // protector and a sanitizer both read through that register.
-#define WEFT_NO_THREAD_LOCALS WEFT_INVISIBLE WEFT_NO_STACK_PROTECTOR
+#define WEFT_NO_THREAD_LOCALS \
+  WEFT_INVISIBLE WEFT_NO_STACK_PROTECTOR WEFT_CALLS_GUEST_CODE
 
 WEFT_ALWAYS_INLINE void CallHook(WeftSceHook hook) {
   if (hook) hook();

@@ -203,13 +203,14 @@ class Crowd {
   std::atomic<int> faults_ = 0;
 };
 
-// WEFT_FULL_LOAD comes from the manual target load_test.
+// WEFT_FULL_LOAD comes from the manual target load_test. The usual counts suit
+// ThreadSanitizer, for which each start of a fiber costs a millisecond.
 #ifdef WEFT_FULL_LOAD
 TEST(Load, ManyFibers) { Crowd(10'000).Run(100'000'000); }
 TEST(Load, FewFibers) { Crowd(32).Run(100'000'000); }
 #else
-TEST(Load, ManyFibers) { Crowd(500).Run(100'000); }
-TEST(Load, FewFibers) { Crowd(32).Run(200'000); }
+TEST(Load, ManyFibers) { Crowd(500).Run(30'000); }
+TEST(Load, FewFibers) { Crowd(32).Run(40'000); }
 #endif
 
 }  // namespace
