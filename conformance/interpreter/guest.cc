@@ -270,9 +270,18 @@ Outcome Guest::PassControl(const Step& step) {
   return arrival;
 }
 
+// The register of a caller whose frame address is `frame`. With the MSVC ABI,
+// Clang points it into the middle of the frame.
+[[gnu::noinline]] static uintptr_t FramePointer([[maybe_unused]] void* frame) {
+#ifdef _MSC_VER
+  asm volatile("" : : "r"(frame));  // Makes the caller keep one.
+  frame = WEFT_CALLER_FRAME_POINTER();
+#endif
+  return reinterpret_cast<uintptr_t>(frame);
+}
+
 [[gnu::noinline]] Guest::Arrival Guest::CallOut(const Step& step) {
-  call_frames_[step.caller] =
-      reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  call_frames_[step.caller] = FramePointer(__builtin_frame_address(0));
   SceFiber* const target = memory_.Object(step.arguments[Key::kFiber]);
   const uint64_t value = step.arguments[Key::kValue].number;
   uint64_t received = untouched_;

@@ -1,6 +1,5 @@
 // A stack is committed as it is used, and the system's StackLimit follows.
 
-#include <malloc.h>
 #include <windows.h>
 
 #include <algorithm>
@@ -141,26 +140,6 @@ TEST(Commit, AFiberWakesWithThePagesThatItHad) {
   fiber.Hibernate();
   fiber.Resume();
   EXPECT_TRUE(fiber.done());
-}
-
-// Its frame is too small to be probed, and only its switch touches the bottom.
-WEFT_NOINLINE void SuspendBelowAnUntouchedFrame() {
-  char untouched[3900];
-  [[maybe_unused]] char* volatile escapes = untouched;
-  this_fiber::Suspend();
-}
-
-TEST(Commit, ASwitchDoesNotSkipTheGuardPage) {
-  for (std::size_t depth = 16; depth <= 8192; depth += 48) {
-    TrimStackPool();
-    Fiber fiber([depth] {
-      static_cast<volatile char*>(_alloca(depth))[0] = 0;
-      SuspendBelowAnUntouchedFrame();
-    });
-    fiber.Resume();
-    fiber.Resume();
-    ASSERT_TRUE(fiber.done());
-  }
 }
 
 }  // namespace

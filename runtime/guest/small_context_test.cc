@@ -14,10 +14,14 @@
 namespace weft::guest {
 namespace {
 
+#ifdef _MSC_VER
+constexpr std::uint64_t kSize = 1024;  // A smaller context is refused.
+#else
 constexpr std::uint64_t kSize = SCE_FIBER_CONTEXT_MINIMUM_SIZE;
+#endif
 #ifdef _WIN64
 // The calls of weft/guest.h have the host's convention, and save ten vectors.
-constexpr std::uint64_t kSizeForHostCalls = 1024;
+constexpr std::uint64_t kSizeForHostCalls = 2 * kSize;
 #else
 // They take more where an ABI preserves floating-point registers.
 constexpr std::uint64_t kSizeForHostCalls =

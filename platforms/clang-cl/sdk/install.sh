@@ -13,7 +13,7 @@ readonly wine_headers=/usr/include/wine/wine wine_libraries=/usr/lib/x86_64-linu
 readonly libcxx_sources=(
   algorithm atomic barrier call_once chrono condition_variable condition_variable_destructor
   error_category exception functional future hash ios ios.instantiations iostream locale memory mutex
-  mutex_destructor new new_handler new_helpers optional regex shared_mutex stdexcept string system_error
+  mutex_destructor new new_handler new_helpers optional random regex shared_mutex stdexcept string system_error
   thread typeinfo variant vector verbose_abort support/win32/{locale_win32,support,thread_win32}
 )
 

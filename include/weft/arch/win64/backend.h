@@ -68,12 +68,18 @@ WEFT_ALWAYS_INLINE void* ReadTeb(std::uintptr_t offset) noexcept {
 }  // namespace internal
 
 inline constexpr std::size_t kBytesBelowFrame = 0;
-// A called switch saves ten vector registers, as does each function around it.
-inline constexpr std::size_t kPrimedBytes =
-    WEFT_GNU_EXTENSIONS ? sizeof(internal::PrimedFrame) + 15 : 1016;
+#ifdef _MSC_VER
+// Each frame has home space and may have a cookie, so a guest's calls need more
+// than its least context.
+inline constexpr std::size_t kPrimedBytes = 1016;
+#else
+inline constexpr std::size_t kPrimedBytes = sizeof(internal::PrimedFrame) + 15;
+#endif
 
-inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
-                   FpControl fp, Link* link) noexcept {
+// Always inline, like CallOnStack, to save a frame on a small guest context.
+WEFT_ALWAYS_INLINE void* Prime(const StackExtent& stack, Entry entry,
+                               void* argument, FpControl fp,
+                               Link* link) noexcept {
   if (link) link->frame = nullptr;
   if (stack.parent) [[unlikely]] {
     return internal::PrimeBelowParent(stack, entry, argument, fp);
@@ -85,8 +91,9 @@ inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
   return primed;
 }
 
-inline void CallOnStack(const StackExtent& stack, void (*function)(void*),
-                        void* argument) noexcept {
+WEFT_ALWAYS_INLINE void CallOnStack(const StackExtent& stack,
+                                    void (*function)(void*),
+                                    void* argument) noexcept {
   const internal::StackFields fields = internal::FieldsOf(stack);
   std::byte* limit =
       internal::weft_arch_call_on_stack(argument, function, &fields);

@@ -32,7 +32,7 @@ WEFT_API std::byte* FindLimit(std::byte* lowest, std::byte* highest) noexcept;
 bool CommitStack(std::byte* limit, std::byte* end) noexcept;
 
 // The StackLimit for code that is about to run on `stack`, and may move it.
-inline std::byte* StartGrowing(const StackExtent& stack) noexcept {
+WEFT_ALWAYS_INLINE std::byte* StartGrowing(const StackExtent& stack) noexcept {
   if (!stack.growth) return stack.limit;
   std::byte* limit = stack.growth->committed;
   if (!limit) limit = FindLimit(stack.limit, stack.top);
@@ -43,7 +43,7 @@ inline std::byte* StartGrowing(const StackExtent& stack) noexcept {
 // For code that is about to run on `stack`. The guarantee is the guard but for
 // its lowest page: the first touch of the guard is then an overflow, not
 // growth, and the system commits that much for the handlers.
-inline StackFields FieldsOf(const StackExtent& stack) noexcept {
+WEFT_ALWAYS_INLINE StackFields FieldsOf(const StackExtent& stack) noexcept {
   constexpr std::size_t kPage = 4096;
   const auto guard_bytes = static_cast<std::size_t>(stack.limit - stack.guard);
   return {.exception_list = ~std::uintptr_t{0},  // The end of the list.
