@@ -24,7 +24,14 @@ _\name:
   .cfi_endproc
 .endm
 
+/* For code whose unwind entry starts before its first ENTRY. Mach-O ties each
+ * such entry to a symbol, and Zig's linker crashes without one. */
+.macro LOCAL_ENTRY name
+_\name:
+.endm
+
 .macro BEGIN_STACK_CROSSINGS
+  LOCAL_ENTRY weft_arch_stack_crossings
 .endm
 
 .macro END_STACK_CROSSINGS
@@ -72,6 +79,9 @@ _\name:
 .macro END name
   .cfi_endproc
   .size \name, . - \name
+.endm
+
+.macro LOCAL_ENTRY name
 .endm
 
 /* These enclose the trampolines whose caller is on another stack. gdb takes a

@@ -16,6 +16,10 @@ function(weft_protect_against_stack_clash target result)
     return()
   endif()
   set(CMAKE_REQUIRED_QUIET ON)
+  # Clang only warns where it ignores the flag, as for macOS.
+  if(CMAKE_${language}_COMPILER_ID MATCHES Clang)
+    string(APPEND CMAKE_REQUIRED_FLAGS " -Werror=unused-command-line-argument")
+  endif()
   check_compiler_flag(${language} -fstack-clash-protection WEFT_HAS_STACK_CLASH_PROTECTION)
   if(WEFT_HAS_STACK_CLASH_PROTECTION)
     # BUILD_INTERFACE keeps the flag out of the installed targets.

@@ -137,6 +137,7 @@ END weft_arch_leave
 
 /* Unwinders of both kinds stop here: no return address, and rbp is zero. */
   .p2align 4
+LOCAL_ENTRY weft_arch_start_trap
   .cfi_startproc
   .cfi_undefined %rip
   ud2
