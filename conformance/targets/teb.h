@@ -14,7 +14,11 @@ namespace weft {
 // NtCurrentTeb draws a false -Warray-bounds from GCC 12.
 inline volatile NT_TIB* Tib() {
   const volatile DWORD offset = offsetof(NT_TIB, Self);
+#ifdef _WIN64
   return reinterpret_cast<NT_TIB*>(__readgsqword(offset));
+#else
+  return reinterpret_cast<NT_TIB*>(__readfsdword(offset));
+#endif
 }
 
 struct Bounds {

@@ -127,7 +127,9 @@ TEST(GuestSeh, ACallAfterExitMayLongjmp) {
   Start([] {}, true);
   const void* const base = Bounds::Current().base;
   if (setjmp(past_run) == 0) RunAndExit();
+#ifdef _WIN64  // Win32 follows its chain of handlers instead.
   EXPECT_TRUE(is_reachable);
+#endif
   EXPECT_EQ(Bounds::Current().base, base);
   ThrowDeep();
 }

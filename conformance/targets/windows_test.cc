@@ -97,7 +97,10 @@ TEST(Teb, GivesEachStackItsExceptionListAndGuarantee) {
     std::move(context).Switch();
     const Bounds after = Bounds::Current();
     Tib()->ExceptionList = record.Next;
+#ifdef _WIN64  // On Win32 a new stack's list has records of its own.
     EXPECT_EQ(inside.exception_list, reinterpret_cast<void*>(~ULONG_PTR{0}));
+#endif
+    EXPECT_NE(inside.exception_list, &record);
     EXPECT_EQ(inside.guarantee, 0xf000u);  // The guard, but for one page.
     EXPECT_EQ(after.exception_list, &record);
     EXPECT_EQ(after.guarantee, 0x5000u);
@@ -133,6 +136,7 @@ TEST(Seh, ThrowsThroughLargeFramesOnANewAndAUsedStack) {
   CallOnStack(stack, throw_deep);
 }
 
+#ifdef _WIN64  // Win32 has no unwind tables.
 TEST(Seh, WalksEndAtTheEntry) {
   Stack stack(kSize);
   const auto walk = [&] {
@@ -155,6 +159,7 @@ TEST(Seh, WalksEndAtTheEntry) {
   std::ranges::fill(stack.memory(), std::byte{0xaa});
   CallOnStack(stack, walk);
 }
+#endif
 
 LONG WINAPI CrashReporter(EXCEPTION_POINTERS* exception) {
   std::fprintf(stderr, "reported %lx\n",
