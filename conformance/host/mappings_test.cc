@@ -56,9 +56,12 @@ bool IsResident(const Stack& stack) {
 TEST(Mappings, MlockallBringsInEarlierAndLaterStacks) {
   TrimStackPool();
   const std::vector<Stack> earlier = MakeStacks(5);
-  if (mlockall(MCL_CURRENT | MCL_FUTURE) != 0) {
-    GTEST_SKIP() << "ulimit -l is too low";
-  }
+  constexpr std::size_t kRoom = 64 << 20;
+  void* room =
+      mmap(nullptr, kRoom, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const bool is_locked = mlockall(MCL_CURRENT | MCL_FUTURE) == 0;
+  munmap(room, kRoom);
+  if (!is_locked) GTEST_SKIP() << "ulimit -l is too low";
   EXPECT_TRUE(std::ranges::all_of(earlier, IsResident));
   EXPECT_TRUE(std::ranges::all_of(MakeStacks(20), IsResident));
   munlockall();

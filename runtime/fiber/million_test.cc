@@ -44,7 +44,8 @@ TEST(MillionDeathTest, FibersAreSmallGuardedAndGivenBack) {
     fibers.emplace_back(body, FiberOptions{.name = std::to_string(i)}).Resume();
   }
   EXPECT_LE(growth("parked"), 5000 * kFibers);
-  EXPECT_LT(test::CountMappings(), 5000);
+  // Two for each of the first few thousand stacks, and none for the rest.
+  EXPECT_LT(test::CountMappings(), 10'000);
 
   for (Fiber& fiber : fibers) fiber.Hibernate();
   EXPECT_LE(growth("hibernated"), 1400 * kFibers);

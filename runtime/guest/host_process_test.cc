@@ -5,7 +5,9 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <ucontext.h>
+#include <unistd.h>
 
+#include <cerrno>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -238,6 +240,22 @@ TEST(ExitDeathTest, GivesItsStatusFromAHostCallOrACallback) {
       [] { CallOnHostStack([] { CallOnGuestStack([] { std::exit(5); }); }); },
       0);
   EXPECT_EXIT(bare.Run(), testing::ExitedWithCode(5), "");
+}
+
+TEST(ThreadEnd, UnmapsTheObserversStack) {
+  static void* position = nullptr;
+  // The kernel takes the bytes there for a path.
+  const auto is_mapped = [] {
+    return access(static_cast<char*>(position), F_OK) == 0 || errno != EFAULT;
+  };
+  TestFiber fiber([] { Suspend(); });
+  SetSwitchObserver([](SceFiber*, SceFiber*) { position = StackPosition(); });
+  std::thread([&] {
+    fiber.Run();
+    EXPECT_TRUE(is_mapped());
+  }).join();
+  SetSwitchObserver(nullptr);
+  EXPECT_FALSE(is_mapped());
 }
 
 }  // namespace

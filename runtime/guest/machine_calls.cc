@@ -16,6 +16,7 @@
 #include "runtime/guest/record.h"
 #include "runtime/guest/rules.h"
 #include "runtime/guest/transfer_rules.h"
+#include "weft/arch/attributes.h"
 #include "weft/sce_fiber.h"
 #include "weft/sce_machine.h"
 
@@ -260,9 +261,10 @@ class Call {
 
 }  // namespace
 
+// Inside a namespace, GCC does not take WEFT_API from the declarations.
 extern "C" {
 
-int weft_sce_find_export(const char* name_or_nid) {
+WEFT_API int weft_sce_find_export(const char* name_or_nid) {
   std::string_view wanted = name_or_nid ? name_or_nid : "";
   // Emulators use both spellings of this one.
   if (wanted == "sceFiberGetThreadFramePointerAddress") {
@@ -276,19 +278,22 @@ int weft_sce_find_export(const char* name_or_nid) {
   return -1;
 }
 
-WeftSceMachine* weft_sce_machine_create(const WeftSceMemory* memory,
-                                        std::uint64_t entry_return) {
+WEFT_API WeftSceMachine* weft_sce_machine_create(const WeftSceMemory* memory,
+                                                 std::uint64_t entry_return) {
   std::unique_ptr<MachineState> state(new (std::nothrow) MachineState);
   if (!state) return nullptr;
   return new (std::nothrow)
       WeftSceMachine{*memory, entry_return, std::move(state)};
 }
 
-void weft_sce_machine_destroy(WeftSceMachine* machine) { delete machine; }
+WEFT_API void weft_sce_machine_destroy(WeftSceMachine* machine) {
+  delete machine;
+}
 
-WeftSceResult weft_sce_machine_call(WeftSceMachine* machine,
-                                    std::uint64_t thread, int export_index,
-                                    WeftSceRegisters* registers) {
+WEFT_API WeftSceResult weft_sce_machine_call(WeftSceMachine* machine,
+                                             std::uint64_t thread,
+                                             int export_index,
+                                             WeftSceRegisters* registers) {
   if (export_index < 0 || export_index >= std::ssize(kExports) ||
       !ThreadKey(thread)) {
     return {WEFT_SCE_BAD_CALL, 0};
@@ -297,18 +302,16 @@ WeftSceResult weft_sce_machine_call(WeftSceMachine* machine,
       .Make(static_cast<Export>(export_index));
 }
 
-std::uint64_t weft_sce_machine_running_fiber(const WeftSceMachine* machine,
-                                             std::uint64_t thread) {
+WEFT_API std::uint64_t weft_sce_machine_running_fiber(
+    const WeftSceMachine* machine, std::uint64_t thread) {
   const Record* const record =
       ThreadKey(thread) ? FindThread(machine->state->threads, thread) : nullptr;
   return record ? AddressOf(MachineDetailsOf(*record).partner) : 0;
 }
 
-WeftSceResult weft_sce_machine_exit_fiber(WeftSceMachine* machine,
-                                          std::uint64_t thread,
-                                          std::int32_t status,
-                                          std::uint64_t value,
-                                          WeftSceRegisters* registers) {
+WEFT_API WeftSceResult weft_sce_machine_exit_fiber(
+    WeftSceMachine* machine, std::uint64_t thread, std::int32_t status,
+    std::uint64_t value, WeftSceRegisters* registers) {
   if (!ThreadKey(thread)) return {WEFT_SCE_BAD_CALL, 0};
   return Call(*machine, thread, *registers).ExitFiber(status, value);
 }

@@ -16,6 +16,7 @@
 #include "runtime/guest/record.h"
 #include "runtime/guest/record_table.h"
 #include "runtime/guest/state_format.h"
+#include "weft/arch/attributes.h"
 #include "weft/guest_machine.h"
 #include "weft/guest_state.h"
 #include "weft/internal/outcome.h"
@@ -109,11 +110,12 @@ std::error_code ToErrorCode(int error) {
 
 }  // namespace
 
+// Inside a namespace, GCC does not take WEFT_API from the declarations.
 extern "C" {
 
-std::size_t weft_sce_machine_list(const WeftSceMachine* machine,
-                                  WeftSceMachineFiber* fibers,
-                                  std::size_t capacity) {
+WEFT_API std::size_t weft_sce_machine_list(const WeftSceMachine* machine,
+                                           WeftSceMachineFiber* fibers,
+                                           std::size_t capacity) {
   std::size_t count = 0;
   machine->state->library.fibers.ForEach(
       [&](const Record& record, Address address) {
@@ -124,12 +126,13 @@ std::size_t weft_sce_machine_list(const WeftSceMachine* machine,
   return count;
 }
 
-std::size_t weft_sce_machine_state_size(const WeftSceMachine* machine) {
+WEFT_API std::size_t weft_sce_machine_state_size(
+    const WeftSceMachine* machine) {
   return StateSize(machine->state->library, StateKind::kMachine);
 }
 
-int weft_sce_machine_save(const WeftSceMachine* machine, void* state,
-                          std::size_t size) {
+WEFT_API int weft_sce_machine_save(const WeftSceMachine* machine, void* state,
+                                   std::size_t size) {
   const std::size_t needed = weft_sce_machine_state_size(machine);
   if (size < needed) return static_cast<int>(StateError::kTruncated);
   return static_cast<int>(WriteState(machine->state->library, kAnyMachine,
@@ -137,13 +140,13 @@ int weft_sce_machine_save(const WeftSceMachine* machine, void* state,
                                      {static_cast<std::byte*>(state), needed}));
 }
 
-int weft_sce_machine_load(WeftSceMachine* machine, const void* state,
-                          std::size_t size) {
+WEFT_API int weft_sce_machine_load(WeftSceMachine* machine, const void* state,
+                                   std::size_t size) {
   return static_cast<int>(
       Load(*machine, {static_cast<const std::byte*>(state), size}));
 }
 
-const char* weft_sce_state_error_message(int error) {
+WEFT_API const char* weft_sce_state_error_message(int error) {
   return MessageOf(static_cast<StateError>(error));
 }
 

@@ -42,9 +42,7 @@ TEST(Migration, AHostCallContinuesWithTheNewThreadsData) {
   EXPECT_EQ(value, 2U);
 }
 
-std::set<void*> observer_positions;
-
-TEST(ThreadEnd, FreesItsStacks) {
+TEST(ThreadEnd, PassesItsHostStacksOn) {
   std::set<void*> host_stacks;
   TestFiber fiber([&] {
     for (;;) {
@@ -52,14 +50,10 @@ TEST(ThreadEnd, FreesItsStacks) {
       Suspend();
     }
   });
-  SetSwitchObserver(
-      [](SceFiber*, SceFiber*) { observer_positions.insert(StackPosition()); });
   for (int i = 0; i < 40; ++i) {
     std::thread([&] { EXPECT_EQ(fiber.Run(), SCE_OK); }).join();
   }
-  SetSwitchObserver(nullptr);
   EXPECT_LE(host_stacks.size(), 8U);
-  EXPECT_LE(observer_positions.size(), 8U);
 }
 
 // The context may be reused the moment that Finalize succeeds.

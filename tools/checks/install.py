@@ -170,6 +170,9 @@ class LinuxTest(Installation):
         (library,) = self.prefix.glob("lib/libweft.so.*")
         exports = run("nm", *options, library, cwd=self.prefix).splitlines()
         self.assertIn("sceFiberRun", exports)
+        for name in ["weft", "sce_fiber", "sce_machine"]:
+            header = (self.prefix / f"include/weft/{name}.h").read_text()
+            self.assertLessEqual(set(re.findall(r"WEFT_API[^(;]*?(\w+)\(", header)), set(exports))
         # weft/arch/thread_local.h exports each thread-local, and a function named after it.
         for name in exports:
             if f"{name}_address" in exports:

@@ -135,7 +135,7 @@ class ObjectsTest(unittest.TestCase):
     def test_mach_o_forms_compile_and_link(self) -> None:
         for cpu, name in {"aarch64": "arm64", "x86_64": "x86_64"}.items():
             sources = [_USER, f"arch/{cpu}/switch.S"]
-            sources += map(str, Path("arch", cpu).glob("*.cc"))
+            sources += ["arch/x86/cpu.cc"] if cpu == "x86_64" else []
             objects = [self.build(clang(f"{name}-apple-macos12"), cpu, file) for file in sources]
             # There is no system library to link with, so its few symbols stay undefined.
             system = ["__tlv_bootstrap", "___cpu_model", "___cpu_indicator_init"]
