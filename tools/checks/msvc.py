@@ -61,8 +61,8 @@ class ClangClTest(ScratchTest):
         # cl's guest calls have another convention.
         as_cl = {"CMAKE_C_FLAGS": "-DWEFT_NO_GNU_EXTENSIONS"}
         build = self.configure(TESTS, "mixed", CMAKE_PREFIX_PATH=prefix, **as_cl)
-        target = "tools_checks_consumer_use_c"
-        errors = run("cmake", "--build", build, "--target", target, cwd=ROOT, succeeds=False)
+        command = "cmake --build . --target tools_checks_consumer_use_c >&2"
+        errors = run("sh", "-c", command, cwd=build, succeeds=False)
         self.assertIn("weft_built_for_win64_guests", errors)
 
     @slow

@@ -11,10 +11,10 @@ here=$root/platforms/clang-cl/sdk
 prefix=$cache/msvc-sdk/$({ echo "$*" && cat "$here"/{install.sh,include/*,src/*}; } | fingerprint)
 readonly wine_headers=/usr/include/wine/wine wine_libraries=/usr/lib/x86_64-linux-gnu/wine/x86_64-windows
 readonly libcxx_sources=(
-  algorithm atomic barrier call_once chrono condition_variable condition_variable_destructor
+  algorithm atomic barrier call_once charconv chrono condition_variable condition_variable_destructor
   error_category exception functional future hash ios ios.instantiations iostream locale memory mutex
   mutex_destructor new new_handler new_helpers optional random regex shared_mutex stdexcept string system_error
-  thread typeinfo variant vector verbose_abort support/win32/{locale_win32,support,thread_win32}
+  thread typeinfo variant vector verbose_abort ryu/{d2fixed,d2s,f2s} support/win32/{locale_win32,support,thread_win32}
 )
 
 copy_headers() {
@@ -68,11 +68,12 @@ make_libraries() {
   local dll name
   mkdir -p lib objects/{libcxx,runtime}
   for dll in advapi32 dbghelp kernel32 shlwapi ucrtbase vcruntime140; do import_library $dll; done
-  import_library msvcp140 __ExceptionPtr
+  import_library msvcp140 '__ExceptionPtr[^R]'
   (
     cd objects/libcxx
     for name in "${libcxx_sources[@]}"; do echo "$libcxx/src/$name.cpp"; done |
-      xargs -d '\n' -n 4 -P "$(nproc)" "${compile[@]}" -w -D_LIBCPP_BUILDING_LIBRARY "-I$libcxx/src"
+      xargs -d '\n' -n 4 -P "$(nproc)" "${compile[@]}" -w -D_LIBCPP_BUILDING_LIBRARY "-I$libcxx/src" \
+        "-I$libcxx/libc" -DLIBC_NAMESPACE=llvm_libc
   )
   (cd objects/runtime && "${compile[@]}" -Wall -Wextra -Werror "$here"/src/*.{cc,S})
   bin/llvm-lib /out:lib/msvcrt.lib objects/*/*.o lib/{kernel32,ucrtbase,vcruntime140,msvcp140}.lib
