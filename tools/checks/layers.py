@@ -18,14 +18,15 @@ LEVELS = [
 ]
 LAYERS = [layer for level in LEVELS for layer in level]
 
-MAY_KNOW_A_CPU = ("arch/", "include/weft/arch/", "conformance/abi/")
+# The last stands in for a C library.
+MAY_KNOW_A_CPU = ("arch/", "include/weft/arch/", "conformance/abi/", "platforms/clang-cl/sdk/")
 CPU_CONDITION = re.compile(
     r"^ *# *(?:el)?if(?:.*\\\n)*.*"
     r"\b(?:_M_|__(?:aarch64|amd64|arm|avx|i386|powerpc|ppc|riscv|sse|wasm|x86))",
     re.IGNORECASE | re.MULTILINE,
 )
-# An empty statement only restrains the optimizer.
-INSTRUCTIONS = re.compile(r'\b(?:__)?asm(?:__)?\s*(?:\w+\s*)*\(\s*R?"[^"]')
+# An empty statement only restrains the optimizer, and a label after a declaration names a symbol.
+INSTRUCTIONS = re.compile(r'(?<![\w)] )\b(?:__)?asm(?:__)?\s*(?:\w+\s*)*\(\s*R?"[^"]')
 
 # What cl cannot compile, and the macros that <windows.h> would put in a public header's way.
 GNU_EXTENSION = re.compile(
