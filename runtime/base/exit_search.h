@@ -1,6 +1,6 @@
-// musl and 32-bit Windows have no unwind tables, so an unwinder stops at their
-// first frame and never reaches `exit`. Its return address is still on the
-// stack above that frame, and can be searched for.
+// musl, 32-bit Windows and some programs have no unwind tables, so an unwinder
+// stops at their first frame and never reaches `exit`. Its return address is
+// still on the stack above that frame, and can be searched for.
 
 #ifndef WEFT_RUNTIME_BASE_EXIT_SEARCH_H_
 #define WEFT_RUNTIME_BASE_EXIT_SEARCH_H_
@@ -14,7 +14,7 @@
 namespace weft::internal::os {
 
 // How many bytes from `start` up can be read, or `most` if there are more. Zero
-// where the C library has unwind tables.
+// where all code has unwind tables.
 std::size_t BytesToSearchForExit(std::uintptr_t start,
                                  std::size_t most) noexcept;
 

@@ -11,13 +11,6 @@
 namespace weft::internal::os {
 namespace {
 
-// musl has no macro of its own.
-#if defined(__linux__) && !defined(__GLIBC__)
-constexpr bool kHasUnwindTables = false;
-#else
-constexpr bool kHasUnwindTables = true;
-#endif
-
 constexpr std::uintptr_t kPage = 4096;
 
 // A stack may be any memory at all, so the kernel is told to read a path there.
@@ -31,7 +24,6 @@ bool IsReadable(std::uintptr_t page) {
 
 std::size_t BytesToSearchForExit(std::uintptr_t start,
                                  std::size_t most) noexcept {
-  if (kHasUnwindTables) return 0;
   std::uintptr_t end = start;
   while (end - start < most && IsReadable(end - end % kPage)) {
     end += kPage - end % kPage;

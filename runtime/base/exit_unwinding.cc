@@ -12,13 +12,15 @@ namespace weft::internal::os {
 
 bool IsExiting() noexcept {
   bool found = false;
+  bool reached_bottom = false;
   std::uintptr_t last_stack_pointer = 0;
   WalkStack([&](const CallFrame& frame) {
     found = frame.function() == ExitAddress();
+    reached_bottom = !frame.pc();
     if (frame.pc()) last_stack_pointer = frame.sp();
     return !found;
   });
-  return found || HasReturnIntoExit(last_stack_pointer);
+  return found || (!reached_bottom && HasReturnIntoExit(last_stack_pointer));
 }
 
 }  // namespace weft::internal::os

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -119,6 +120,39 @@ TEST(ExitDeathTest, AStaticSchedulerLeavesTheTasksThatDoNot) {
         Exit();
       },
       "leaves a Scheduler's tasks unfinished");
+}
+
+// Longer than a static scheduler waits for tasks that do not end.
+constexpr std::chrono::milliseconds kPastPatience{2600};
+
+TEST(ExitDeathTest, ATaskThatComputesReachesItsNextSwitch) {
+  ExpectStatus(
+      [] {
+        static std::atomic<bool> computed = false;
+        std::atexit([] {
+          if (!computed) _exit(1);
+        });
+        static Scheduler pool;
+        pool.Spawn([] {
+          const auto end = std::chrono::steady_clock::now() + kPastPatience;
+          while (std::chrono::steady_clock::now() < end) {
+          }
+          computed = true;
+        });
+        Exit();
+      },
+      "");
+}
+
+TEST(ExitDeathTest, ASchedulerMadeDuringExitFinishesEveryTask) {
+  ExpectStatus([] {
+    std::atexit([] {
+      bool saved = false;
+      Scheduler().Spawn([&] { saved = this_fiber::SleepFor(kPastPatience); });
+      if (!saved) _exit(1);
+    });
+    Exit();
+  });
 }
 
 }  // namespace

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <ctime>
 #include <memory>
 #include <mutex>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include "runtime/base/message.h"
@@ -82,23 +84,29 @@ bool Pool::DrainAtExit() {
 }
 
 void Pool::Halt() {
-  // A task that is computing cannot be stopped, and must not delay the exit.
-  constexpr std::chrono::milliseconds kLongestWait{250};
-
   Worker* const self = Worker::Current();
   // Later destructors may wait, and must not resume on a worker that has
   // halted.
   if (self && self->current) self->current->migratable = false;
   exiting_worker_ = self;
   halting_ = true;
-  const WaitLimit limit = kLongestWait;
-  for (const auto& worker : workers_) {
-    for (unsigned round = 0;
-         worker.get() != self && !worker->halted() && !worker->asleep() &&
-         limit.Check() == WaitStatus::kOk;
-         ++round) {
-      BackOff(round);
+  const auto is_busy = [self](const auto& worker) {
+    return worker.get() != self && !worker->halted() && !worker->asleep();
+  };
+  // A task that is computing would run on into destroyed statics, so it gets to
+  // its next switch first. One that is blocked in the system may never get
+  // there.
+  constexpr int kMillisecondsToJudge = 250;
+  for (std::clock_t before = std::clock();;) {
+    for (int waited = 0; waited < kMillisecondsToJudge; ++waited) {
+      if (std::ranges::none_of(workers_, is_busy)) return;
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
+    const std::clock_t now = std::clock();
+    const bool computes =
+        now - std::exchange(before, now) > CLOCKS_PER_SEC / 50;
+    // It may also be spinning until the task that called exit does something.
+    if (!computes || OwnsThisThread()) return;
   }
 }
 

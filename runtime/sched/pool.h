@@ -16,6 +16,7 @@
 #include <system_error>
 #include <vector>
 
+#include "runtime/base/process.h"
 #include "runtime/sched/blocking_pool.h"
 #include "runtime/sched/os.h"
 #include "runtime/sched/task_queue.h"
@@ -37,6 +38,8 @@ class Pool {
   ~Pool();
 
   bool OwnsThisThread() const;
+  // Such a pool is a local of a destructor or an atexit handler, and no static.
+  bool made_during_exit() const { return made_during_exit_; }
 
   // These two are for exit(). The first waits for the tasks as long as their
   // number keeps falling, and gives whether all have ended.
@@ -100,6 +103,7 @@ class Pool {
 
   const std::shared_ptr<const SchedulerOptions> options_;
   const std::uint16_t fork_generation_ = os::fork_generation;
+  const bool made_during_exit_ = os::IsExiting();
   const os::SignalMask signal_mask_ = os::CurrentSignalMask();
   std::vector<std::unique_ptr<Worker>> workers_;
   std::vector<std::unique_ptr<os::Thread>> threads_;

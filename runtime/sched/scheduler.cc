@@ -81,7 +81,7 @@ std::unique_ptr<Scheduler> Scheduler::TryCreate(const Options& options,
 Scheduler::~Scheduler() {
   if (pool_->inherited()) return;  // Its threads are the parent's.
   const internal::NoCancelScope no_cancel;
-  if (internal::os::IsExiting()) {
+  if (!pool_->made_during_exit() && internal::os::IsExiting()) {
     // A task that has called exit() never ends, so there is no use in waiting.
     if (pool_->OwnsThisThread() || !pool_->DrainAtExit()) {
       pool_->Halt();

@@ -2,9 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <thread>
@@ -218,6 +220,26 @@ TEST(WaitGroup, WaitsForZeroAgainAndAgain) {
       for (int i = 0; i < 3; ++i) pool.Spawn([&] { ++done, group.Done(); });
       group.Wait();
       EXPECT_EQ(done, 3);
+    }
+  });
+}
+
+TEST(ConditionVariable, MayBeDestroyedRightAfterNotifyingAThread) {
+  OnOneWorker([](Scheduler&) {
+    for (int round = 0; round < 50; ++round) {
+      std::mutex mutex;
+      std::optional<ConditionVariable> changed(std::in_place);
+      std::atomic<bool> waits = false;
+      const std::jthread waiter([&] {
+        std::unique_lock lock(mutex);
+        waits = true;
+        changed->Wait(lock);
+      });
+      while (!waits) std::this_thread::yield();
+      const std::lock_guard guard(mutex);
+      const NoSuspendScope scope;  // Stops the process at any suspension.
+      changed->NotifyOne();
+      changed.reset();
     }
   });
 }

@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <stop_token>
+#include <thread>
 #include <utility>
 
 #include "runtime/base/message.h"
@@ -114,9 +115,14 @@ WaitStatus Sleep(const WaitLimit& limit) {
 
 void RequireNoWaiters(WaitList& list, SpinLock& lock,
                       const char* owner) noexcept {
-  for (WaitLimit patience;; this_fiber::Reschedule()) {
+  // A plain thread leaves the list without the help of this worker. Waiting for
+  // it must not suspend the caller, which may hold a std::mutex.
+  bool awaits_task = false;
+  for (WaitLimit patience;;
+       awaits_task ? this_fiber::Reschedule() : std::this_thread::yield()) {
     const std::lock_guard guard(lock);
     if (list.empty()) return;
+    awaits_task = list.front().task != nullptr;
     if (os::IsExiting()) {
       // A static object may well have waiters now. They are never woken.
       ClaimAll(list);

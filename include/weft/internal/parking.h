@@ -61,6 +61,7 @@ struct Waiter {
 class WaitList {
  public:
   bool empty() const noexcept { return first_ == nullptr; }
+  const Waiter& front() const noexcept { return *first_; }
 
   void PushBack(Waiter& waiter) noexcept {
     if (!first_) {
