@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -108,12 +109,25 @@ class Runner {
     return scripts;
   }
 
+  static std::string BuiltInPath(std::string_view file) {
+    return "conformance/scripts/" + std::string(file);
+  }
+
+  // The same however the path was typed, for matching expected failures.
+  std::string FullPath(const std::string& file) const {
+    if (options_.paths.empty()) return BuiltInPath(file);
+    std::error_code error;
+    const fs::path path = fs::absolute(file, error);
+    return error ? file : path.lexically_normal().generic_string();
+  }
+
   void LoadExpectedFailures(const std::vector<NamedScript>& scripts) {
     if (options_.expected_failures.empty()) return;
     // One list serves for any selection of the built-in scripts.
     std::vector<std::string> known;
-    for (const NamedScript& named : scripts) known.push_back(named.file);
-    for (const auto& [file, text] : kCorpus) known.emplace_back(file);
+    for (const NamedScript& named : scripts)
+      known.push_back(FullPath(named.file));
+    for (const auto& [file, text] : kCorpus) known.push_back(BuiltInPath(file));
     const std::string error =
         expected_failures_.Load(options_.expected_failures, known);
     if (!error.empty()) Refuse(error);
@@ -153,7 +167,7 @@ class Runner {
     Run(named.script, trace, /*isolate=*/false);
     if (isolation_) std::fputs(isolation_->output().c_str(), stderr);
     const int status = trace.Conclude(named.file);
-    if (!expected_failures_.Has(named.file)) return status;
+    if (!expected_failures_.Has(FullPath(named.file))) return status;
     if (!trace.passed()) return 0;
     std::fprintf(stderr, "%s: passes, but is listed as an expected failure\n",
                  named.file.c_str());
@@ -169,7 +183,7 @@ class Runner {
       }
       Trace trace(script);
       Run(script, trace, /*isolate=*/true);
-      table.Add(file, script, trace, expected_failures_.Has(file));
+      table.Add(file, script, trace, expected_failures_.Has(FullPath(file)));
     }
     return table.Conclude();
   }

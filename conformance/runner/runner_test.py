@@ -171,6 +171,19 @@ class RunnerTest(unittest.TestCase):
         self.assertEqual(misspelt.returncode, 2)
         self.assertIn(f"{listing}:2: no script is named", misspelt.stderr)
 
+    def test_expected_failures_match_however_a_path_is_typed(self) -> None:
+        listing = self.folder / "failures.txt"
+        listing.write_text("conformance/scripts/finalize/then_run.weft\n")
+        for paths in (["then_run.weft"], ["../finalize/./then_run.weft"], ["."], []):
+            result = run(
+                "--model",
+                f"--expected-failures={listing}",
+                *paths,
+                BUILD_WORKING_DIRECTORY=str(SCRIPTS / "finalize"),
+            )
+            self.assertEqual(result.returncode, 1, paths)
+            self.assertIn("listed as an expected failure", result.stdout + result.stderr)
+
     def test_tells_a_crash_from_a_stop_when_its_parent_ignores_children(self) -> None:
         self.addCleanup(signal.signal, signal.SIGCHLD, signal.SIG_DFL)
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)

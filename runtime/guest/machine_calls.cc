@@ -193,7 +193,8 @@ class Call {
     return kControlPassed;
   }
 
-  // From the top: the stamp, a word for alignment, and the return address.
+  // From the top: a word for alignment, the stamp, and the return address. The
+  // stamp keeps off the top word, which Initialize of another fiber may mark.
   Address WriteEntryFrame(Record& fiber) {
     const Address below_run =
         self_ ? MachineDetailsOf(*thread_).registers.rsp - kWordBytes
@@ -201,10 +202,12 @@ class Call {
     const Address top = KeepsFrames(fiber)
                             ? fiber.context + SlotOf(fiber).context_size()
                             : below_run - below_run % 16;
-    fiber.stamp = top - kWordBytes;
+    const Address frame = top - MachineHost::kEntryFrameWords * kWordBytes;
+    fiber.stamp = frame + kWordBytes;
+    host_.Store(frame, entry_return_);
     host_.Store(fiber.stamp, StampOf(AddressOf(&fiber)));
-    host_.Store(top - 3 * kWordBytes, entry_return_);
-    return top - 3 * kWordBytes;
+    host_.Store(top - kWordBytes, 0);
+    return frame;
   }
 
   void Start(const Record& fiber, Address stack_pointer, std::uint64_t value) {

@@ -48,6 +48,23 @@ std::uint64_t MachineHost::CountEqual(Address address, std::uint64_t most,
   return most;
 }
 
+void MachineHost::Rewrite(Address address, std::uint64_t count) {
+  Block block;
+  for (std::uint64_t done = 0; done < count; done += block.size()) {
+    const Address at = address + kWordBytes * done;
+    const std::size_t size = sizeof block[0] * WordsInBlock(count - done);
+    if (!Read(at, block.data(), size)) return;
+    Write(at, block.data(), size);
+  }
+}
+
+// Only a write finds a page that is write-protected.
+void MachineHost::Probe(Address context, std::uint64_t size,
+                        std::uint64_t flags) {
+  Rewrite(context, flags & kWatched ? size / kWordBytes : 1);
+  Rewrite(context + size - kEntryFrameWords * kWordBytes, kEntryFrameWords);
+}
+
 Name MachineHost::LoadName(Address address) {
   return PackName([=, this](std::size_t index) {
     return LoadAs<std::uint8_t>(address + index);

@@ -4,6 +4,7 @@
 #ifndef WEFT_RUNTIME_GUEST_MACHINE_HOST_H_
 #define WEFT_RUNTIME_GUEST_MACHINE_HOST_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -22,6 +23,8 @@ class MachineHost {
  public:
   static constexpr ContextLimits kContextLimits = {};
   static constexpr std::uint64_t kInfoBytes = 128;
+  // What the start of a fiber writes at the top of its stack.
+  static constexpr std::uint64_t kEntryFrameWords = 3;
 
   explicit MachineHost(const WeftSceMachine& machine)
       : memory_(machine.memory), state_(*machine.state) {}
@@ -45,29 +48,41 @@ class MachineHost {
   void StoreInfo(Address address, const Description& description,
                  std::uint64_t margin);
 
-  void Probe(Address context, std::uint64_t size) {
-    Load(context);
-    Load(context + size - kWordBytes);
-  }
+  void Probe(Address context, std::uint64_t size, std::uint64_t flags);
   static void AdoptContext(Address /*context*/, std::uint64_t /*size*/) {}
   static void DropFrames(Record& /*record*/) {}
 
  private:
+  // The smallest page of an x86-64 guest.
+  static constexpr std::size_t kPageBytes = 4096;
+
+  // One access for each page, so that a fault names the page that is missing.
+  template <typename Byte, typename Access>
+  bool AccessByPage(Address address, Byte* bytes, std::size_t size,
+                    Access access) {
+    while (size > 0 && !faulted_) {
+      const std::size_t part = std::min(
+          size, kPageBytes - static_cast<std::size_t>(address % kPageBytes));
+      if (!access(memory_.host, address, bytes, part)) [[unlikely]] {
+        faulted_ = true;
+        bad_address_ = address;
+      }
+      address += part;
+      bytes += part;
+      size -= part;
+    }
+    return !faulted_;
+  }
   bool Read(Address address, void* bytes, std::size_t size) {
-    return !faulted_ &&
-           Check(memory_.read(memory_.host, address, bytes, size), address);
+    return AccessByPage(address, static_cast<std::byte*>(bytes), size,
+                        memory_.read);
   }
   void Write(Address address, const void* bytes, std::size_t size) {
-    if (faulted_) return;
-    Check(memory_.write(memory_.host, address, bytes, size), address);
+    AccessByPage(address, static_cast<const std::byte*>(bytes), size,
+                 memory_.write);
   }
-  bool Check(bool reached, Address address) {
-    if (!reached) [[unlikely]] {
-      faulted_ = true;
-      bad_address_ = address;
-    }
-    return reached;
-  }
+  // Writes `count` words back unchanged.
+  void Rewrite(Address address, std::uint64_t count);
 
   template <typename Word>
   Word LoadAs(Address address) {

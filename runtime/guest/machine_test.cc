@@ -82,6 +82,87 @@ TEST_F(MachineTest, MissingMemoryIsNamedAndChangesNothing) {
   EXPECT_EQ(machine_.RunningFiber(0), 0U);
 }
 
+TEST_F(MachineTest, AProtectedPageOfAContextIsNamedAndChangesNothing) {
+  constexpr std::uint64_t kOther = kBase + 0x8000;
+  // The entry frame lies on two pages.
+  constexpr std::uint64_t kSize = 0x3010;
+  for (const bool watched : {false, true}) {
+    if (watched) cpu_.Call("sceFiberStartContextSizeCheck", {});
+    cpu_.Initialize(kFiber, kContext, 0x1000);
+    cpu_.Call("sceFiberRun", {kFiber});
+    cpu_.Call("sceFiberReturnToThread", {});
+    cpu_.Initialize(kFiber + 8, 0, 0);
+    const std::vector<std::byte> before = machine_.SaveState();
+    for (std::uint64_t page = kOther; page < kOther + kSize; page += 0x1000) {
+      if (!watched && page == kOther + 0x1000) continue;  // Never written.
+      memory_.Protect(page);
+      for (const CallResult result : {
+               cpu_.Try("_sceFiberAttachContextAndRun",
+                        {kFiber + 8, kOther, kSize}),
+               cpu_.Try("_sceFiberInitializeImpl",
+                        {kFiber, kBase, kEntry, 0, kOther, kSize}),
+               cpu_.Try("_sceFiberInitializeImpl",
+                        {kFiber + 16, kBase, kEntry, 0, kOther, kSize}),
+           }) {
+        EXPECT_EQ(result.outcome, WEFT_SCE_BAD_ADDRESS);
+        EXPECT_EQ(result.address / 0x1000, page / 0x1000);
+      }
+      ASSERT_EQ(machine_.SaveState(), before);
+    }
+  }
+  memory_.Protect(0);
+  EXPECT_EQ(
+      cpu_.Call("_sceFiberAttachContextAndRun", {kFiber + 8, kOther, kSize}),
+      SCE_OK);
+}
+
+TEST_F(MachineTest, AnAccessAcrossPagesNamesThePageThatFails) {
+  memory_.Protect(kContext);
+  EXPECT_EQ(cpu_.Try("sceFiberOptParamInitialize", {kContext - 8}).address,
+            kContext);
+}
+
+TEST_F(MachineTest, ASuspendedFiberLastsUntilAnotherRunsOnItsContext) {
+  cpu_.Initialize(kFiber, kContext, 0x1000);
+  cpu_.Call("sceFiberRun", {kFiber});
+  cpu_.Call("sceFiberReturnToThread", {});
+  cpu_.Initialize(kFiber + 8, kContext, 0x1000);
+  ASSERT_EQ(cpu_.Call("sceFiberRun", {kFiber}), SCE_OK);
+  cpu_.Call("sceFiberSwitch", {kFiber + 8});
+  EXPECT_EQ(cpu_.Call("sceFiberSwitch", {kFiber}), SCE_FIBER_ERROR_INVALID);
+}
+
+TEST_F(MachineTest, LoadingKeepsTheOrderOfFinalizing) {
+  const auto finalize_down_to = [&](std::uint64_t last, std::uint64_t count) {
+    while (count-- > 0) {
+      cpu_.Initialize(last + 8 * count, 0, 0);
+      cpu_.Call("sceFiberFinalize", {last + 8 * count});
+    }
+  };
+  finalize_down_to(kFiber, 9000);
+  const std::vector<std::byte> saved = machine_.SaveState();
+  finalize_down_to(2 * kBase, 2000);
+  const std::vector<std::byte> without_loading = machine_.SaveState();
+  machine_.LoadState(saved);
+  finalize_down_to(2 * kBase, 2000);
+  EXPECT_TRUE(machine_.SaveState() == without_loading);
+  EXPECT_EQ(cpu_.Call("sceFiberRun", {kFiber}), SCE_FIBER_ERROR_STATE);
+}
+
+TEST_F(MachineTest, AFlippedBitDoesNotHideOneInTheNextWord) {
+  constexpr std::size_t kArgument = 6 + 3;
+  const std::vector<std::byte> sample = SampleState();
+  // The entry and the argument may be anything, so only the checksum objects.
+  for (std::size_t bits = 0; bits < std::size_t{64} * 64; ++bits) {
+    std::vector<std::byte> state = sample;
+    for (const std::size_t bit :
+         {64 * (kArgument - 1) + bits / 64, 64 * kArgument + bits % 64}) {
+      state[bit / 8] ^= static_cast<std::byte>(1 << bit % 8);
+    }
+    ASSERT_EQ(LoadError(state), StateError::kDamaged) << bits;
+  }
+}
+
 TEST_F(MachineTest, AFiberThatCannotGoOnIsExitedByTheHost) {
   EXPECT_EQ(machine_.ExitFiber(0, cpu_.registers).outcome, WEFT_SCE_BAD_CALL);
   cpu_.Initialize(kFiber, kContext, 0x1000);
@@ -117,7 +198,7 @@ TEST_F(MachineTest, ContinuesFromTheStoredSample) {
   // The guest's memory, as far as Weft looks at it.
   memory_.Set(kBase + 0x4000, 0x7149f2ca7149f2ca);
   memory_.Set(kBase + 0x6000, 0x7149f2ca7149f2ca);
-  memory_.Set(kBase + 0x4ff8, ~kFiber);
+  memory_.Set(kBase + 0x4ff0, ~kFiber);
 
   TestCpu cpu = NewCpu(machine_, memory_, 7);
   EXPECT_EQ(cpu.Call("sceFiberSwitch", {kBase + 0x400}), SCE_FIBER_ERROR_STATE);
@@ -151,6 +232,9 @@ TEST_F(MachineTest, NamesWhatIsWrongWithAStateAndChangesNothing) {
   EXPECT_EQ(LoadError(WithWord(sample, 0, 0)), StateError::kNotAState);
   EXPECT_EQ(LoadError(WithWord(sample, 1, 2)), StateError::kNewer);
   EXPECT_EQ(LoadError(WithWord(sample, 5, UINT64_MAX)), StateError::kTruncated);
+  // An age past the greatest.
+  EXPECT_EQ(LoadError(WithWord(sample, 6 + 1, 0x200100000001)),
+            StateError::kDamaged);
   // One address twice, and then two fibers running on thread 7.
   EXPECT_EQ(LoadError(WithWord(sample, 6 + 22, kFiber)), StateError::kDamaged);
   EXPECT_EQ(LoadError(WithWord(WithWord(sample, 6 + 1, 2), 6 + 21, 7)),

@@ -31,10 +31,16 @@ class FlatMemory {
     return !found.empty();
   }
   bool Write(std::uint64_t address, std::span<const std::byte> in) {
+    if (address < protected_page_ + 0x1000 &&
+        address + in.size() > protected_page_)
+      return false;
     const std::span<std::byte> found = At(address, in.size());
     std::ranges::copy(in.first(found.size()), found.begin());
     return !found.empty();
   }
+
+  // Makes one page read-only, in place of the last. 0 stands for none.
+  void Protect(std::uint64_t page) { protected_page_ = page; }
 
   std::uint64_t Get(std::uint64_t address) {
     return GetWord(At(address, 8), 0);
@@ -50,6 +56,7 @@ class FlatMemory {
   }
 
   std::vector<std::byte> bytes_;
+  std::uint64_t protected_page_ = 0;
 };
 
 struct TestCpu {

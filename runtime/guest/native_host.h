@@ -77,7 +77,8 @@ struct NativeHost {
 
   static Library& library() { return native_library; }
   static constexpr bool faulted() { return false; }
-  static void Probe(Address /*context*/, std::uint64_t /*size*/) {}
+  static void Probe(Address /*context*/, std::uint64_t /*size*/,
+                    std::uint64_t /*flags*/) {}
 
   WEFT_ALWAYS_INLINE static std::uint64_t Load(Address address) {
     return *ToPointer<const AnyWord>(address);

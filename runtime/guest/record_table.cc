@@ -62,8 +62,7 @@ RecordTable::Insertion RecordTable::Insert(Address address,
   Record* const record = Allocate();
   if (!record) return {nullptr, true};
   Redescribe(*record, description);
-  DetailsOf(*record).finalized_at.store(
-      clock_.load(kRelaxed) - kRememberedFinalized, kRelaxed);
+  SetAge(*record, kRememberedFinalized);
   record->address.store(address, kRelease);
   for (Position at = Search(address); !at.record; at = Search(address)) {
     record->next[at.bits % 2].store(at.head.get(), kRelease);

@@ -27,6 +27,9 @@ namespace weft::guest::internal {
 
 // How many of the latest finalized addresses are sure to be remembered.
 inline constexpr std::uint32_t kRememberedFinalized = 4096;
+// Past this age one may be forgotten. It is twice the promise, as a record's
+// age may date from an earlier life.
+inline constexpr std::uint32_t kOldestAge = 2 * kRememberedFinalized;
 
 class RecordTable {
  public:
@@ -81,6 +84,20 @@ class RecordTable {
     Publish(record, Resume::kFinalized);
   }
 
+  // The ticks since the clock last ticked for `record`.
+  WEFT_ALWAYS_INLINE std::uint32_t AgeOf(const Record& record) const {
+    const std::uint32_t then =
+        DetailsOf(record).finalized_at.load(std::memory_order_relaxed);
+    return clock_.load(std::memory_order_relaxed) - then;
+  }
+
+  // For a claimed record.
+  void SetAge(Record& record, std::uint32_t age) {
+    DetailsOf(record).finalized_at.store(
+        clock_.load(std::memory_order_relaxed) - age,
+        std::memory_order_relaxed);
+  }
+
   // Reads a record that the caller need not have claimed. Returns false if it
   // is no longer that of `address`.
   static bool Describe(const Record& record, Address address,
@@ -103,10 +120,8 @@ class RecordTable {
   }
 
   // Whether the fiber was finalized so long ago that nothing is promised of it.
-  // The limit is twice the promise, as its age may date from an earlier life.
   bool MayForget(const Record& record) const {
-    return StateOf(record) == Resume::kFinalized &&
-           AgeOf(record) > 2 * kRememberedFinalized;
+    return StateOf(record) == Resume::kFinalized && AgeOf(record) > kOldestAge;
   }
 
   // The fibers that are not finalized.
@@ -147,12 +162,6 @@ class RecordTable {
     // 2^64 over the golden ratio, which spreads evenly spaced addresses evenly.
     const std::uint64_t hash = address * std::uint64_t{0x9e3779b97f4a7c15};
     return buckets_[bits - kFirstBits][hash >> (64 - bits)];
-  }
-
-  WEFT_ALWAYS_INLINE std::uint32_t AgeOf(const Record& record) const {
-    const std::uint32_t then =
-        DetailsOf(record).finalized_at.load(std::memory_order_relaxed);
-    return clock_.load(std::memory_order_relaxed) - then;
   }
 
   Position Search(Address address) const;

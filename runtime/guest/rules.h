@@ -12,7 +12,8 @@
 //   CountEqual(address, most, word)       How many in a row equal `word`.
 //   LoadName(address)
 //   StoreInfo(address, description, margin)
-//   Probe(context, size)                  Faults if that memory is missing.
+//   Probe(context, size, flags)           Faults unless a fiber with these
+//                                         flags can be set up there.
 //   AdoptContext(context, size)           It is about to become a stack.
 //   DropFrames(record)                    A fiber's frames will never continue.
 //   faulted()                             Whether any access has failed.
@@ -96,6 +97,14 @@ WEFT_ALWAYS_INLINE std::uint64_t FlagsFor(const InitializeArguments& given,
   return (watched ? kWatched : 0) | (sets_fp_state ? kSetsFpState : 0);
 }
 
+// A probe may write back what it reads, which would race with a fiber that is
+// running on the context. So this must follow the claim, if there is a record.
+template <typename Host>
+WEFT_ALWAYS_INLINE bool CanPrepare(Host& host, const Description& fiber) {
+  if (fiber.context) host.Probe(fiber.context, fiber.context_size, fiber.flags);
+  return !host.faulted();
+}
+
 // Claims the record of `address` for a new fiber, making one if need be.
 template <typename Host>
 WEFT_ALWAYS_INLINE std::int32_t ClaimAfresh(Host& host, RecordTable& table,
@@ -106,13 +115,19 @@ WEFT_ALWAYS_INLINE std::int32_t ClaimAfresh(Host& host, RecordTable& table,
   for (;;) {
     record = table.Find(address);
     if (!record) [[unlikely]] {
+      if (!CanPrepare(host, description)) return kFaulted;
       // A copy, so that the usual path can keep the description in registers.
       const auto insertion = table.Insert(address, Description(description));
       if (insertion.out_of_memory) return SCE_FIBER_ERROR_AGAIN;
       record = insertion.record;
       if (record) return SCE_OK;
-    } else if (Claim<IsNotRunning>(*record, address) != Resume::kRunning) {
+    } else if (const Resume old = Claim<IsNotRunning>(*record, address);
+               old != Resume::kRunning) {
       AnnotateClaim(*record);
+      if (!CanPrepare(host, description)) {
+        Publish(*record, old);
+        return kFaulted;
+      }
       host.DropFrames(*record);
       Redescribe(*record, description);
       return SCE_OK;
@@ -132,7 +147,6 @@ WEFT_ALWAYS_INLINE std::int32_t Initialize(Host& host,
                                    given.context_size,
                                    FlagsFor(given, host.library()),
                                    host.LoadName(given.name)};
-  if (given.context) host.Probe(given.context, given.context_size);
   if (host.faulted()) return kFaulted;
   Record* record = nullptr;
   if (const auto error = ClaimAfresh(host, host.library().fibers, given.fiber,

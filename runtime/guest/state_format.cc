@@ -1,7 +1,6 @@
 #include "runtime/guest/state_format.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -37,11 +36,12 @@ enum : std::size_t {
 };
 
 // A fiber's second word has its state in the low byte, as an index into this,
-// and then its flags.
+// then its flags, and its age in the upper half.
 constexpr Resume kStates[] = {Resume::kFresh, Resume::kSuspended,
                               Resume::kRunning, Resume::kExited,
                               Resume::kFinalized};
 constexpr unsigned kFlagsShift = 8;
+constexpr unsigned kAgeShift = 32;
 constexpr std::uint64_t kOverflowReported = 4;
 
 std::size_t FiberBytes(StateKind kind) {
@@ -59,11 +59,16 @@ StateKind KindOf(std::span<const std::byte> bytes) {
   return static_cast<StateKind>(WordAt(bytes, kKindWord));
 }
 
-// Each step can be undone, so a change to any one word changes the result.
+// Each step can be undone, so a change to any one word changes the result. The
+// mixing is SplitMix64's, which spreads each bit over the whole sum, so that a
+// flipped bit in the next word does not cancel it.
 std::uint64_t Checksum(std::span<const std::byte> bytes) {
   std::uint64_t sum = 0;
   for (std::size_t i = 0; i < bytes.size() / kWordBytes - 1; ++i) {
-    sum = (std::rotl(sum, 29) ^ WordAt(bytes, i)) * 0x9e3779b97f4a7c15;
+    sum ^= WordAt(bytes, i);
+    sum = (sum ^ sum >> 30) * 0xbf58476d1ce4e5b9;
+    sum = (sum ^ sum >> 27) * 0x94d049bb133111eb;
+    sum ^= sum >> 31;
   }
   return sum;
 }
@@ -112,8 +117,9 @@ bool HasStarted(Resume state) {
   return IsSuspended(state) || state == Resume::kRunning;
 }
 
-StateError WriteFiber(const Record& record, Address address, StateKind kind,
-                      SaveContinuation save, std::byte* at) {
+StateError WriteFiber(const RecordTable& table, const Record& record,
+                      Address address, StateKind kind, SaveContinuation save,
+                      std::byte* at) {
   const Resume state = StateOf(record);
   SavedFiber fiber = {};
   fiber.address = address;
@@ -127,10 +133,11 @@ StateError WriteFiber(const Record& record, Address address, StateKind kind,
     if (record.context) fiber.stamp = record.stamp;
     if (record.overflow_reported) flags |= kOverflowReported;
   }
+  const std::uint64_t age = std::min(table.AgeOf(record), kOldestAge);
   std::uint64_t status =
       (std::ranges::find(kStates, std::min(state, Resume::kSuspended)) -
        kStates) |
-      flags << kFlagsShift;
+      flags << kFlagsShift | age << kAgeShift;
   Transcribe(Writer{at}, kind, fiber, status);
   return kNoError;
 }
@@ -144,8 +151,10 @@ bool ReadFiber(std::span<const std::byte> bytes, std::size_t index,
       Reader{&bytes[kWordBytes * kHeaderWords + index * FiberBytes(kind)]},
       kind, fiber, status);
   const std::uint64_t state = status % (1 << kFlagsShift);
-  const std::uint64_t flags = status >> kFlagsShift;
-  if (state >= std::size(kStates) || flags > (kAllFlags | kOverflowReported)) {
+  const std::uint64_t flags = static_cast<std::uint32_t>(status) >> kFlagsShift;
+  fiber.age = static_cast<std::uint32_t>(status >> kAgeShift);
+  if (state >= std::size(kStates) || flags > (kAllFlags | kOverflowReported) ||
+      fiber.age > kOldestAge) {
     return false;
   }
   fiber.state = kStates[state];
@@ -240,8 +249,8 @@ StateError WriteState(const Library& library, Origin origin,
   writer.Word(library.size_check ? 1 : 0);
   writer.Word(count);
   for (const auto& [address, record] : std::span(entries.get(), count)) {
-    const StateError error =
-        WriteFiber(*record, address, origin.kind, save, writer.at);
+    const StateError error = WriteFiber(library.fibers, *record, address,
+                                        origin.kind, save, writer.at);
     if (error != kNoError) return error;
     writer.at += fiber_bytes;
   }
@@ -297,11 +306,8 @@ Record* LoadFiber(Library& library, const SavedFiber& fiber, Resume frame) {
   record->stamp = fiber.stamp;
   record->out = fiber.continuation.out;
   record->overflow_reported = fiber.overflow_reported;
-  if (fiber.state == Resume::kFinalized) {
-    library.fibers.Finalize(*record);
-  } else {
-    Publish(*record, IsSuspended(fiber.state) ? frame : fiber.state);
-  }
+  library.fibers.SetAge(*record, fiber.age);
+  Publish(*record, IsSuspended(fiber.state) ? frame : fiber.state);
   return record;
 }
 

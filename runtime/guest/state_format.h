@@ -41,6 +41,7 @@ struct SavedFiber {
   Address address;
   Resume state;  // kSuspended stands for any frame.
   bool overflow_reported;
+  std::uint32_t age;  // As RecordTable::AgeOf.
   Description description;
   Address stamp;
   Continuation continuation;

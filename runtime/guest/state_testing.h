@@ -4,7 +4,6 @@
 #ifndef WEFT_RUNTIME_GUEST_STATE_TESTING_H_
 #define WEFT_RUNTIME_GUEST_STATE_TESTING_H_
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -36,7 +35,10 @@ inline void FixChecksum(std::span<std::byte> state) {
   const std::size_t last = state.size() / 8 - 1;
   std::uint64_t sum = 0;
   for (std::size_t i = 0; i < last; ++i) {
-    sum = (std::rotl(sum, 29) ^ GetWord(state, i)) * 0x9e3779b97f4a7c15;
+    sum ^= GetWord(state, i);
+    sum = (sum ^ sum >> 30) * 0xbf58476d1ce4e5b9;
+    sum = (sum ^ sum >> 27) * 0x94d049bb133111eb;
+    sum ^= sum >> 31;
   }
   SetWord(state, last, sum);
 }

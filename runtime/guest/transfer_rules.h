@@ -88,7 +88,8 @@ WEFT_ALWAYS_INLINE std::int32_t BeginTransfer(Host& host, Caller caller,
     status = kOverflowed;
   }
   if (status == SCE_OK && given.context) {
-    host.Probe(given.context, given.context_size);
+    host.Probe(given.context, given.context_size,
+               SlotOf(*target.record).flags());
   }
   if (host.faulted()) status = kFaulted;
   if (status != SCE_OK) [[unlikely]] {
