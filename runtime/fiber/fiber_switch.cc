@@ -35,8 +35,11 @@ namespace {
 }
 
 FiberRecord* EnclosingFiber() {
-  RequireCallerOnRunningFiber();
   FiberRecord* fiber = RunningSlot();
+  if (fiber && (fiber->kind == FiberKind::kCoroutine ||
+                !CallerRunsOn(StackOf(*fiber)))) {
+    RequireCallerOnRunningFiber();
+  }
   while (fiber && fiber->kind == FiberKind::kCoroutine) fiber = fiber->parent;
   return fiber && fiber->kind != FiberKind::kThread ? fiber : nullptr;
 }
