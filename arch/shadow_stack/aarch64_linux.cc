@@ -37,7 +37,7 @@ ShadowStack AddShadowStack(void* frame, std::size_t stack_bytes) noexcept {
   if (address == -1) return {};
   auto* base = reinterpret_cast<std::byte*>(address);
   auto& primed = *static_cast<internal::Frame*>(frame);
-  primed.control |= std::uint64_t{1} << WEFT_CONTROL_GCS_BIT;
+  primed.gcs_flag = std::uint32_t{1} << (WEFT_CONTROL_GCS_BIT - 32);
   primed.gcs = base + size - 16;  // The cap, below the marker.
   return {base, size};
 }

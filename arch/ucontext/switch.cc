@@ -12,7 +12,6 @@
 #include <ucontext.h>
 
 #include <atomic>
-#include <cfenv>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
@@ -66,7 +65,7 @@ Transfer Arrive(const Frame& frame) {
         .store(frame.transfer.from, std::memory_order_release);
   }
   // Whether swapcontext carries this differs from one CPU to the next.
-  std::fesetenv(frame.fp.is_default ? FE_DFL_ENV : &frame.fp.environment);
+  SetFpControl(frame.fp);
   return frame.transfer;
 }
 
@@ -125,6 +124,10 @@ void* NewFrame(const StackExtent& stack, Entry entry, void* argument,
               static_cast<unsigned>(address >> 32),
               static_cast<unsigned>(address));
   return frame;
+}
+
+FpControl& SavedFpControl(void* frame) noexcept {
+  return static_cast<Frame*>(frame)->fp;
 }
 
 ResumePoint PointOf(const void* frame) noexcept {

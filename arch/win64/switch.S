@@ -224,6 +224,7 @@ ENTRY weft_arch_store_fp
 
 ENTRY weft_arch_load_fp
   ldmxcsr (%rcx)
+  fnclex
   fldcw 4(%rcx)
   ret
 

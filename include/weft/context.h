@@ -68,7 +68,7 @@ class BasicContext {
         internal::RecordOf(stack), sizeof(Stored), alignof(Stored));
     const arch::StackExtent below =
         internal::MakeRoomForObject(record, sizeof(Stored), alignof(Stored));
-    frame_ = internal::PrimeContext(
+    frame_ = internal::PrimeContext<kFp>(
         record, below, Start<Stored>,
         ::new (static_cast<void*>(below.top)) Stored(std::forward<Body>(body)),
         std::is_trivially_destructible_v<Stored> ? nullptr : Destroy<Stored>);

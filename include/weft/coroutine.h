@@ -55,9 +55,10 @@ class Source : public internal::PullRange<Source<T>, T> {
 // `sink(value)` runs the body until it asks for the value after that, and is
 // false if the body had ended without taking it. Values travel as with Yielder.
 template <typename T>
-class Sink : public internal::CoroutineBase<Sink<T>, Source<T>&>,
-             public internal::ValueWriter<Sink<T>, T> {
-  using Base = internal::CoroutineBase<Sink, weft::Source<T>&>;
+class Sink
+    : public internal::CoroutineBase<Sink<T>, arch::Fp::kKept, Source<T>&>,
+      public internal::ValueWriter<Sink<T>, T> {
+  using Base = internal::CoroutineBase<Sink, arch::Fp::kKept, weft::Source<T>&>;
 
  public:
   using Source = weft::Source<T>;
@@ -139,11 +140,11 @@ class Exchanger {
 // next input. Both types are moved; use pointers for references.
 template <std::move_constructible In, std::move_constructible Out>
 class Coroutine
-    : public internal::CoroutineBase<Coroutine<In, Out>,
+    : public internal::CoroutineBase<Coroutine<In, Out>, arch::Fp::kKept,
                                      internal::Exchanger<In, Out>&, In> {
   static_assert(std::is_object_v<In> && std::is_object_v<Out>);
-  using Base =
-      internal::CoroutineBase<Coroutine, internal::Exchanger<In, Out>&, In>;
+  using Base = internal::CoroutineBase<Coroutine, arch::Fp::kKept,
+                                       internal::Exchanger<In, Out>&, In>;
 
  public:
   using Yielder = internal::Exchanger<In, Out>;

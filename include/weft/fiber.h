@@ -3,9 +3,8 @@
 //   weft::Fiber f([] { weft::this_fiber::Suspend(); }, {.name = "loader"});
 //   while (!f.done()) f.Resume();
 //
-// Any thread may resume a fiber, one at a time. Floating-point control and
-// exception state belong to the fiber. Misuse stops the process with a message
-// that names the fiber.
+// Any thread may resume a fiber, one at a time. Exception state belongs to the
+// fiber. Misuse stops the process with a message that names the fiber.
 
 #ifndef WEFT_FIBER_H_
 #define WEFT_FIBER_H_
@@ -19,6 +18,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/arch/arch.h"
 #include "weft/internal/fiber_life.h"    // IWYU pragma: export
 #include "weft/internal/fiber_record.h"  // IWYU pragma: export
 #include "weft/internal/fiber_switch.h"
@@ -45,25 +45,26 @@ inline const bool kMeasuresStacks = (SetStackMeasuring(true), true);
 template <typename Function>
 concept FiberBody = std::invocable<std::decay_t<Function>&>;
 
-class Fiber {
+// Use it as Fiber or SharedFpFiber, below.
+template <arch::Fp kFp>
+class BasicFiber {
  public:
   using Options = FiberOptions;
   using State = FiberState;
 
   // No fiber. It counts as done.
-  Fiber() = default;
+  BasicFiber() = default;
 
-  // A fiber that runs `body` when first resumed, under the floating-point
-  // control of its creator. Throws std::system_error.
+  // A fiber that runs `body` when first resumed. Throws std::system_error.
   template <FiberBody Function>
-  explicit Fiber(Function&& body, const Options& options = {})
-      : fiber_(internal::MakeFiber<Body<Function>>(internal::FiberKind::kPlain,
-                                                   std::forward<Function>(body),
-                                                   options)) {}
+  explicit BasicFiber(Function&& body, const Options& options = {})
+      : fiber_(internal::MakeFiber<Body<Function>, kFp>(
+            internal::FiberKind::kPlain, std::forward<Function>(body),
+            options)) {}
 
   // The same on a stack that stays the caller's and must outlive the fiber.
   template <FiberBody Function>
-  Fiber(Stack& stack, Function&& body, std::string_view name = {}) {
+  BasicFiber(Stack& stack, Function&& body, std::string_view name = {}) {
     std::error_code error;
     *this = TryCreate(stack, std::forward<Function>(body), name, error);
     if (error) internal::RaiseAbout(name, error);
@@ -71,39 +72,39 @@ class Fiber {
 
   // The same on a stack that the fiber takes over.
   template <FiberBody Function>
-  Fiber(Stack&& stack, Function&& body, std::string_view name = {})
-      : Fiber(stack, std::forward<Function>(body), name) {
+  BasicFiber(Stack&& stack, Function&& body, std::string_view name = {})
+      : BasicFiber(stack, std::forward<Function>(body), name) {
     internal::TakeRecord(std::move(stack));
     fiber_->owns_stack = true;
   }
 
   // As the constructors, but a failure sets `error` and gives no fiber.
   template <FiberBody Function>
-  static Fiber TryCreate(Function&& body, const Options& options,
-                         std::error_code& error) {
+  static BasicFiber TryCreate(Function&& body, const Options& options,
+                              std::error_code& error) {
     error.clear();
-    return Fiber(internal::TryMakeFiber<Body<Function>>(
+    return BasicFiber(internal::TryMakeFiber<Body<Function>, kFp>(
         internal::FiberKind::kPlain, std::forward<Function>(body), options,
         error));
   }
   template <FiberBody Function>
-  static Fiber TryCreate(Stack& stack, Function&& body, std::string_view name,
-                         std::error_code& error) {
+  static BasicFiber TryCreate(Stack& stack, Function&& body,
+                              std::string_view name, std::error_code& error) {
     if (!stack) internal::Die("an empty Stack cannot be run on");
     error.clear();
-    return Fiber(internal::TryMakeFiber<Body<Function>>(
+    return BasicFiber(internal::TryMakeFiber<Body<Function>, kFp>(
         internal::FiberKind::kPlain, std::forward<Function>(body),
         {.name = name}, error, internal::RecordOf(stack)));
   }
 
   // Destroying a suspended fiber, or assigning to one, unwinds it: each of its
   // suspensions throws FiberUnwind until the body has ended.
-  Fiber(Fiber&&) noexcept = default;
-  Fiber& operator=(Fiber&&) noexcept = default;
+  BasicFiber(BasicFiber&&) noexcept = default;
+  BasicFiber& operator=(BasicFiber&&) noexcept = default;
 
   // Runs the fiber until it suspends or ends. Rethrows what leaves the body.
   WEFT_ALWAYS_INLINE void Resume() {
-    internal::Resume(internal::Require(fiber_), nullptr);
+    internal::Resume<kFp>(internal::Require(fiber_), nullptr);
   }
 
   // Ends the fiber as destruction does, and gives it a new body on the same
@@ -113,9 +114,9 @@ class Fiber {
     internal::FiberRecord& fiber = internal::Require(fiber_);
     if (!done() && !internal::EndFiber(fiber)) return;
     internal::ErrorSlot error;
-    if (!internal::SetBody<Body<Function>>(fiber, arch::CallersFpControl(),
-                                           *error,
-                                           std::forward<Function>(body))) {
+    if (!internal::SetBody<Body<Function>, kFp>(
+            fiber, internal::StartingFpControl<kFp>(), *error,
+            std::forward<Function>(body))) {
       internal::RaiseAbout(name(), *error);
     }
   }
@@ -161,40 +162,34 @@ class Fiber {
   template <typename Function>
   using Body = Stored<std::decay_t<Function>>;
 
-  explicit Fiber(internal::FiberPtr fiber) noexcept
+  explicit BasicFiber(internal::FiberPtr fiber) noexcept
       : fiber_(std::move(fiber)) {}
 
   internal::FiberPtr fiber_;
 };
 
+// Each fiber has its own rounding mode and other floating-point control,
+// starting with that of its creator.
+using Fiber = BasicFiber<arch::Fp::kKept>;
+
+// Faster, but a change of floating-point control stays with the thread.
+using SharedFpFiber = BasicFiber<arch::Fp::kShared>;
+
 // What unwinds a fiber that is being destroyed. It is no std::exception.
 struct WEFT_API FiberUnwind{};
-
-namespace internal {
-WEFT_ALWAYS_INLINE FiberRecord& ThisFiber(FiberRecord* fiber) noexcept {
-  if (fiber && fiber->kind == FiberKind::kPlain &&
-      CallerRunsOn(StackOf(*fiber))) [[likely]] {
-    return *fiber;
-  }
-  return SuspendableFiber();
-}
-}  // namespace internal
 
 // These mean the innermost Fiber around the caller, looking past generators.
 namespace this_fiber {
 
 // Returns to the resumer, from any depth of calls.
 WEFT_ALWAYS_INLINE void Suspend() {
-  internal::FiberRecord*& running = internal::RunningSlot();
-  internal::Suspend(running, internal::ThisFiber(running), nullptr);
+  internal::UnwindIfAsked(internal::SwitchOutOfThisFiber());
 }
 
 // As Suspend, but gives false instead of unwinding when the fiber is being
 // destroyed. For destructors, noexcept functions and -fno-exceptions.
 [[nodiscard]] WEFT_ALWAYS_INLINE bool TrySuspend() noexcept {
-  internal::FiberRecord*& running = internal::RunningSlot();
-  return !internal::IsErrorWord(
-      internal::SwitchOutOf(running, internal::ThisFiber(running), nullptr));
+  return !internal::IsErrorWord(internal::SwitchOutOfThisFiber());
 }
 
 // Whether there is such a fiber, or a scheduler's task.

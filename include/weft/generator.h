@@ -12,6 +12,7 @@
 
 #include <functional>
 
+#include "weft/arch/arch.h"
 #include "weft/fiber.h"
 #include "weft/internal/coroutine_base.h"
 #include "weft/internal/pull_range.h"
@@ -20,8 +21,8 @@ namespace weft {
 
 // The `yield` of a Generator<T>. An rvalue, or anything when T is a reference,
 // reaches the consumer in place; an lvalue is otherwise copied.
-template <typename T>
-class Yielder : public internal::ValueWriter<Yielder<T>, T> {
+template <typename T, arch::Fp kFp = arch::Fp::kKept>
+class Yielder : public internal::ValueWriter<Yielder<T, kFp>, T> {
  public:
   explicit Yielder(internal::FiberRecord& fiber) noexcept : fiber_(fiber) {}
   Yielder(const Yielder&) = delete;
@@ -30,7 +31,7 @@ class Yielder : public internal::ValueWriter<Yielder<T>, T> {
  private:
   friend internal::ValueWriter<Yielder, T>;
   WEFT_ALWAYS_INLINE void Pass(void* value) {
-    internal::SuspendCoroutine(fiber_, value);
+    internal::SuspendCoroutine<kFp>(fiber_, value);
   }
 
   internal::FiberRecord& fiber_;
@@ -38,13 +39,14 @@ class Yielder : public internal::ValueWriter<Yielder<T>, T> {
 
 // An input range, with begin(), end() and Next(). Moving it invalidates its
 // iterators. Its constructors, TryCreate() and done() are CoroutineBase's.
-template <typename T>
-class Generator : public internal::CoroutineBase<Generator<T>, Yielder<T>&>,
-                  public internal::PullRange<Generator<T>, T> {
-  using Base = internal::CoroutineBase<Generator, weft::Yielder<T>&>;
+template <typename T, arch::Fp kFp = arch::Fp::kKept>
+class Generator
+    : public internal::CoroutineBase<Generator<T, kFp>, kFp, Yielder<T, kFp>&>,
+      public internal::PullRange<Generator<T, kFp>, T> {
+  using Base = internal::CoroutineBase<Generator, kFp, weft::Yielder<T, kFp>&>;
 
  public:
-  using Yielder = weft::Yielder<T>;
+  using Yielder = weft::Yielder<T, kFp>;
   using Base::Base;
 
  private:
@@ -60,9 +62,13 @@ class Generator : public internal::CoroutineBase<Generator<T>, Yielder<T>&>,
     if (this->done()) [[unlikely]] {
       return nullptr;
     }
-    return internal::Resume(*this->fiber_, nullptr);
+    return internal::Resume<kFp>(*this->fiber_, nullptr);
   }
 };
+
+// Faster, but a change of floating-point control stays with the thread.
+template <typename T>
+using SharedFpGenerator = Generator<T, arch::Fp::kShared>;
 
 }  // namespace weft
 

@@ -74,11 +74,12 @@ arch::Transfer SlowSwitch(void** old_sp, void* new_sp, void* data,
   arch::Transfer transfer;
   if (IsAnnotated(thread)) {
     transfer = AnnotatedSwitch(old_sp, new_sp, data, fp);
-  } else if (fp == arch::Fp::kShared) {
-    transfer = arch::Switch<arch::Fp::kShared>(new_sp, data);
   } else {
-    transfer = weft_arch_switch(old_sp ? old_sp : &thread.discarded_frame,
-                                new_sp, data);
+    if (!old_sp) old_sp = &thread.discarded_frame;
+    transfer =
+        fp == arch::Fp::kShared
+            ? arch::SwitchAndPublish<arch::Fp::kShared>(old_sp, new_sp, data)
+            : weft_arch_switch(old_sp, new_sp, data);
   }
   ExchangeExceptionState(PreparedThread(), mine);
   return transfer;

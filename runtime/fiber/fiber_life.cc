@@ -8,6 +8,7 @@
 #include "runtime/base/process.h"
 #include "runtime/fiber/other_copies.h"
 #include "runtime/stack/pages.h"
+#include "weft/arch/arch.h"
 #include "weft/internal/context_record.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
@@ -67,7 +68,12 @@ bool EndFiber(FiberRecord& fiber) noexcept {
                "is being destroyed, but keeps suspending: it swallows "
                "FiberUnwind, or waits in a destructor");
     }
-    SwitchInto(fiber, reinterpret_cast<void*>(kErrorWord));
+    auto* const request = reinterpret_cast<void*>(kErrorWord);
+    if (fiber.fp == arch::Fp::kShared) {
+      SwitchInto<arch::Fp::kShared>(fiber, request);
+    } else {
+      SwitchInto<arch::Fp::kKept>(fiber, request);
+    }
   }
   fiber.exception = nullptr;
   return true;

@@ -16,11 +16,13 @@
 #include "runtime/fiber/debug_layout.h"
 #include "runtime/fiber/fiber_hibernation.h"
 #include "runtime/fiber/other_copies.h"
+#include "weft/arch/arch.h"
 #include "weft/fiber.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/stack_record.h"
+#include "weft/internal/switch.h"
 
 namespace weft::internal {
 namespace {
@@ -30,8 +32,7 @@ namespace {
   FiberRecord& fiber = Running();
   MarkDone(fiber, fiber.destroy_body);
   void* resumer = ExitForGood(fiber);
-  Leave<arch::Fp::kKept>(Thread(), resumer,
-                         reinterpret_cast<void*>(kErrorWord));
+  SlowLeave(resumer, reinterpret_cast<void*>(kErrorWord), fiber.fp);
 }
 
 FiberRecord* EnclosingFiber() {
@@ -92,7 +93,7 @@ void Unwind() {
     return;
   }
 #ifdef __cpp_exceptions
-  if (fiber.can_unwind) throw FiberUnwind();
+  if (fiber.progress == Progress::kStarted) throw FiberUnwind();
 #endif
   Abandon();
 }
@@ -123,6 +124,26 @@ void RequireOuterAttachment(const FiberRecord& fiber) noexcept {
                       .Text(attachment->what)
                       .Text(" that it runs")
                       .view());
+}
+
+// The outermost nested fiber that keeps its own control saved the shared one in
+// its resumer's frame. That goes out to the thread, and the thread's comes back
+// in, as if the nested fibers had each suspended and been resumed in turn.
+void* SwitchOutOfSharing(FiberRecord& fiber, void* word) noexcept {
+  FiberRecord*& running = RunningSlot();
+  const FiberRecord* keeper = nullptr;
+  for (const auto* inner = running; inner != &fiber; inner = inner->parent) {
+    if (inner->fp == arch::Fp::kKept) keeper = inner;
+  }
+  if (!keeper) return SwitchOutOf<arch::Fp::kShared>(running, fiber, word);
+
+  const arch::FpControl own = arch::CurrentFpControl();
+  arch::FpControl& shared = arch::FpControlOf(keeper->resumer.frame);
+  arch::SetFpControl(shared);
+  word = SwitchOutOf<arch::Fp::kShared>(running, fiber, word);
+  shared = arch::CurrentFpControl();
+  arch::SetFpControl(own);
+  return word;
 }
 
 void RequireAroundCaller(FiberRecord& fiber) noexcept {

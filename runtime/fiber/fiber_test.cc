@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "weft/generator.h"
 #include "weft/stack.h"
 
 namespace weft {
@@ -166,6 +167,74 @@ TEST(Fiber, StartsWithItsCreatorsRoundingModeAndKeepsItsOwn) {
   run(fiber);
   EXPECT_EQ(seen, (std::vector{FE_DOWNWARD, FE_TOWARDZERO, FE_UPWARD,
                                FE_TOWARDZERO}));
+}
+
+TEST(SharedFpFiber, LeavesTheRoundingModeToTheThread) {
+  std::fesetround(FE_DOWNWARD);
+  SharedFpFiber fiber([] {
+    EXPECT_EQ(std::fegetround(), FE_UPWARD);
+    std::fesetround(FE_TOWARDZERO);
+    this_fiber::Suspend();
+    EXPECT_EQ(std::fegetround(), FE_DOWNWARD);
+    std::fesetround(FE_TONEAREST);
+  });
+  std::fesetround(FE_UPWARD);
+  fiber.Resume();
+  EXPECT_EQ(std::fegetround(), FE_TOWARDZERO);
+  std::fesetround(FE_DOWNWARD);
+  fiber.Resume();
+  EXPECT_TRUE(fiber.done());
+  EXPECT_EQ(std::fegetround(), FE_TONEAREST);
+}
+
+TEST(SharedFpFiber, IsDestroyedUnderTheThreadsRoundingMode) {
+  {
+    std::fesetround(FE_UPWARD);
+    SharedFpGenerator<int> endless([](auto& yield) {
+      for (;;) yield(std::fegetround());
+    });
+    EXPECT_EQ(*endless.Next(), FE_UPWARD);
+    std::fesetround(FE_DOWNWARD);
+    EXPECT_EQ(*endless.Next(), FE_DOWNWARD);
+    std::fesetround(FE_TOWARDZERO);
+  }
+  EXPECT_EQ(std::fegetround(), FE_TOWARDZERO);
+  std::fesetround(FE_TONEAREST);
+}
+
+TEST(SharedFpFiber, SuspendsFromAGeneratorThatKeepsItsOwnRoundingMode) {
+  SharedFpFiber fiber([] {
+    std::fesetround(FE_UPWARD);
+    Generator<int> generator([](auto& yield) {
+      std::fesetround(FE_TOWARDZERO);
+      this_fiber::Suspend();
+      yield(std::fegetround());
+    });
+    EXPECT_EQ(*generator.Next(), FE_TOWARDZERO);
+    EXPECT_EQ(std::fegetround(), FE_DOWNWARD);
+  });
+  fiber.Resume();
+  EXPECT_EQ(std::fegetround(), FE_UPWARD);
+  std::fesetround(FE_DOWNWARD);
+  fiber.Resume();
+  EXPECT_TRUE(fiber.done());
+  std::fesetround(FE_TONEAREST);
+}
+
+TEST(SharedFpGenerator, SharesTheRoundingModeOfTheFiberThatPullsIt) {
+  Fiber fiber([] {
+    SharedFpGenerator<int> generator([](auto& yield) {
+      std::fesetround(FE_UPWARD);
+      this_fiber::Suspend();
+      yield(std::fegetround());
+    });
+    EXPECT_EQ(*generator.Next(), FE_UPWARD);
+    EXPECT_EQ(std::fegetround(), FE_UPWARD);
+  });
+  while (!fiber.done()) {
+    fiber.Resume();
+    EXPECT_EQ(std::fegetround(), FE_TONEAREST);
+  }
 }
 #endif
 

@@ -72,9 +72,9 @@ namespace weft::arch {
 template <Fp kFp>
 Transfer Switch(void* new_sp, void* data) noexcept;
 
-// The inline switch with the effect of weft_arch_switch.
-inline Transfer SwitchAndPublish(void** old_sp, void* new_sp,
-                                 void* data) noexcept;
+// The inline switch that publishes the caller's frame as weft_arch_switch does.
+template <Fp kFp>
+Transfer SwitchAndPublish(void** old_sp, void* new_sp, void* data) noexcept;
 
 // Resumes `new_sp` and saves nothing: the caller is over.
 template <Fp kFp>
@@ -115,8 +115,15 @@ WEFT_ALWAYS_INLINE std::uintptr_t StackPointer() noexcept {
 
 inline FpControl CurrentFpControl() noexcept;
 
-// Puts kDefaultFpControl in force, as starting a context under it would.
-inline void ResetFpControl() noexcept;
+// Puts `fp` in force, as starting a context under it would.
+inline void SetFpControl(const FpControl& fp) noexcept;
+
+WEFT_ALWAYS_INLINE void ResetFpControl() noexcept {
+  SetFpControl(kDefaultFpControl);
+}
+
+// The floating-point control that a frame of mode Fp::kKept will resume with.
+inline FpControl& FpControlOf(void* frame) noexcept;
 
 // The registers with which `frame` unwinds, with pc inside its switch.
 inline ResumePoint Inspect(const void* frame) noexcept;

@@ -67,10 +67,11 @@ WEFT_ALWAYS_INLINE Transfer Switch(void* new_sp, void* data) noexcept {
   return internal::InlineSwitch<kFp, false>(nullptr, new_sp, data);
 }
 
+template <Fp kFp = Fp::kKept>
 WEFT_ALWAYS_INLINE Transfer SwitchAndPublish(void** old_sp, void* new_sp,
                                              void* data) noexcept {
   internal::RequireUnwindRows();
-  return internal::InlineSwitch<Fp::kKept, true>(old_sp, new_sp, data);
+  return internal::InlineSwitch<kFp, true>(old_sp, new_sp, data);
 }
 
 }  // namespace weft::arch

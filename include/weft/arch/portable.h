@@ -32,9 +32,9 @@ Transfer Switch(void* new_sp, void* data) noexcept {
   return internal::Suspend(nullptr, new_sp, data, kFp);
 }
 
-inline Transfer SwitchAndPublish(void** old_sp, void* new_sp,
-                                 void* data) noexcept {
-  return internal::Suspend(old_sp, new_sp, data, Fp::kKept);
+template <Fp kFp = Fp::kKept>
+Transfer SwitchAndPublish(void** old_sp, void* new_sp, void* data) noexcept {
+  return internal::Suspend(old_sp, new_sp, data, kFp);
 }
 
 template <Fp kFp>

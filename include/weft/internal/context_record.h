@@ -73,13 +73,14 @@ WEFT_ALWAYS_INLINE StackRecord& PrepareStack(
 
 // Primes `below`, a part of the prepared `stack`, and gives the frame. The
 // argument of `entry` is the ContextRecord.
+template <arch::Fp kFp = arch::Fp::kKept>
 WEFT_ALWAYS_INLINE void* PrimeContext(
     StackRecord& stack, const arch::StackExtent& below, arch::Entry entry,
     void* body, void (*destroy)(void*) noexcept) noexcept {
   auto* context =
       ::new (stack.client_data) ContextRecord{body, destroy, nullptr};
   const Primed primed = Prime(Thread(), below, entry, context,
-                              arch::CallersFpControl(), nullptr, stack.top);
+                              StartingFpControl<kFp>(), nullptr, stack.top);
   context->annotation = primed.annotation;
   stack.client = &kContextClient;
   return primed.frame;

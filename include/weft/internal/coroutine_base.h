@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/arch/arch.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 
@@ -15,7 +16,7 @@ namespace weft::internal {
 
 // The fiber runs `Derived::Run(body, fiber, first_word)`, which calls the body
 // with `Arguments`.
-template <typename Derived, typename... Arguments>
+template <typename Derived, arch::Fp kFp, typename... Arguments>
 class CoroutineBase {
  public:
   // No fiber. It counts as done.
@@ -25,7 +26,7 @@ class CoroutineBase {
   template <typename Function>
     requires std::invocable<std::decay_t<Function>&, Arguments...>
   explicit CoroutineBase(Function&& body, const FiberOptions& options = {})
-      : fiber_(MakeFiber<Body<std::decay_t<Function>>>(
+      : fiber_(MakeFiber<Body<std::decay_t<Function>>, kFp>(
             FiberKind::kCoroutine, std::forward<Function>(body), options)) {}
 
   // As the constructor, but a failure sets `error` and gives one that is done.
@@ -34,7 +35,7 @@ class CoroutineBase {
                            std::error_code& error) {
     error.clear();
     Derived made;
-    made.fiber_ = TryMakeFiber<Body<std::decay_t<Function>>>(
+    made.fiber_ = TryMakeFiber<Body<std::decay_t<Function>>, kFp>(
         FiberKind::kCoroutine, std::forward<Function>(body), options, error);
     return made;
   }

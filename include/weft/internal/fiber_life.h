@@ -43,7 +43,7 @@ WEFT_ALWAYS_INLINE FiberRecord* ConstructFiber(
   fiber->annotation = nullptr;
   fiber->kind = kind;
   fiber->progress = Progress::kDone;
-  fiber->can_unwind = false;
+  fiber->fp = arch::Fp::kKept;
   fiber->owns_stack = owns_stack;
   stack.client = &kFiberClient;
   return name.empty() ? fiber : NameFiber(*fiber, name, error);
@@ -133,31 +133,31 @@ void DestroyBody(StackRecord& stack) noexcept {
 
 // Opaque, or GCC calls a clone of it. That call would never return, and leave
 // the return predictor out of step.
-template <typename Body>
+template <typename Body, arch::Fp kFp>
 WEFT_OPAQUE void StartFiber(void* word, void* /*from*/,
                             void* argument) noexcept {
   auto& fiber = *static_cast<FiberRecord*>(argument);
+#ifdef __cpp_exceptions
   fiber.progress = Progress::kStarted;
+#else
+  fiber.progress = Progress::kStartedWithoutExceptions;
+#endif
   bool failed = false;
   if (!IsErrorWord(word)) [[likely]] {
     Body& body = *std::launder(BodyOn<Body>(StackOf(fiber)));
-#ifdef __cpp_exceptions
-    fiber.can_unwind = true;
-#else
-    fiber.can_unwind = false;
-#endif
     failed = !CallCatching([&]() WEFT_INLINE_LAMBDA { body(fiber, word); },
                            [&] { KeepException(fiber); });
   }
   MarkDone(fiber, [](StackRecord& stack) { DestroyBody<Body>(stack); });
   void* resumer = ExitForGood(fiber);
-  LeaveEntry<arch::Fp::kKept>(Thread(), StackOf(fiber), resumer,
-                              reinterpret_cast<void*>(failed ? kErrorWord : 0));
+  LeaveEntry<kFp>(Thread(), StackOf(fiber), resumer,
+                  reinterpret_cast<void*>(failed ? kErrorWord : 0));
 }
 
 // Gives a fiber that is done the body Body{arguments...}. If it does not fit,
 // sets `error` and leaves the fiber done.
-template <typename Body, typename FpChoice, typename... Arguments>
+template <typename Body, arch::Fp kFp = arch::Fp::kKept, typename FpChoice,
+          typename... Arguments>
 WEFT_ALWAYS_INLINE bool SetBody(FiberRecord& fiber, FpChoice fp,
                                 std::error_code& error,
                                 Arguments&&... arguments) {
@@ -172,26 +172,27 @@ WEFT_ALWAYS_INLINE bool SetBody(FiberRecord& fiber, FpChoice fp,
   Retire(fiber.annotation);
   const Primed primed =
       Prime(Thread(), BelowObject(stack, sizeof(Body), alignof(Body)),
-            StartFiber<Body>, &fiber, fp, &fiber.resumer, stack.top);
+            StartFiber<Body, kFp>, &fiber, fp, &fiber.resumer, stack.top);
   fiber.annotation = primed.annotation;
   fiber.destroy_body = DestroyBody<Body>;
   fiber.innermost = &fiber;
   fiber.progress = Progress::kFresh;
+  fiber.fp = kFp;
   fiber.frame = primed.frame;
   return true;
 }
 
 // A new fiber on `stack`, or on one of its own if that is null. A failure sets
 // `error` and gives null.
-template <typename Body, typename Function>
+template <typename Body, arch::Fp kFp = arch::Fp::kKept, typename Function>
 WEFT_ALWAYS_INLINE FiberPtr TryMakeFiber(FiberKind kind, Function&& function,
                                          const FiberOptions& options,
                                          std::error_code& error,
                                          StackRecord* stack = nullptr) {
   FiberPtr fiber(stack ? NewFiberOn(*stack, kind, options.name, error)
                        : NewFiber(kind, options, error));
-  if (fiber && !SetBody<Body>(*fiber, arch::CallersFpControl(), error,
-                              std::forward<Function>(function))) {
+  if (fiber && !SetBody<Body, kFp>(*fiber, StartingFpControl<kFp>(), error,
+                                   std::forward<Function>(function))) {
     fiber.reset();
   }
   return fiber;
@@ -200,12 +201,12 @@ WEFT_ALWAYS_INLINE FiberPtr TryMakeFiber(FiberKind kind, Function&& function,
 [[noreturn]] WEFT_API WEFT_COLD void RaiseAbout(std::string_view name,
                                                 std::error_code error);
 
-template <typename Body, typename Function>
+template <typename Body, arch::Fp kFp = arch::Fp::kKept, typename Function>
 WEFT_ALWAYS_INLINE FiberPtr MakeFiber(FiberKind kind, Function&& function,
                                       const FiberOptions& options) {
   ErrorSlot error;
-  FiberPtr fiber = TryMakeFiber<Body>(kind, std::forward<Function>(function),
-                                      options, *error);
+  FiberPtr fiber = TryMakeFiber<Body, kFp>(
+      kind, std::forward<Function>(function), options, *error);
   if (!fiber) RaiseAbout(options.name, *error);
   return fiber;
 }

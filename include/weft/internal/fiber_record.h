@@ -36,7 +36,13 @@ enum class FiberKind : std::uint8_t {
 };
 
 // How far the body has come.
-enum class Progress : std::uint8_t { kFresh, kStarted, kEnding, kDone };
+enum class Progress : std::uint8_t {
+  kFresh,
+  kStarted,
+  kStartedWithoutExceptions,  // As it was compiled, it cannot be unwound.
+  kEnding,
+  kDone,
+};
 
 struct LocalSlot;
 
@@ -53,7 +59,7 @@ struct FiberRecord {
 
   FiberKind kind;
   Progress progress;
-  bool can_unwind;  // The body was compiled with exceptions.
+  arch::Fp fp;  // The mode of every switch into it and out of it.
   bool owns_stack;
 
   std::uint32_t local_count = 0;

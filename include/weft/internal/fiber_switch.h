@@ -68,7 +68,9 @@ WEFT_ALWAYS_INLINE void* Exit(FiberRecord*& running,
 WEFT_API WEFT_COLD void RequireOuterAttachment(
     const FiberRecord& fiber) noexcept;
 
-// Gives the word that comes back, which may be kErrorWord.
+// Gives the word that comes back, which may be kErrorWord. Here and below, kFp
+// is `fiber.fp`.
+template <arch::Fp kFp>
 WEFT_ALWAYS_INLINE void* SwitchInto(FiberRecord& fiber, void* word) {
   void* frame = PeekFrame(fiber);
   if (!frame) [[unlikely]] {
@@ -77,9 +79,11 @@ WEFT_ALWAYS_INLINE void* SwitchInto(FiberRecord& fiber, void* word) {
   Enter(AdoptedSlot(), fiber);
   const ThreadState& thread = Thread();
   fiber.attachment = thread.attachment;
-  return SwitchAndPublish(thread, &fiber.resumer.frame, frame, word).data;
+  return SwitchAndPublish<kFp>(thread, &fiber.resumer.frame, frame, word).data;
 }
 
+// Where kFp is kShared, `fiber` must be the running one.
+template <arch::Fp kFp>
 WEFT_ALWAYS_INLINE void* SwitchOutOf(FiberRecord*& running, FiberRecord& fiber,
                                      void* word) noexcept {
   const ThreadState& thread = Thread();
@@ -87,21 +91,25 @@ WEFT_ALWAYS_INLINE void* SwitchOutOf(FiberRecord*& running, FiberRecord& fiber,
     RequireOuterAttachment(fiber);
   }
   void* frame = Exit(running, fiber);
-  return SwitchAndPublish(thread, &fiber.frame, frame, word).data;
+  return SwitchAndPublish<kFp>(thread, &fiber.frame, frame, word).data;
 }
 
-// As SwitchInto and SwitchOutOf, but kErrorWord becomes an exception.
+// SwitchOutOf for a fiber that shares floating-point control, from the fiber
+// itself or one nested in it, which may keep control of its own.
+WEFT_API void* SwitchOutOfSharing(FiberRecord& fiber, void* word) noexcept;
+
+// As SwitchInto, but kErrorWord becomes an exception.
+template <arch::Fp kFp = arch::Fp::kKept>
 WEFT_ALWAYS_INLINE void* Resume(FiberRecord& fiber, void* word) {
-  word = SwitchInto(fiber, word);
+  word = SwitchInto<kFp>(fiber, word);
   if (IsErrorWord(word)) [[unlikely]] {
     Rethrow(fiber);
   }
   return word;
 }
 
-WEFT_ALWAYS_INLINE void* Suspend(FiberRecord*& running, FiberRecord& fiber,
-                                 void* word) {
-  word = SwitchOutOf(running, fiber, word);
+// Takes the word with which a suspended fiber is resumed.
+WEFT_ALWAYS_INLINE void* UnwindIfAsked(void* word) {
   if (IsErrorWord(word)) [[unlikely]] {
     Unwind();
     return nullptr;
@@ -113,12 +121,32 @@ WEFT_API WEFT_COLD void RequireAroundCaller(FiberRecord& fiber) noexcept;
 
 // Suspends a coroutine through its handle, which the user may have taken
 // anywhere.
+template <arch::Fp kFp = arch::Fp::kKept>
 WEFT_ALWAYS_INLINE void* SuspendCoroutine(FiberRecord& fiber, void* word) {
   FiberRecord*& running = RunningSlot();
   if (running != &fiber) [[unlikely]] {
     RequireAroundCaller(fiber);
+    if constexpr (kFp == arch::Fp::kShared) {
+      return UnwindIfAsked(SwitchOutOfSharing(fiber, word));
+    }
   }
-  return Suspend(running, fiber, word);
+  return UnwindIfAsked(SwitchOutOf<kFp>(running, fiber, word));
+}
+
+// Suspends the fiber that this_fiber means, and gives the word that comes back.
+WEFT_ALWAYS_INLINE void* SwitchOutOfThisFiber() noexcept {
+  FiberRecord*& running = RunningSlot();
+  FiberRecord* fiber = running;
+  if (!fiber || fiber->kind != FiberKind::kPlain ||
+      !CallerRunsOn(StackOf(*fiber))) [[unlikely]] {
+    fiber = &SuspendableFiber();
+    if (fiber->fp == arch::Fp::kShared) {
+      return SwitchOutOfSharing(*fiber, nullptr);
+    }
+  }
+  return fiber->fp == arch::Fp::kShared
+             ? SwitchOutOf<arch::Fp::kShared>(running, *fiber, nullptr)
+             : SwitchOutOf<arch::Fp::kKept>(running, *fiber, nullptr);
 }
 
 }  // namespace weft::internal

@@ -65,6 +65,17 @@ inline arch::FpControl Chosen(arch::CallersFpControl) noexcept {
   return arch::CurrentFpControl();
 }
 
+// What to prime a new context with. One that shares floating-point control
+// never loads what it is primed with, so the slow reading is left out.
+template <arch::Fp kFp>
+constexpr auto StartingFpControl() noexcept {
+  if constexpr (kFp == arch::Fp::kKept) {
+    return arch::CallersFpControl();
+  } else {
+    return arch::kDefaultFpControl;
+  }
+}
+
 // From the stack's top to `body_end` lies what the context owns besides frames.
 // `fp` is an arch::FpControl or arch::CallersFpControl.
 template <typename FpChoice>
@@ -98,13 +109,14 @@ WEFT_ALWAYS_INLINE arch::Transfer Switch(const ThreadState& thread,
   return arch::Switch<kFp>(new_sp, data);
 }
 
+template <arch::Fp kFp = arch::Fp::kKept>
 WEFT_ALWAYS_INLINE arch::Transfer SwitchAndPublish(const ThreadState& thread,
                                                    void** old_sp, void* new_sp,
                                                    void* data) noexcept {
   if (NeedsSlowPath(thread)) [[unlikely]] {
-    return SlowSwitch(old_sp, new_sp, data, arch::Fp::kKept);
+    return SlowSwitch(old_sp, new_sp, data, kFp);
   }
-  return arch::SwitchAndPublish(old_sp, new_sp, data);
+  return arch::SwitchAndPublish<kFp>(old_sp, new_sp, data);
 }
 
 // Ends the running context. Exceptions that it was handling are dropped.

@@ -16,7 +16,7 @@
 namespace weft::arch {
 
 struct FpControl {
-  std::uint64_t fpcr;
+  std::uint32_t fpcr;  // The upper half of the register is reserved.
 };
 
 inline constexpr FpControl kDefaultFpControl = {0};
@@ -28,7 +28,8 @@ struct Frame {
   void* x29;
   void (*pc)();
   Entry x19;
-  std::uint64_t control;
+  FpControl fp;
+  std::uint32_t gcs_flag;  // Its top bit is WEFT_CONTROL_GCS_BIT.
   void* gcs;
   void* argument;
 };
@@ -36,7 +37,7 @@ struct Frame {
 static_assert(offsetof(Frame, x29) == WEFT_FRAME_FP &&
               offsetof(Frame, pc) == WEFT_FRAME_PC &&
               offsetof(Frame, x19) == WEFT_FRAME_BASE &&
-              offsetof(Frame, control) == WEFT_FRAME_CONTROL &&
+              offsetof(Frame, fp) == WEFT_FRAME_CONTROL &&
               offsetof(Frame, gcs) == WEFT_FRAME_GCS &&
               offsetof(Frame, argument) == WEFT_FRAME_EXTRA);
 
@@ -60,19 +61,25 @@ template <Fp kFp>
 inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
                    FpControl fp, Link* link) noexcept {
   auto* frame = internal::TopOf<internal::Frame>(stack);
-  *frame = {link,    internal::PrepareStart(link), entry, fp.fpcr, nullptr,
+  *frame = {link,    internal::PrepareStart(link), entry, fp, 0, nullptr,
             argument};
   return frame;
 }
 
 inline FpControl CurrentFpControl() noexcept {
-  FpControl fp;
-  asm volatile("mrs %0, fpcr" : "=r"(fp.fpcr));
-  return fp;
+  std::uint64_t fpcr;
+  asm volatile("mrs %0, fpcr" : "=r"(fpcr));
+  return {static_cast<std::uint32_t>(fpcr)};
 }
 
-inline void ResetFpControl() noexcept {
-  if (CurrentFpControl().fpcr != 0) asm volatile("msr fpcr, xzr");
+inline void SetFpControl(const FpControl& fp) noexcept {
+  if (CurrentFpControl().fpcr != fp.fpcr) {
+    asm volatile("msr fpcr, %x0" : : "rZ"(std::uint64_t{fp.fpcr}));
+  }
+}
+
+inline FpControl& FpControlOf(void* frame) noexcept {
+  return static_cast<internal::Frame*>(frame)->fp;
 }
 
 inline ResumePoint Inspect(const void* frame) noexcept {

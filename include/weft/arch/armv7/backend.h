@@ -84,12 +84,16 @@ inline FpControl CurrentFpControl() noexcept {
   return {fpscr & WEFT_FPSCR_CONTROL};
 }
 
-inline void ResetFpControl() noexcept {
+inline void SetFpControl(const FpControl& fp) noexcept {
   std::uint32_t fpscr;
   asm volatile("vmrs %0, fpscr" : "=r"(fpscr));
-  if (const std::uint32_t control = fpscr & WEFT_FPSCR_CONTROL) {
-    asm volatile("vmsr fpscr, %0" : : "r"(fpscr ^ control));
+  if (const std::uint32_t changed = (fpscr ^ fp.fpscr) & WEFT_FPSCR_CONTROL) {
+    asm volatile("vmsr fpscr, %0" : : "r"(fpscr ^ changed));
   }
+}
+
+inline FpControl& FpControlOf(void* frame) noexcept {
+  return static_cast<internal::Frame*>(frame)->fp;
 }
 
 inline ResumePoint Inspect(const void* frame) noexcept {

@@ -78,10 +78,14 @@ inline FpControl CurrentFpControl() noexcept {
   return fp;
 }
 
-inline void ResetFpControl() noexcept {
+inline void SetFpControl([[maybe_unused]] const FpControl& fp) noexcept {
 #if WEFT_HAS_FRM
-  if (CurrentFpControl().frm != 0) asm volatile("fsrmi 0");
+  if (CurrentFpControl().frm != fp.frm) asm volatile("fsrm %0" : : "r"(fp.frm));
 #endif
+}
+
+inline FpControl& FpControlOf(void* frame) noexcept {
+  return static_cast<internal::Frame*>(frame)->fp;
 }
 
 inline ResumePoint Inspect(const void* frame) noexcept {

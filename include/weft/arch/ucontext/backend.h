@@ -9,6 +9,8 @@
 #include <cfenv>
 #include <cstddef>
 
+#include "weft/arch/attributes.h"
+
 // musl declares swapcontext and does not define it. Whoever forces this back
 // end is taken to have another library that does.
 #if defined(__linux__) && !defined(__GLIBC__) && !defined(__UCLIBC__) && \
@@ -33,7 +35,17 @@ inline FpControl CurrentFpControl() noexcept {
   return fp;
 }
 
-inline void ResetFpControl() noexcept { std::fesetenv(FE_DFL_ENV); }
+inline void SetFpControl(const FpControl& fp) noexcept {
+  std::fesetenv(fp.is_default ? FE_DFL_ENV : &fp.environment);
+}
+
+namespace internal {
+WEFT_API FpControl& SavedFpControl(void* frame) noexcept;
+}  // namespace internal
+
+inline FpControl& FpControlOf(void* frame) noexcept {
+  return internal::SavedFpControl(frame);
+}
 
 // The area that an ABI has a caller reserve for its callee, and what
 // makecontext puts on a new stack.

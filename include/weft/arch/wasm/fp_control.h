@@ -13,7 +13,12 @@ inline constexpr FpControl kFlushingFpControl;
 
 inline FpControl CurrentFpControl() noexcept { return {}; }
 
-inline void ResetFpControl() noexcept {}
+inline void SetFpControl(const FpControl&) noexcept {}
+
+inline FpControl& FpControlOf(void*) noexcept {
+  static FpControl none;
+  return none;
+}
 
 }  // namespace weft::arch
 

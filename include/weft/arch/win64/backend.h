@@ -100,6 +100,10 @@ WEFT_ALWAYS_INLINE void CallOnStack(const StackExtent& stack,
   if (stack.growth) stack.growth->committed = limit;
 }
 
+inline FpControl& FpControlOf(void* frame) noexcept {
+  return static_cast<internal::Frame*>(frame)->fp;
+}
+
 inline ResumePoint Inspect(const void* frame) noexcept {
   const auto* saved = static_cast<const internal::Frame*>(frame);
   const auto pc = reinterpret_cast<std::uintptr_t>(saved->pc);

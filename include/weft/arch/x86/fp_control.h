@@ -35,6 +35,9 @@ WEFT_ALWAYS_INLINE void StoreFpControl(FpControl& fp) noexcept {
   asm volatile("fnstcw %1\nstmxcsr %0" : "=m"(fp.mxcsr), "=m"(fp.x87));
 }
 WEFT_ALWAYS_INLINE void LoadFpControl(const FpControl& fp) noexcept {
+  // The thread's sticky flags would trap once their exceptions are unmasked.
+  constexpr std::uint16_t kMasks = 0x3f;
+  if ((fp.x87 & kMasks) != kMasks) asm volatile("fnclex");
   asm volatile("ldmxcsr %0\nfldcw %1" : : "m"(fp.mxcsr), "m"(fp.x87));
 }
 #else
@@ -54,15 +57,15 @@ inline FpControl CurrentFpControl() noexcept {
   return fp;
 }
 
-WEFT_ALWAYS_INLINE void ResetFpControl() noexcept {
+WEFT_ALWAYS_INLINE void SetFpControl(const FpControl& fp) noexcept {
   if (!weft_arch_load_fp_blindly) {
-    const FpControl fp = CurrentFpControl();
-    if ((fp.mxcsr & WEFT_MXCSR_CONTROL) == kDefaultFpControl.mxcsr &&
-        fp.x87 == kDefaultFpControl.x87) {
+    const FpControl now = CurrentFpControl();
+    if (((now.mxcsr ^ fp.mxcsr) & WEFT_MXCSR_CONTROL) == 0 &&
+        now.x87 == fp.x87) {
       return;
     }
   }
-  internal::LoadFpControl(kDefaultFpControl);
+  internal::LoadFpControl(fp);
 }
 
 }  // namespace weft::arch

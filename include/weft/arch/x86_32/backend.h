@@ -72,6 +72,10 @@ inline void* Prime(const StackExtent& stack, Entry entry, void* argument,
   return primed;
 }
 
+inline FpControl& FpControlOf(void* frame) noexcept {
+  return static_cast<internal::Frame*>(frame)->fp;
+}
+
 inline ResumePoint Inspect(const void* frame) noexcept {
   const auto* saved = static_cast<const internal::Frame*>(frame);
   return {.pc = reinterpret_cast<std::uintptr_t>(saved->pc) - WEFT_TRAP_BYTES,
