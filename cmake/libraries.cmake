@@ -20,7 +20,7 @@ list(APPEND weft_parts c)
 set(weft_c_header include/weft/weft.h)
 
 # //:channel
-list(APPEND weft_channel_deps runtime_sched)
+list(APPEND weft_channel_deps runtime_sync)
 list(APPEND weft_parts channel)
 set(weft_channel_header include/weft/channel.h)
 
@@ -70,7 +70,7 @@ list(APPEND weft_parts inspect)
 set(weft_inspect_header include/weft/inspect.h)
 
 # //:io
-list(APPEND weft_io_deps runtime_sched)
+list(APPEND weft_io_deps runtime_io)
 list(APPEND weft_parts io)
 set(weft_io_header include/weft/io.h)
 
@@ -95,7 +95,7 @@ list(APPEND weft_parts stack)
 set(weft_stack_header include/weft/stack.h)
 
 # //:sync
-list(APPEND weft_sync_deps runtime_sched)
+list(APPEND weft_sync_deps runtime_sync)
 list(APPEND weft_parts sync)
 set(weft_sync_header include/weft/sync.h)
 
@@ -105,7 +105,7 @@ list(APPEND weft_parts task)
 set(weft_task_header include/weft/task.h)
 
 # //:wait_limit
-list(APPEND weft_wait_limit_deps runtime_sched)
+list(APPEND weft_wait_limit_deps runtime_wait)
 list(APPEND weft_parts wait_limit)
 set(weft_wait_limit_header include/weft/wait_limit.h)
 
@@ -117,8 +117,11 @@ if(weft_os STREQUAL "linux")
     runtime_fiber
     runtime_guest
     runtime_inspect
+    runtime_io
     runtime_sched
-    runtime_stack)
+    runtime_stack
+    runtime_sync
+    runtime_wait)
 else()
   list(APPEND weft_weft_deps
     runtime_c
@@ -127,7 +130,9 @@ else()
     runtime_guest
     runtime_inspect
     runtime_sched
-    runtime_stack)
+    runtime_stack
+    runtime_sync
+    runtime_wait)
 endif()
 
 # //arch/aarch64:aarch64
@@ -652,27 +657,36 @@ list(APPEND weft_runtime_inspect_deps
   runtime_guest
   runtime_stack)
 
+# //runtime/io:io
+if(weft_os STREQUAL "linux")
+  list(APPEND weft_runtime_io_srcs
+    runtime/io/descriptor_linux.cc
+    runtime/io/epoll_linux.cc
+    runtime/io/io_linux.cc)
+endif()
+if(weft_os STREQUAL "linux")
+  list(APPEND weft_runtime_io_hdrs include/weft/io.h)
+endif()
+list(APPEND weft_runtime_io_deps
+  arch
+  runtime_base
+  runtime_base_process
+  runtime_fiber
+  runtime_sched
+  runtime_wait)
+
 # //runtime/sched:sched
 list(APPEND weft_runtime_sched_srcs
   runtime/sched/blocking_pool.cc
-  runtime/sched/cancellation.cc
-  runtime/sched/channel.cc
   runtime/sched/pool.cc
   runtime/sched/scheduler.cc
-  runtime/sched/spin_lock.cc
-  runtime/sched/sync.cc
   runtime/sched/task_state.cc
-  runtime/sched/wait.cc
-  runtime/sched/wait_thread.cc
   runtime/sched/worker_idle.cc
   runtime/sched/worker_maintenance.cc
   runtime/sched/worker_pick.cc
   runtime/sched/worker_switch.cc)
 if(weft_os STREQUAL "linux")
   list(APPEND weft_runtime_sched_srcs
-    runtime/sched/descriptor_linux.cc
-    runtime/sched/epoll_linux.cc
-    runtime/sched/io_linux.cc
     runtime/sched/os_posix.cc
     runtime/sched/processors_linux.cc)
 elseif(weft_os STREQUAL "windows")
@@ -684,20 +698,10 @@ else()
 endif()
 list(APPEND weft_runtime_sched_hdrs
   include/weft/blocking.h
-  include/weft/channel.h
-  include/weft/internal/parking.h
-  include/weft/internal/ring.h
-  include/weft/internal/spin_lock.h
   include/weft/internal/task_closure.h
-  include/weft/internal/task_record.h
   include/weft/internal/task_state.h
   include/weft/scheduler.h
-  include/weft/sync.h
-  include/weft/task.h
-  include/weft/wait_limit.h)
-if(weft_os STREQUAL "linux")
-  list(APPEND weft_runtime_sched_hdrs include/weft/io.h)
-endif()
+  include/weft/task.h)
 list(APPEND weft_runtime_sched_deps
   arch
   runtime_base
@@ -705,7 +709,8 @@ list(APPEND weft_runtime_sched_deps
   runtime_base_system_stack
   runtime_context
   runtime_fiber
-  runtime_stack)
+  runtime_stack
+  runtime_wait)
 
 # //runtime/stack:stack
 list(APPEND weft_runtime_stack_srcs
@@ -758,6 +763,44 @@ list(APPEND weft_runtime_stack_deps
   runtime_base_unwinder
   runtime_stack_os
   runtime_stack_private_headers)
+
+# //runtime/sync:sync
+list(APPEND weft_runtime_sync_srcs
+  runtime/sync/channel.cc
+  runtime/sync/sync.cc)
+list(APPEND weft_runtime_sync_hdrs
+  include/weft/channel.h
+  include/weft/internal/ring.h
+  include/weft/sync.h)
+list(APPEND weft_runtime_sync_deps
+  arch
+  runtime_base
+  runtime_fiber
+  runtime_wait)
+
+# //runtime/wait:wait
+list(APPEND weft_runtime_wait_srcs
+  runtime/wait/cancellation.cc
+  runtime/wait/spin_lock.cc
+  runtime/wait/wait.cc
+  runtime/wait/wait_thread.cc)
+if(weft_os STREQUAL "windows")
+  list(APPEND weft_runtime_wait_srcs runtime/wait/os_windows.cc)
+else()
+  list(APPEND weft_runtime_wait_srcs runtime/wait/os_posix.cc)
+endif()
+list(APPEND weft_runtime_wait_hdrs
+  include/weft/internal/spin_lock.h
+  include/weft/internal/task_record.h
+  include/weft/internal/waiter.h
+  include/weft/wait_limit.h)
+list(APPEND weft_runtime_wait_deps
+  arch
+  runtime_base
+  runtime_base_process
+  runtime_base_system_stack
+  runtime_context
+  runtime_fiber)
 
 # //tools/package:nonshared
 if(weft_cpu STREQUAL "x86_64" AND weft_os STREQUAL "linux")

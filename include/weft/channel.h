@@ -21,10 +21,10 @@
 
 #include "weft/arch/attributes.h"
 #include "weft/internal/outcome.h"
-#include "weft/internal/parking.h"
 #include "weft/internal/ring.h"
 #include "weft/internal/spin_lock.h"
 #include "weft/internal/task_record.h"
+#include "weft/internal/waiter.h"
 #include "weft/wait_limit.h"  // IWYU pragma: export
 
 namespace weft {
@@ -117,9 +117,9 @@ class Channel : private internal::ChannelBase {
   static constexpr bool kMoveMayThrow =
       !std::is_nothrow_move_constructible_v<T>;
 
-  struct Sender : internal::Waiter {
+  struct Sender : internal::ListWaiter {
     WEFT_ALWAYS_INLINE Sender(T& offer, const WaitLimit* ends_at) noexcept
-        : Waiter(ends_at), value(offer) {}
+        : ListWaiter(ends_at), value(offer) {}
 
     // Moves the value to `take`, on any thread. False if that threw.
     template <typename Take>
@@ -144,10 +144,10 @@ class Channel : private internal::ChannelBase {
     std::conditional_t<kMoveMayThrow, internal::Outcome<void>, Nothing> outcome;
   };
 
-  struct Receiver : internal::Waiter {
+  struct Receiver : internal::ListWaiter {
     WEFT_ALWAYS_INLINE Receiver(std::optional<T>& place,
                                 const WaitLimit* ends_at) noexcept
-        : Waiter(ends_at), slot(place) {}
+        : ListWaiter(ends_at), slot(place) {}
 
     bool TakeFrom(Sender& sender) noexcept {
       return sender.Give([this](T&& value) { slot.emplace(std::move(value)); });
@@ -176,24 +176,24 @@ class Channel : private internal::ChannelBase {
     static void ForbidSuspension(int change) noexcept {
       if constexpr (!std::is_trivially_copyable_v<T>) {
         if (internal::WorkerBase* worker = internal::CurrentWorker()) {
-          worker->picks_until_maintenance -=
-              change * internal::WorkerBase::kNoSuspendBias;
+          worker->ForbidSuspension(change);
         }
       }
     }
-    void WakeLater(internal::Waiter& peer) noexcept {
+    void WakeLater(internal::ListWaiter& peer) noexcept {
       if constexpr (kMoveMayThrow) peer.next = peers;
       peers = &peer;
     }
     internal::SpinLock& lock;
-    internal::Waiter* peers = nullptr;  // At most one, unless a move threw.
+    internal::ListWaiter* peers = nullptr;  // At most one, unless a move threw.
   };
 
   enum class Attempt { kDone, kClosed, kRefused, kEnlisted };
 
   // A waiter whose limit is reached stays out of the list. If a peer could
   // claim it, it would have to park, which the Try forms must never do.
-  static Attempt Enlist(internal::Waiter& waiter, internal::WaitList& list) {
+  static Attempt Enlist(internal::ListWaiter& waiter,
+                        internal::WaitList& list) {
     if (waiter.limit && waiter.limit->Check() != WaitStatus::kOk) {
       return Attempt::kRefused;
     }
@@ -202,11 +202,13 @@ class Channel : private internal::ChannelBase {
   }
 
   WEFT_ALWAYS_INLINE WaitStatus Put(T& value, const WaitLimit* limit) {
+    internal::RescheduleIfDue();
     Sender sender(value, limit);
     return Complete(sender, limit, "room in a channel", senders_);
   }
   WEFT_ALWAYS_INLINE WaitStatus Get(std::optional<T>& value,
                                     const WaitLimit* limit) {
+    internal::RescheduleIfDue();
     Receiver receiver(value, limit);
     return Complete(receiver, limit, "a value from a channel", receivers_);
   }

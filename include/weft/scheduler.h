@@ -28,9 +28,9 @@
 
 #include "weft/arch/attributes.h"
 #include "weft/fiber.h"
-#include "weft/internal/parking.h"
 #include "weft/internal/task_closure.h"
 #include "weft/internal/task_state.h"
+#include "weft/internal/waiter.h"
 #include "weft/stack.h"
 #include "weft/task.h"        // IWYU pragma: export
 #include "weft/wait_limit.h"  // IWYU pragma: export

@@ -16,8 +16,8 @@
 #include <mutex>
 
 #include "weft/arch/attributes.h"
-#include "weft/internal/parking.h"
 #include "weft/internal/spin_lock.h"
+#include "weft/internal/waiter.h"
 #include "weft/wait_limit.h"  // IWYU pragma: export
 
 namespace weft {

@@ -11,7 +11,7 @@
 #include "runtime/sched/worker.h"
 #include "weft/arch/arch.h"
 #include "weft/blocking.h"
-#include "weft/internal/parking.h"
+#include "weft/internal/waiter.h"
 
 namespace weft::internal {
 namespace {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "runtime/sched/os.h"
-#include "weft/internal/parking.h"
+#include "weft/internal/waiter.h"
 
 namespace weft::internal {
 
@@ -19,9 +19,9 @@ class Pool;
 class BlockingPool {
  public:
   // A call, and the task that is unparked after it.
-  struct Call : Waiter {
+  struct Call : ListWaiter {
     Call(void (*call)(void*), void* data)
-        : Waiter(nullptr), function(call), argument(data) {}
+        : ListWaiter(nullptr), function(call), argument(data) {}
     void (*function)(void*);
     void* argument;
     int error_number = 0;

@@ -11,10 +11,10 @@
 #include <stop_token>
 #include <system_error>
 
-#include "runtime/sched/os.h"
 #include "runtime/sched/testing.h"
 #include "runtime/sched/testing_io.h"
 #include "runtime/sched/testing_linux.h"
+#include "runtime/wait/os.h"
 #include "weft/blocking.h"
 #include "weft/channel.h"
 #include "weft/fiber.h"

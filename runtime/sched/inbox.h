@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "runtime/sched/task_queue.h"
-#include "runtime/sched/wake_event.h"
+#include "runtime/wait/wake_event.h"
 #include "weft/internal/task_record.h"
 
 namespace weft::internal {

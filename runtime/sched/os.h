@@ -30,15 +30,6 @@ std::unique_ptr<Thread> StartThread(void (*run)(void*), void* argument,
                                     const SignalMask& mask,
                                     std::error_code& error);
 
-// Enables or disables pthread_cancel for the calling thread. Gives whether it
-// was enabled.
-bool SetCancellable(bool enabled) noexcept;
-// A cancellation point that does nothing else.
-void TestCancel();
-// Whether cancellation can unwind the library's frames, those of
-// std::condition_variable included.
-bool CancellationRunsDestructors() noexcept;
-
 // How many processors the calling thread may keep busy. Zero if it is unknown.
 std::size_t UsableProcessors();
 

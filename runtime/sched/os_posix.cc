@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "runtime/sched/os.h"
+#include "runtime/wait/os.h"
 #include "weft/internal/task_record.h"
 
 namespace weft::internal::os {
@@ -79,25 +80,6 @@ std::unique_ptr<Thread> StartThread(void (*run)(void*), void* argument,
   }
   thread->started = true;
   return thread;
-}
-
-bool SetCancellable(bool enabled) noexcept {
-  int before = PTHREAD_CANCEL_DISABLE;
-  pthread_setcancelstate(
-      enabled ? PTHREAD_CANCEL_ENABLE : PTHREAD_CANCEL_DISABLE, &before);
-  return before == PTHREAD_CANCEL_ENABLE;
-}
-
-void TestCancel() { pthread_testcancel(); }
-
-// Other C libraries end the thread without unwinding it. The waits of libc++,
-// and of libstdc++ before version 12, are noexcept.
-bool CancellationRunsDestructors() noexcept {
-#if defined(__GLIBC__) && defined(__cpp_exceptions) && _GLIBCXX_RELEASE >= 12
-  return true;
-#else
-  return false;
-#endif
 }
 
 void WatchForks() noexcept {

@@ -45,10 +45,6 @@ constinit std::uint16_t fork_generation = 0;
 SignalMask CurrentSignalMask() noexcept { return {}; }
 void SetSignalMask(const SignalMask& /*mask*/) noexcept {}
 
-bool SetCancellable(bool /*enabled*/) noexcept { return false; }
-void TestCancel() {}
-bool CancellationRunsDestructors() noexcept { return false; }
-
 // A mask describes one group of 64 processors, so it counts only if it leaves
 // some out.
 std::size_t UsableProcessors() {

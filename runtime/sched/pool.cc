@@ -11,10 +11,10 @@
 #include <utility>
 
 #include "runtime/base/message.h"
-#include "runtime/sched/back_off.h"
 #include "runtime/sched/os.h"
-#include "runtime/sched/wait.h"
 #include "runtime/sched/worker.h"
+#include "runtime/wait/back_off.h"
+#include "runtime/wait/wait.h"
 #include "weft/scheduler.h"
 #include "weft/stack.h"
 
@@ -63,7 +63,7 @@ Pool::~Pool() {
     Finish();
   } else {
     BeginClose();
-    drained_.Wait();
+    drained_.Wait({}, "the end of a Scheduler");
   }
   threads_.clear();
   for (unsigned round = 0; outside_calls_ > 0; ++round) BackOff(round);
@@ -72,7 +72,9 @@ Pool::~Pool() {
 bool Pool::DrainAtExit() {
   BeginClose();
   for (std::size_t before = CountUnfinished();;) {
-    if (drained_.Wait(kExitPatience) == WaitStatus::kOk) return true;
+    if (drained_.Wait(kExitPatience, "the end of a Scheduler") ==
+        WaitStatus::kOk)
+      return true;
     const std::size_t now = CountUnfinished();
     if (now >= std::exchange(before, now)) {
       Message()
@@ -136,7 +138,7 @@ void Pool::BeginClose() {
 void Pool::Finish() {
   finished_ = true;
   for (const auto& worker : workers_) worker->Wake();
-  drained_.Done();
+  drained_.Open();
 }
 
 void Pool::SetSearchers(std::size_t searchers) {

@@ -21,10 +21,10 @@
 #include "runtime/sched/os.h"
 #include "runtime/sched/task_queue.h"
 #include "runtime/sched/worker.h"
+#include "runtime/wait/latch.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/spin_lock.h"
 #include "weft/scheduler.h"
-#include "weft/sync.h"
 
 namespace weft::internal {
 
@@ -120,7 +120,7 @@ class Pool {
   std::vector<Worker*> sleepers_;
   enum class Phase { kOpen, kClosing, kDrained } phase_ = Phase::kOpen;
   std::atomic<std::size_t> outside_calls_ = 0;
-  WaitGroup drained_{1};
+  Latch drained_;
   BlockingPool blocking_pool_;
 };
 

@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "runtime/base/errno_saver.h"
-#include "runtime/sched/clock.h"
+#include "runtime/wait/clock.h"
 #include "weft/arch/attributes.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"

@@ -5,10 +5,10 @@
 
 #include <atomic>
 
-#include "runtime/sched/wait.h"
+#include "runtime/wait/wait.h"
 #include "weft/arch/attributes.h"
-#include "weft/internal/parking.h"
 #include "weft/internal/task_state.h"
+#include "weft/internal/waiter.h"
 
 namespace weft::internal {
 
@@ -24,7 +24,7 @@ WEFT_ALWAYS_INLINE unsigned TaskState::Lock() noexcept {
 // Stores `flags`, and gives whether nobody has a share in the record any more.
 // The caller must then free it, and otherwise touch it only with a share.
 WEFT_ALWAYS_INLINE bool TaskState::Unlock(unsigned flags) noexcept {
-  flags = waiters_.empty() ? flags & ~kHasWaiters : flags | kHasWaiters;
+  flags = waiters_.unused() ? flags & ~kHasWaiters : flags | kHasWaiters;
   flags_.store(flags, std::memory_order_release);
   return flags == (kDone | kDetached);
 }
@@ -36,7 +36,7 @@ WEFT_ALWAYS_INLINE bool TaskState::Finish() noexcept {
   if (flags == 0 && flags_.compare_exchange_strong(flags, kDone)) return false;
   if (flags == kDetached) return true;
   flags = Lock();
-  Waiter* waiters = ClaimAll(waiters_);
+  Registration* waiters = ClaimAll(waiters_);
   const bool last = Unlock(flags | kDone);
   UnparkAll(waiters);
   return last;

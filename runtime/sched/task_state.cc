@@ -11,13 +11,13 @@
 
 #include "runtime/base/message.h"
 #include "runtime/base/process.h"
-#include "runtime/sched/back_off.h"
-#include "runtime/sched/cancellation.h"
 #include "runtime/sched/os.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/task_end.h"
-#include "runtime/sched/wait.h"
 #include "runtime/sched/worker.h"
+#include "runtime/wait/back_off.h"
+#include "runtime/wait/cancellation.h"
+#include "runtime/wait/wait.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/outcome.h"
 #include "weft/internal/raise.h"
@@ -106,7 +106,7 @@ unsigned TaskState::LockSlowly() noexcept {
 }
 
 // Puts the waiter in the list, or gives false if the task is done.
-bool TaskState::Enlist(Waiter& waiter, Purpose purpose) noexcept {
+bool TaskState::Enlist(ListWaiter& waiter, Purpose purpose) noexcept {
   if (fork_generation != os::fork_generation) [[unlikely]] {
     Die("a Task from before fork() was joined in the child");
   }
@@ -134,14 +134,14 @@ WaitStatus TaskState::Wait(Purpose purpose, const WaitLimit* limit) {
   if (joins ? Flags() == kDone : done()) return WaitStatus::kOk;
   return AsCancellationPoint([&] {
     const WaitLimit endless;
-    Waiter waiter(CancellableLimit(limit, endless));
+    ListWaiter waiter(CancellableLimit(limit, endless));
     if (!Enlist(waiter, purpose)) return WaitStatus::kOk;
     return Park(waiter, "a task", [&] {
       // A woken watcher has no share in the record, which may be gone. A joiner
       // has the handle's.
       if (!joins && !GaveUp(waiter)) return;
       const unsigned flags = Lock();
-      if (GaveUp(waiter)) waiters_.Remove(waiter);
+      if (GaveUp(waiter)) waiters_.Leave(waiter);
       if (Unlock(joins ? flags & ~kJoining : flags)) Dispose();
     });
   });

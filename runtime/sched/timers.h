@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/sched/clock.h"
-#include "weft/internal/parking.h"
+#include "runtime/wait/clock.h"
+#include "weft/internal/waiter.h"
 
 namespace weft::internal {
 

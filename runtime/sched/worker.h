@@ -17,20 +17,21 @@
 #include <utility>
 
 #include "runtime/sched/inbox.h"
+#include "runtime/sched/poller.h"
 #include "runtime/sched/spare_fibers.h"
 #include "runtime/sched/task_queue.h"
 #include "runtime/sched/timers.h"
-#include "runtime/sched/wake_event.h"
-#include "weft/internal/parking.h"
+#include "runtime/wait/wake_event.h"
 #include "weft/internal/switch.h"
 #include "weft/internal/task_record.h"
 #include "weft/internal/task_state.h"
+#include "weft/internal/waiter.h"
 
 namespace weft::internal {
 
 class Pool;
 
-class Worker : public WorkerBase {
+class Worker final : public WorkerBase {
  public:
   Worker(Pool& pool, std::size_t index, bool alone);
   ~Worker();
@@ -78,21 +79,18 @@ class Worker : public WorkerBase {
     *std::exchange(ready_end_, &task.next) = &task;
   }
   void MakeMigratableReady(TaskRecord& task) { Offer(migratable_, task); }
-  inline PendingSwitch Park(const char* what);
-  inline PendingSwitch Reschedule();
+  PendingSwitch Park(const char* what) noexcept override;
+  void ParkUntil(Clock::time_point deadline, Waiter& waiter,
+                 const char* what) noexcept override;
+  PendingSwitch Reschedule() noexcept override;
+  bool SliceIsOver() noexcept override { return slice = {64, 64}, false; }
+  void Wake(TaskRecord& task) noexcept override;
+  bool inherited() const noexcept override;
   // False if the running task neither handles nor throws an exception.
   bool may_have_exceptions() const { return NeedsSlowPath(*thread_); }
-  void ForbidSuspension(int change) {
-    picks_until_maintenance -= change * kNoSuspendBias;
-  }
-  bool may_suspend() const {
-    return picks_until_maintenance > -kNoSuspendBias / 2;
-  }
 
   // Brings the next look at the clock closer, for a task that sets a timer.
   void ShortenMaintenanceInterval();
-  // When the worker last looked at the clock.
-  Clock::time_point recent_time() const { return maintained_at_; }
   Timers& timers() { return timers_; }
   Poller* poller() const { return poller_.get(); }
   void SetPoller(std::unique_ptr<Poller> poller);
@@ -187,7 +185,6 @@ class Worker : public WorkerBase {
   std::size_t last_steal_size_ = 0;
   bool spin_pays_ = false;  // The last search found work soon.
   Clock::time_point stole_at_;
-  Clock::time_point maintained_at_;
   Clock::time_point polled_at_;
   Clock::time_point aged_at_;
 

@@ -11,15 +11,15 @@
 #include <utility>
 
 #include "runtime/base/process.h"
-#include "runtime/sched/clock.h"
 #include "runtime/sched/pool.h"
-#include "runtime/sched/wake_event.h"
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
+#include "runtime/wait/clock.h"
+#include "runtime/wait/wake_event.h"
 #include "weft/arch/attributes.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
-#include "weft/internal/parking.h"
+#include "weft/internal/waiter.h"
 
 namespace weft::internal {
 namespace {
@@ -63,10 +63,10 @@ void Worker::RunMaintenance() {
              "Channel was moving a value");
   }
   if (inbox_.has_tasks()) EmptyInbox();
-  if (picks_until_maintenance >= 0) return;
+  if (picks_until_tick >= 0) return;
 
   const Clock::time_point now = Clock::now();
-  const Clock::duration elapsed = now - maintained_at_;
+  const Clock::duration elapsed = now - recent_time;
   maintenance_interval_ =
       elapsed < kMaintenancePeriod
           ? std::min(2 * maintenance_interval_, kLongestInterval)
@@ -89,8 +89,8 @@ void Worker::RunMaintenance() {
 // The part that a worker also does as it stops being idle.
 void Worker::RunDueMaintenance(Clock::time_point now) {
   if (pool_.MustHalt(*this)) Halt();
-  maintained_at_ = now;
-  picks_until_maintenance = maintenance_interval_ - 1;
+  recent_time = now;
+  picks_until_tick = maintenance_interval_ - 1;
   if (poller_ || timers_.next() != kNever) ShortenMaintenanceInterval();
   if (timers_.next() <= now) FireTimers(now);
   if (pinned_count_.get() > kTasksThatFitCaches) PrefetchReady();
@@ -112,8 +112,7 @@ void Worker::FireTimers(Clock::time_point now) {
     WEFT_PREFETCH_FOR_WRITE(due[count++]);
   }
   if (count == kBatch)
-    picks_until_maintenance =
-        std::min<std::int64_t>(picks_until_maintenance, count - 1);
+    picks_until_tick = std::min<std::int64_t>(picks_until_tick, count - 1);
   for (Waiter* waiter : std::span(due.data(), count)) {
     if (!waiter->Claim(WaitStatus::kTimedOut)) continue;
     TaskRecord& task = *waiter->task;
@@ -132,8 +131,7 @@ void Worker::PrefetchReady() {
     WEFT_PREFETCH_FOR_WRITE(&task->fiber->waiting_for);
   }
   if (count == kBatch)
-    picks_until_maintenance =
-        std::min<std::int64_t>(picks_until_maintenance, count - 1);
+    picks_until_tick = std::min<std::int64_t>(picks_until_tick, count - 1);
   for (const FiberRecord* fiber : std::span(fibers.data(), count)) {
     const auto frame = reinterpret_cast<std::uintptr_t>(PeekFrame(*fiber));
     for (std::size_t line = 0; line < kPrefetchedLines; ++line) {
@@ -144,8 +142,8 @@ void Worker::PrefetchReady() {
 }
 
 void Worker::ShortenMaintenanceInterval() {
-  picks_until_maintenance = std::min<std::int64_t>(
-      picks_until_maintenance, kLongestIntervalWithTimers - 1);
+  picks_until_tick =
+      std::min<std::int64_t>(picks_until_tick, kLongestIntervalWithTimers - 1);
 }
 
 void Worker::SetPoller(std::unique_ptr<Poller> poller) {

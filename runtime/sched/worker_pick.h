@@ -12,7 +12,7 @@ namespace weft::internal {
 
 // Call before each Pick.
 WEFT_ALWAYS_INLINE void Worker::MaintainIfDue() {
-  if (--picks_until_maintenance < 0 || inbox_.has_tasks()) [[unlikely]] {
+  if (--picks_until_tick < 0 || inbox_.has_tasks()) [[unlikely]] {
     RunMaintenance();
   }
 }

@@ -6,38 +6,23 @@
 #include <utility>
 
 #include "runtime/fiber/other_copies.h"
-#include "runtime/sched/back_off.h"
-#include "runtime/sched/cancellation.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/task_end.h"
-#include "runtime/sched/wait.h"
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
+#include "runtime/wait/back_off.h"
+#include "runtime/wait/cancellation.h"
+#include "runtime/wait/wait.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
-#include "weft/internal/parking.h"
 #include "weft/internal/switch.h"
 #include "weft/internal/task_state.h"
+#include "weft/internal/waiter.h"
 #include "weft/scheduler.h"
 
 namespace weft::internal {
-namespace {
-
-WEFT_NOINLINE void BlockThread(Waiter& waiter) {
-  const NoCancelScope no_cancel;
-  ParkThread(waiter, kNever);
-}
-
-WEFT_NOINLINE void YieldThread() {
-  RefuseTaskOfAnotherCopy();
-  std::this_thread::yield();
-}
-
-}  // namespace
-
-WEFT_DEFINE_THREAD_LOCAL(WorkerBase*, weft_current_worker, nullptr)
 
 WEFT_OPAQUE void SetErrno(int value) noexcept { errno = value; }
 
@@ -134,13 +119,13 @@ WEFT_ALWAYS_INLINE PendingSwitch Worker::Suspend(TaskRecord* next,
   return pending;
 }
 
-WEFT_ALWAYS_INLINE PendingSwitch Worker::Park(const char* what) {
+PendingSwitch Worker::Park(const char* what) noexcept {
   current->saved_errno = *errno_;
   MaintainIfDue();
   return Suspend(Pick(Cause::kPark), what);
 }
 
-WEFT_ALWAYS_INLINE PendingSwitch Worker::Reschedule() {
+PendingSwitch Worker::Reschedule() noexcept {
   current->saved_errno = *errno_;
   MaintainIfDue();
   if (!ready_) {
@@ -279,12 +264,37 @@ void Worker::Run() {
   CurrentWorker() = nullptr;
 }
 
-PendingSwitch BeginPark(Waiter& waiter, const char* what) noexcept {
-  if (waiter.task) [[likely]] {
-    return static_cast<Worker*>(waiter.worker)->Park(what);
-  }
-  BlockThread(waiter);
-  return {};
+void Worker::ParkUntil(Clock::time_point deadline, Waiter& waiter,
+                       const char* what) noexcept {
+  const PinScope pin(*current);
+  ShortenMaintenanceInterval();
+  const Timers::Id timer = timers_.Add(deadline, waiter);
+  Perform(Park(what));
+  if (waiter.status() != WaitStatus::kTimedOut) timers_.Cancel(timer, waiter);
+}
+
+void Worker::Wake(TaskRecord& task) noexcept {
+  Worker* here = Current();
+  if (here == this && !task.migratable) return MakeReady(task);
+  pool_.RefuseIfInherited();
+  if (!task.migratable) return Post(task);
+  here && &here->pool_ == &pool_ ? here->MakeMigratableReady(task)
+                                 : PostMigratable(task);
+}
+
+bool Worker::inherited() const noexcept { return pool_.inherited(); }
+
+WaitStatus Sleep(const WaitLimit& limit) {
+  return AsCancellationPoint([&] {
+    if (const WaitStatus reached = limit.Check(); reached != WaitStatus::kOk) {
+      // Otherwise a loop of short sleeps would keep the worker to itself.
+      internal::Reschedule();
+      return reached;
+    }
+    Waiter waiter(&limit);
+    ParkUntil(limit.deadline(), waiter, "the end of a sleep");
+    return waiter.status();
+  });
 }
 
 PendingSwitch BeginReschedule() noexcept {

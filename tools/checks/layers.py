@@ -14,7 +14,11 @@ LEVELS = [
     ["runtime/context"],
     ["runtime/fiber", "runtime/guest"],
     ["runtime/inspect"],
-    ["runtime/c", "runtime/sched"],
+    ["runtime/wait"],
+    ["runtime/sched"],
+    ["runtime/sync"],
+    ["runtime/io"],
+    ["runtime/c"],
 ]
 LAYERS = [layer for level in LEVELS for layer in level]
 

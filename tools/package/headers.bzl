@@ -3,7 +3,7 @@
 # weft/NAME.h, which also becomes the target @weft//:NAME, and its library.
 HEADERS = {
     "blocking": "//runtime/sched",
-    "channel": "//runtime/sched",
+    "channel": "//runtime/sync",
     "context": "//runtime/context",
     "coroutine": "//runtime/fiber",
     "fiber": "//runtime/fiber",
@@ -13,14 +13,14 @@ HEADERS = {
     "guest_machine": "//runtime/guest",
     "guest_state": "//runtime/guest",
     "inspect": "//runtime/inspect",
-    "io": "//runtime/sched",
+    "io": "//runtime/io",
     "sce_fiber": "//runtime/guest",
     "sce_machine": "//runtime/guest",
     "scheduler": "//runtime/sched",
     "stack": "//runtime/stack",
-    "sync": "//runtime/sched",
+    "sync": "//runtime/sync",
     "task": "//runtime/sched",
-    "wait_limit": "//runtime/sched",
+    "wait_limit": "//runtime/wait",
     "weft": "//runtime/c",
 }
 

@@ -9,10 +9,12 @@
 
 #include "weft/arch/attributes.h"
 #include "weft/internal/thread_state.h"
+#include "weft/wait_limit.h"
 
 namespace weft::internal {
 
 struct FiberRecord;
+struct Waiter;
 
 // The part of a task that workers queue and run. task_state.h has the rest.
 struct TaskRecord {
@@ -24,7 +26,29 @@ struct TaskRecord {
   bool placed = false;   // It has been given to a worker, to start there.
 };
 
+// A switch that the scheduler has decided on, and leaves to its caller. If the
+// library's function switched, the processor would mispredict its return.
+struct PendingSwitch {
+  void** save;
+  void* to;  // Null if the caller just goes on.
+};
+
+// What a wait needs from the thread that runs its task.
 struct WorkerBase {
+  // These four are for the current task.
+  virtual PendingSwitch Park(const char* what) noexcept = 0;
+  // Parks it, and claims `waiter` with kTimedOut at the deadline.
+  virtual void ParkUntil(WaitLimit::Clock::time_point deadline, Waiter& waiter,
+                         const char* what) noexcept = 0;
+  virtual PendingSwitch Reschedule() noexcept = 0;
+  // Reads the clock, and sets `slice` for the next time.
+  virtual bool SliceIsOver() noexcept = 0;
+
+  // From any thread, for a task that parked here or is about to.
+  virtual void Wake(TaskRecord& task) noexcept = 0;
+  // Whether this is the child of a fork, and the worker the parent's.
+  virtual bool inherited() const noexcept = 0;
+
   // Freed task records are kept in lists by size, counted in units.
   static constexpr std::size_t kRecordUnit = 16, kRecordLists = 17;
   static constexpr std::size_t kMostFreeRecords = 2048;  // In each list.
@@ -38,9 +62,25 @@ struct WorkerBase {
   // needs no test of its own.
   static constexpr std::int64_t kNoSuspendBias = std::int64_t{1} << 32;
 
+  void ForbidSuspension(int change) noexcept {
+    picks_until_tick -= change * kNoSuspendBias;
+  }
+  bool may_suspend() const noexcept {
+    return picks_until_tick > -kNoSuspendBias / 2;
+  }
+
   TaskRecord* current = nullptr;
-  std::int64_t picks_until_maintenance = 0;
+  std::int64_t picks_until_tick = 0;
+  // Counts the calls of RescheduleIfDue. Each switch clears it.
+  struct {
+    std::int32_t checks_left;
+    std::int32_t checks_granted;  // Zero until the slice has begun.
+  } slice = {};
+  WaitLimit::Clock::time_point recent_time;  // When it last read the clock.
   FreeRecord* free_records[kRecordLists] = {};
+
+ protected:
+  ~WorkerBase() = default;
 };
 
 // Null on a plain thread. Do not keep the result across user code.

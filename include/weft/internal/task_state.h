@@ -14,8 +14,8 @@
 #include <utility>
 
 #include "weft/arch/attributes.h"
-#include "weft/internal/parking.h"
 #include "weft/internal/task_record.h"
+#include "weft/internal/waiter.h"
 #include "weft/wait_limit.h"
 
 namespace weft::internal {
@@ -54,7 +54,7 @@ class WEFT_API TaskState : public TaskRecord, public CachedAllocation {
   // Wait(Purpose::kJoin, nullptr), with a task's switch inline.
   WEFT_ALWAYS_INLINE void WaitToJoin() {
     if (Flags() == kDone) return;
-    Waiter waiter(nullptr);
+    ListWaiter waiter(nullptr);
     if (!waiter.task) {
       Wait(Purpose::kJoin, nullptr);
     } else if (Enlist(waiter, Purpose::kJoin)) {
@@ -104,7 +104,7 @@ class WEFT_API TaskState : public TaskRecord, public CachedAllocation {
   unsigned Lock() noexcept;
   unsigned LockSlowly() noexcept;
   bool Unlock(unsigned flags) noexcept;
-  bool Enlist(Waiter& waiter, Purpose purpose) noexcept;
+  bool Enlist(ListWaiter& waiter, Purpose purpose) noexcept;
   void ReleaseToWaiters() noexcept;
 
   std::atomic<unsigned> flags_ = 0;

@@ -8,13 +8,12 @@
 #include <mutex>
 #include <utility>
 
-#include "runtime/sched/cancellation.h"
-#include "runtime/sched/clock.h"
-#include "runtime/sched/scope_exit.h"
-#include "runtime/sched/wait.h"
-#include "runtime/sched/worker.h"
+#include "runtime/wait/cancellation.h"
+#include "runtime/wait/clock.h"
+#include "runtime/wait/scope_exit.h"
+#include "runtime/wait/wait.h"
 #include "weft/internal/fatal.h"
-#include "weft/internal/parking.h"
+#include "weft/internal/waiter.h"
 #include "weft/wait_limit.h"
 
 namespace weft {
@@ -32,8 +31,8 @@ constexpr char kWhat[] = "a mutex";
 
 }  // namespace
 
-struct Mutex::Contender : internal::Waiter {
-  using Waiter::Waiter;
+struct Mutex::Contender : internal::ListWaiter {
+  using ListWaiter::ListWaiter;
   // If false, being woken only means that it should try again.
   bool owns_on_return = false;
 };
@@ -48,7 +47,7 @@ bool Mutex::TakeOrAskToBeWoken() noexcept {
 // be ahead of it in the list. It gives false for a migratable task, since the
 // timer that ParkAndRetry sets would tie that to its worker.
 bool Mutex::MayQueueBehindOtherWorker() noexcept {
-  const internal::Worker* worker = internal::Worker::OfTask();
+  const internal::WorkerBase* worker = internal::WorkerOfTask();
   if (worker && waiters_worker_ != worker) {
     waiters_worker_ = waiters_worker_ ? static_cast<const void*>(this) : worker;
   }
@@ -91,16 +90,20 @@ WaitStatus Mutex::ParkAndRetry(Contender& waiter) noexcept {
   const internal::NoCancelScope no_cancel(!waiter.task);
   // Reading the clock would cost as much as the rest of a short wait.
   const Clock::time_point start =
-      waiter.task ? internal::Worker::Current()->recent_time() : Clock::now();
+      waiter.task ? waiter.worker->recent_time : Clock::now();
   for (Clock::duration delay = kFirstRetry;; delay *= 2) {
     ParkUntil(std::min(waiter.limit->deadline(), start + delay), waiter, kWhat);
     if (waiter.status() == WaitStatus::kOk) return WaitStatus::kOk;
     const std::lock_guard guard(lock_);
     const WaitStatus status = waiter.limit->Check();
     if (status != WaitStatus::kOk || TakeOrAskToBeWoken()) {
-      waiters_.Remove(waiter);
+      waiters_.Leave(waiter);
       waiter.owns_on_return = true;
       return status;
+    }
+    if (!waiter.previous) {
+      waiters_.Leave(waiter);
+      waiters_.PushFront(waiter);
     }
     waiter.event = nullptr;
     waiter.verdict = Contender::kUnclaimed;
@@ -120,8 +123,8 @@ void Mutex::UnlockAndWake() noexcept {
   if (waiter) Unpark(*waiter);
 }
 
-struct ConditionVariable::Sleeper : internal::Waiter {
-  using Waiter::Waiter;
+struct ConditionVariable::Sleeper : internal::ListWaiter {
+  using ListWaiter::ListWaiter;
 
   // The sleeper is in the list before it calls the user's unlock(), which may
   // itself wait. An Unpark at that point would end the wrong wait, so a
@@ -143,7 +146,7 @@ struct ConditionVariable::Sleeper : internal::Waiter {
 
   std::atomic<Stage> stage = Stage::kUnlocking;
   // NotifyOne has chosen this plain thread, which must pass the notification on
-  // if it is cancelled. It stays in the list until then, so that the
+  // if it is cancelled. It leaves the list only then, so that the
   // destructor waits for it.
   bool chosen = false;
 };
@@ -164,7 +167,7 @@ WaitStatus ConditionVariable::UnlockAndPark(const AnyLock& lock,
     }
     const auto leave = [&] {
       const std::lock_guard guard(lock_);
-      waiters_.Remove(sleeper);
+      waiters_.Leave(sleeper);
     };
     // As POSIX has it, a cancelled thread consumes no notification, and holds
     // the lock again while it unwinds.
@@ -191,7 +194,7 @@ void ConditionVariable::NotifyOne() noexcept {
   auto* sleeper = static_cast<Sleeper*>(waiters_.ClaimOne());
   if (sleeper && !sleeper->task) {
     sleeper->chosen = true;
-    waiters_.PushBack(*sleeper);
+    waiters_.ExpectLeave(*sleeper);
   }
   lock_.unlock();
   if (sleeper) sleeper->Notify();
@@ -199,7 +202,7 @@ void ConditionVariable::NotifyOne() noexcept {
 
 void ConditionVariable::NotifyAll() noexcept {
   lock_.lock();
-  internal::Waiter* chain = ClaimAll(waiters_);
+  internal::Registration* chain = ClaimAll(waiters_);
   lock_.unlock();
   while (chain) {
     static_cast<Sleeper*>(std::exchange(chain, chain->next))->Notify();
@@ -213,7 +216,7 @@ void WaitGroup::Add(std::ptrdiff_t count) noexcept {
   }
   count_ += count;
   if (count_ < 0) internal::Die("the count of a WaitGroup went below zero");
-  internal::Waiter* waiters = count_ == 0 ? ClaimAll(waiters_) : nullptr;
+  internal::Registration* waiters = count_ == 0 ? ClaimAll(waiters_) : nullptr;
   lock_.unlock();
   if (waiters) UnparkAll(waiters);
 }
@@ -221,7 +224,7 @@ void WaitGroup::Add(std::ptrdiff_t count) noexcept {
 WaitStatus WaitGroup::Await(const WaitLimit* limit) {
   return internal::AsCancellationPoint([&] {
     const WaitLimit endless;
-    internal::Waiter waiter(internal::CancellableLimit(limit, endless));
+    internal::ListWaiter waiter(internal::CancellableLimit(limit, endless));
     {
       const std::lock_guard guard(lock_);
       if (count_ == 0) return WaitStatus::kOk;
@@ -231,7 +234,7 @@ WaitStatus WaitGroup::Await(const WaitLimit* limit) {
     return Park(waiter, "a wait group", [&] {
       if (!GaveUp(waiter)) return;
       const std::lock_guard guard(lock_);
-      waiters_.Remove(waiter);
+      waiters_.Leave(waiter);
     });
   });
 }

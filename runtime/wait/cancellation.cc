@@ -1,4 +1,4 @@
-#include "runtime/sched/cancellation.h"
+#include "runtime/wait/cancellation.h"
 
 #include <cstddef>
 #include <exception>
@@ -6,7 +6,7 @@
 #include <span>
 
 #include "runtime/base/system_stack.h"
-#include "runtime/sched/os.h"
+#include "runtime/wait/os.h"
 #include "weft/arch/attributes.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/thread_state.h"

@@ -1,5 +1,5 @@
-#ifndef WEFT_RUNTIME_SCHED_BACK_OFF_H_
-#define WEFT_RUNTIME_SCHED_BACK_OFF_H_
+#ifndef WEFT_RUNTIME_WAIT_BACK_OFF_H_
+#define WEFT_RUNTIME_WAIT_BACK_OFF_H_
 
 namespace weft::internal {
 
@@ -9,4 +9,4 @@ void BackOff(unsigned round) noexcept;
 
 }  // namespace weft::internal
 
-#endif  // WEFT_RUNTIME_SCHED_BACK_OFF_H_
+#endif  // WEFT_RUNTIME_WAIT_BACK_OFF_H_

@@ -1,16 +1,16 @@
-// The part of waiting that stays inside the library. weft/internal/parking.h
+// The part of waiting that stays inside the library. weft/internal/waiter.h
 // describes the protocol.
 
-#ifndef WEFT_RUNTIME_SCHED_WAIT_H_
-#define WEFT_RUNTIME_SCHED_WAIT_H_
+#ifndef WEFT_RUNTIME_WAIT_WAIT_H_
+#define WEFT_RUNTIME_WAIT_WAIT_H_
 
 #include <atomic>
 #include <chrono>
 
-#include "runtime/sched/cancellation.h"
-#include "runtime/sched/clock.h"
-#include "runtime/sched/scope_exit.h"
-#include "weft/internal/parking.h"
+#include "runtime/wait/cancellation.h"
+#include "runtime/wait/clock.h"
+#include "runtime/wait/scope_exit.h"
+#include "weft/internal/waiter.h"
 #include "weft/wait_limit.h"
 
 namespace weft::internal {
@@ -31,22 +31,24 @@ inline bool ClaimIfLate(Waiter& waiter) noexcept {
   const WaitStatus reached =
       waiter.limit ? waiter.limit->Check() : WaitStatus::kOk;
   if (reached == WaitStatus::kOk) return false;
+  waiter.winner = nullptr;
   waiter.verdict.store(static_cast<unsigned>(reached),
                        std::memory_order_relaxed);
   return true;
 }
 
-// Whether the wait was ended by its limit, which leaves the waiter in its list.
+// Whether the wait was ended by its limit, so that Leave is still due.
 inline bool GaveUp(const Waiter& waiter) noexcept {
   return waiter.status() == WaitStatus::kTimedOut ||
          waiter.status() == WaitStatus::kCancelled;
 }
 
 // Takes out all waiters that can be claimed, as a chain for UnparkAll.
-inline Waiter* ClaimAll(WaitList& list,
-                        WaitStatus status = WaitStatus::kOk) noexcept {
-  Waiter* chain = nullptr;
-  for (Waiter** end = &chain; (*end = list.ClaimOne(status)) != nullptr;) {
+inline Registration* ClaimAll(WaitList& list,
+                              WaitStatus status = WaitStatus::kOk) noexcept {
+  Registration* chain = nullptr;
+  for (Registration** end = &chain;
+       (*end = list.ClaimOne(status)) != nullptr;) {
     end = &(*end)->next;
   }
   return chain;
@@ -56,8 +58,9 @@ inline Waiter* ClaimAll(WaitList& list,
 // plain thread may be cancelled here, and its waiter then has a verdict too.
 void ParkUntil(Clock::time_point deadline, Waiter& waiter, const char* what);
 
-// Parks a waiter that is in a list. `leave` runs once the wait has a verdict,
-// even if the thread is cancelled, and must remove a waiter that gave up.
+// Parks a waiter that is registered. `leave` runs once the wait has a verdict,
+// even if the thread is cancelled, and must call Leave for each registration
+// that did not win.
 template <typename Leave>
 WEFT_ALWAYS_INLINE WaitStatus Park(Waiter& waiter, const char* what,
                                    const Leave& leave) {
@@ -75,10 +78,20 @@ WEFT_ALWAYS_INLINE WaitStatus Park(Waiter& waiter, const char* what,
   return waiter.status();
 }
 
+// The calling task's worker. Null if a wait would block the thread.
+inline WorkerBase* WorkerOfTask() noexcept {
+  WorkerBase* worker = CurrentWorker();
+  return CurrentTask(worker) ? worker : nullptr;
+}
+
+// Gives way, or yields the processor on a plain thread.
+void Reschedule() noexcept;
+
 // For a plain thread, with the same contract as ParkUntil.
 void ParkThread(Waiter& waiter, Clock::time_point deadline);
 void UnparkThread(Waiter& waiter) noexcept;
+void YieldThread() noexcept;
 
 }  // namespace weft::internal
 
-#endif  // WEFT_RUNTIME_SCHED_WAIT_H_
+#endif  // WEFT_RUNTIME_WAIT_WAIT_H_

@@ -4,9 +4,9 @@
 #include <thread>
 
 #include "runtime/base/errno_saver.h"
-#include "runtime/sched/back_off.h"
-#include "runtime/sched/cancellation.h"
-#include "runtime/sched/clock.h"
+#include "runtime/wait/back_off.h"
+#include "runtime/wait/cancellation.h"
+#include "runtime/wait/clock.h"
 
 #ifdef WEFT_THREAD_SANITIZER
 const char weft_scheduler_must_be_built_with_thread_sanitizer_too = 0;

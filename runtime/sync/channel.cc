@@ -1,7 +1,7 @@
 #include "weft/channel.h"
 
-#include "runtime/sched/wait.h"
-#include "weft/internal/parking.h"
+#include "runtime/wait/wait.h"
+#include "weft/internal/waiter.h"
 #include "weft/wait_limit.h"
 
 namespace weft::internal {
@@ -9,8 +9,8 @@ namespace weft::internal {
 void ChannelBase::Close() noexcept {
   lock_.lock();
   closed_ = true;
-  Waiter* senders = ClaimAll(senders_, WaitStatus::kClosed);
-  Waiter* receivers = ClaimAll(receivers_, WaitStatus::kClosed);
+  Registration* senders = ClaimAll(senders_, WaitStatus::kClosed);
+  Registration* receivers = ClaimAll(receivers_, WaitStatus::kClosed);
   lock_.unlock();
   UnparkAll(senders);
   UnparkAll(receivers);

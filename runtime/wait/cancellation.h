@@ -4,11 +4,11 @@
 // up in destructors as the thread unwinds. Everywhere else Weft disables
 // cancellation around its system calls, so that the request stays pending.
 
-#ifndef WEFT_RUNTIME_SCHED_CANCELLATION_H_
-#define WEFT_RUNTIME_SCHED_CANCELLATION_H_
+#ifndef WEFT_RUNTIME_WAIT_CANCELLATION_H_
+#define WEFT_RUNTIME_WAIT_CANCELLATION_H_
 
-#include "runtime/sched/os.h"
-#include "runtime/sched/scope_exit.h"
+#include "runtime/wait/os.h"
+#include "runtime/wait/scope_exit.h"
 #include "weft/internal/task_record.h"
 
 namespace weft::internal {
@@ -51,4 +51,4 @@ WEFT_ALWAYS_INLINE auto AsCancellationPoint(const Wait& wait) {
 
 }  // namespace weft::internal
 
-#endif  // WEFT_RUNTIME_SCHED_CANCELLATION_H_
+#endif  // WEFT_RUNTIME_WAIT_CANCELLATION_H_

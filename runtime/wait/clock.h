@@ -1,7 +1,7 @@
 // The scheduler's clock.
 
-#ifndef WEFT_RUNTIME_SCHED_CLOCK_H_
-#define WEFT_RUNTIME_SCHED_CLOCK_H_
+#ifndef WEFT_RUNTIME_WAIT_CLOCK_H_
+#define WEFT_RUNTIME_WAIT_CLOCK_H_
 
 #include <chrono>
 
@@ -21,4 +21,4 @@ inline void SpinFor(std::chrono::nanoseconds time) {
 
 }  // namespace weft::internal
 
-#endif  // WEFT_RUNTIME_SCHED_CLOCK_H_
+#endif  // WEFT_RUNTIME_WAIT_CLOCK_H_

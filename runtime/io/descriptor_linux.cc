@@ -2,7 +2,7 @@
 // targets.
 #define _FILE_OFFSET_BITS 64  // NOLINT(bugprone-reserved-identifier)
 
-#include "runtime/sched/descriptor_linux.h"
+#include "runtime/io/descriptor_linux.h"
 
 #include <poll.h>
 #include <pthread.h>
@@ -24,8 +24,8 @@
 
 #include "runtime/base/errno_saver.h"
 #include "runtime/base/process.h"
-#include "runtime/sched/cancellation.h"
-#include "runtime/sched/clock.h"
+#include "runtime/wait/cancellation.h"
+#include "runtime/wait/clock.h"
 
 namespace weft::internal {
 namespace {

@@ -1,13 +1,15 @@
 // How a plain thread parks.
 
 #include <chrono>
+#include <thread>
 
 #include "runtime/fiber/other_copies.h"
-#include "runtime/sched/clock.h"
-#include "runtime/sched/scope_exit.h"
-#include "runtime/sched/wait.h"
-#include "runtime/sched/wake_event.h"
-#include "weft/internal/parking.h"
+#include "runtime/wait/cancellation.h"
+#include "runtime/wait/clock.h"
+#include "runtime/wait/scope_exit.h"
+#include "runtime/wait/wait.h"
+#include "runtime/wait/wake_event.h"
+#include "weft/internal/waiter.h"
 
 namespace weft::internal {
 
@@ -34,6 +36,16 @@ void ParkThread(Waiter& waiter, Clock::time_point deadline) {
   } while (!signalled && Clock::now() < deadline);
   on_cancel.Dismiss();
   if (!signalled) give_up(WaitStatus::kTimedOut);
+}
+
+void BlockThread(Waiter& waiter) noexcept {
+  const NoCancelScope no_cancel;
+  ParkThread(waiter, kNever);
+}
+
+void YieldThread() noexcept {
+  RefuseTaskOfAnotherCopy();
+  std::this_thread::yield();
 }
 
 void UnparkThread(Waiter& waiter) noexcept {

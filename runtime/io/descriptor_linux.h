@@ -1,7 +1,7 @@
 // What both kinds of descriptor wait need from the system.
 
-#ifndef WEFT_RUNTIME_SCHED_DESCRIPTOR_LINUX_H_
-#define WEFT_RUNTIME_SCHED_DESCRIPTOR_LINUX_H_
+#ifndef WEFT_RUNTIME_IO_DESCRIPTOR_LINUX_H_
+#define WEFT_RUNTIME_IO_DESCRIPTOR_LINUX_H_
 
 #include <poll.h>
 
@@ -11,7 +11,7 @@
 #include <span>
 #include <system_error>
 
-#include "runtime/sched/clock.h"
+#include "runtime/wait/clock.h"
 #include "weft/wait_limit.h"
 
 namespace weft::internal {
@@ -68,4 +68,4 @@ std::error_code WaitResult(WaitStatus status, bool same_file);
 
 }  // namespace weft::internal
 
-#endif  // WEFT_RUNTIME_SCHED_DESCRIPTOR_LINUX_H_
+#endif  // WEFT_RUNTIME_IO_DESCRIPTOR_LINUX_H_

@@ -1,4 +1,4 @@
-#include "runtime/sched/epoll_linux.h"
+#include "runtime/io/epoll_linux.h"
 
 #include <poll.h>
 #include <sys/epoll.h>
@@ -17,13 +17,13 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/sched/clock.h"
-#include "runtime/sched/descriptor_linux.h"
-#include "runtime/sched/wait.h"
-#include "runtime/sched/wake_event.h"
+#include "runtime/io/descriptor_linux.h"
+#include "runtime/sched/poller.h"
 #include "runtime/sched/worker.h"
+#include "runtime/wait/clock.h"
+#include "runtime/wait/wait.h"
 #include "weft/internal/fatal.h"
-#include "weft/internal/parking.h"
+#include "weft/internal/waiter.h"
 
 namespace weft::internal {
 namespace {
@@ -72,7 +72,7 @@ class Epoll final : public Poller {
     const std::shared_ptr<Watch> watch = Enter(descriptor, events);
     if (!watch) return std::nullopt;
     ++watch->users, ++waits_;
-    Waiter waiter(&limit);
+    ListWaiter waiter(&limit);
     const bool late = ClaimIfLate(waiter);
     const bool reading = events == POLLIN;
     WaitList& list = reading ? watch->readers : watch->writers;
@@ -83,7 +83,7 @@ class Epoll final : public Poller {
         waiter,
         reading ? "a descriptor to be readable" : "a descriptor to be writable",
         [&] {
-          if (GaveUp(waiter)) list.Remove(waiter);
+          if (GaveUp(waiter)) list.Leave(waiter);
         });
     // A busy worker looks at its timers more often than at its descriptors, so
     // this one may have been ready in time.
@@ -109,6 +109,9 @@ class Epoll final : public Poller {
     Collect(0);
     CheckForClosedIfDue(now);
   }
+
+  // Only the owner may touch the watches.
+  void PollForBusyOwner(Clock::time_point /*now*/) noexcept override {}
 
  private:
   static constexpr std::uint64_t kEventKey = ~std::uint64_t{0};

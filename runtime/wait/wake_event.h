@@ -1,14 +1,14 @@
 // What a thread sleeps on, until another thread signals it.
 
-#ifndef WEFT_RUNTIME_SCHED_WAKE_EVENT_H_
-#define WEFT_RUNTIME_SCHED_WAKE_EVENT_H_
+#ifndef WEFT_RUNTIME_WAIT_WAKE_EVENT_H_
+#define WEFT_RUNTIME_WAIT_WAKE_EVENT_H_
 
 #include <condition_variable>
 #include <mutex>
 #include <utility>
 
-#include "runtime/sched/cancellation.h"
-#include "runtime/sched/clock.h"
+#include "runtime/wait/cancellation.h"
+#include "runtime/wait/clock.h"
 
 namespace weft::internal {
 
@@ -53,13 +53,6 @@ class ConditionEvent final : public WakeEvent {
   bool signalled_ = false;
 };
 
-// An event whose Wait also unparks the tasks whose descriptors become ready.
-class Poller : public WakeEvent {
- public:
-  // Unparks them without blocking. A signal is kept for the next Wait.
-  virtual void Poll(Clock::time_point now) noexcept = 0;
-};
-
 }  // namespace weft::internal
 
-#endif  // WEFT_RUNTIME_SCHED_WAKE_EVENT_H_
+#endif  // WEFT_RUNTIME_WAIT_WAKE_EVENT_H_

@@ -14,13 +14,13 @@
 
 #include "runtime/base/errno_saver.h"
 #include "runtime/fiber/other_copies.h"
-#include "runtime/sched/cancellation.h"
-#include "runtime/sched/clock.h"
-#include "runtime/sched/descriptor_linux.h"
-#include "runtime/sched/epoll_linux.h"
-#include "runtime/sched/wait.h"
+#include "runtime/io/descriptor_linux.h"
+#include "runtime/io/epoll_linux.h"
 #include "runtime/sched/worker.h"
-#include "weft/internal/parking.h"
+#include "runtime/wait/cancellation.h"
+#include "runtime/wait/clock.h"
+#include "runtime/wait/wait.h"
+#include "weft/internal/waiter.h"
 #include "weft/io.h"
 
 namespace weft {

@@ -1,5 +1,5 @@
-#ifndef WEFT_RUNTIME_SCHED_SCOPE_EXIT_H_
-#define WEFT_RUNTIME_SCHED_SCOPE_EXIT_H_
+#ifndef WEFT_RUNTIME_WAIT_SCOPE_EXIT_H_
+#define WEFT_RUNTIME_WAIT_SCOPE_EXIT_H_
 
 #include <utility>
 
@@ -25,4 +25,4 @@ class ScopeExit {
 
 }  // namespace weft::internal
 
-#endif  // WEFT_RUNTIME_SCHED_SCOPE_EXIT_H_
+#endif  // WEFT_RUNTIME_WAIT_SCOPE_EXIT_H_

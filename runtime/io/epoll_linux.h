@@ -10,8 +10,8 @@
 // open, and with it its registration, and dup2 may bring that file back. So for
 // a number that has been used before, the inodes are compared as well.
 
-#ifndef WEFT_RUNTIME_SCHED_EPOLL_LINUX_H_
-#define WEFT_RUNTIME_SCHED_EPOLL_LINUX_H_
+#ifndef WEFT_RUNTIME_IO_EPOLL_LINUX_H_
+#define WEFT_RUNTIME_IO_EPOLL_LINUX_H_
 
 #include <optional>
 #include <system_error>
@@ -29,4 +29,4 @@ std::optional<std::error_code> AwaitInEpoll(Worker& worker, int descriptor,
 
 }  // namespace weft::internal
 
-#endif  // WEFT_RUNTIME_SCHED_EPOLL_LINUX_H_
+#endif  // WEFT_RUNTIME_IO_EPOLL_LINUX_H_
