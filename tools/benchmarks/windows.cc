@@ -9,14 +9,14 @@
 namespace weft::benchmarks {
 namespace {
 
+void WINAPI KeepSwitchingTo(void* other) {
+  for (;;) SwitchToFiber(other);
+}
+
 void SystemFiber(benchmark::State& state) {
   void* self = ConvertThreadToFiberEx(nullptr, FIBER_FLAG_FLOAT_SWITCH);
-  void* peer = CreateFiberEx(
-      kSize, kSize, FIBER_FLAG_FLOAT_SWITCH,
-      [](void* other) WINAPI {
-        for (;;) SwitchToFiber(other);
-      },
-      self);
+  void* peer = CreateFiberEx(kSize, kSize, FIBER_FLAG_FLOAT_SWITCH,
+                             KeepSwitchingTo, self);
   Measure(state, [peer] { SwitchToFiber(peer); });
   DeleteFiber(peer);
   ConvertFiberToThread();
