@@ -790,6 +790,7 @@ else()
   list(APPEND weft_runtime_wait_srcs runtime/wait/os_posix.cc)
 endif()
 list(APPEND weft_runtime_wait_hdrs
+  include/weft/internal/select_arm.h
   include/weft/internal/spin_lock.h
   include/weft/internal/task_record.h
   include/weft/internal/waiter.h
