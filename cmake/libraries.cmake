@@ -94,6 +94,11 @@ list(APPEND weft_stack_deps runtime_stack)
 list(APPEND weft_parts stack)
 set(weft_stack_header include/weft/stack.h)
 
+# //:stack_bounds
+list(APPEND weft_stack_bounds_deps runtime_fiber)
+list(APPEND weft_parts stack_bounds)
+set(weft_stack_bounds_header include/weft/stack_bounds.h)
+
 # //:sync
 list(APPEND weft_sync_deps runtime_sync)
 list(APPEND weft_parts sync)
@@ -549,7 +554,15 @@ list(APPEND weft_runtime_fiber_srcs
   runtime/fiber/fiber_life.cc
   runtime/fiber/fiber_local.cc
   runtime/fiber/fiber_switch.cc
-  runtime/fiber/other_copies.cc)
+  runtime/fiber/local_keys.cc
+  runtime/fiber/local_table.cc
+  runtime/fiber/other_copies.cc
+  runtime/fiber/stack_bounds.cc)
+if(weft_os STREQUAL "windows")
+  list(APPEND weft_runtime_fiber_srcs runtime/fiber/thread_stack_windows.cc)
+else()
+  list(APPEND weft_runtime_fiber_srcs runtime/fiber/thread_stack_posix.cc)
+endif()
 list(APPEND weft_runtime_fiber_hdrs
   include/weft/coroutine.h
   include/weft/fiber.h
@@ -560,7 +573,8 @@ list(APPEND weft_runtime_fiber_hdrs
   include/weft/internal/fiber_name.h
   include/weft/internal/fiber_record.h
   include/weft/internal/fiber_switch.h
-  include/weft/internal/pull_range.h)
+  include/weft/internal/pull_range.h
+  include/weft/stack_bounds.h)
 list(APPEND weft_runtime_fiber_deps
   arch
   arch_copy_note
@@ -721,9 +735,11 @@ list(APPEND weft_runtime_stack_srcs
   runtime/stack/lookup.cc
   runtime/stack/overflow.cc
   runtime/stack/pool.cc
+  runtime/stack/range_table.cc
   runtime/stack/raw_bytes.cc
   runtime/stack/slab.cc
-  runtime/stack/stack_cache.cc)
+  runtime/stack/stack_cache.cc
+  runtime/stack/stack_index.cc)
 if(weft_cpu STREQUAL "wasm32")
   list(APPEND weft_runtime_stack_srcs runtime/stack/os_wasm.cc)
 elseif(weft_os STREQUAL "linux")

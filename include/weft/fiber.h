@@ -23,6 +23,7 @@
 #include "weft/internal/fiber_record.h"  // IWYU pragma: export
 #include "weft/internal/fiber_switch.h"
 #include "weft/stack.h"
+#include "weft/stack_bounds.h"  // IWYU pragma: export
 
 namespace weft {
 namespace internal {

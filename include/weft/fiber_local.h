@@ -11,8 +11,10 @@
 #define WEFT_FIBER_LOCAL_H_
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <new>
 
 #include "weft/arch/attributes.h"
 #include "weft/internal/fiber_record.h"
@@ -20,14 +22,44 @@
 namespace weft {
 namespace internal {
 
-// A fiber's value of the variable with the slot's index.
-struct LocalSlot {
-  // Tells the variable from an earlier one with that index. Zero if empty.
-  std::uint64_t key;
-  void* value;
+struct LocalType {
+  std::size_t size;
+  std::size_t alignment;
+  void (*construct)(void* memory);
   void (*destroy)(void* value) noexcept;
-  std::uint64_t birth;
 };
+
+// A place in a fiber's hash table of values. The table holds only the variables
+// that this fiber has used, however many others exist.
+struct LocalSlot {
+  static constexpr std::uint64_t kEmpty = 0;
+  static constexpr std::uint64_t kErased = 1;  // A search goes past it.
+
+  std::uint64_t key;  // One of those, or a variable's. No two have the same.
+  void* value;
+  const LocalType* type;
+  std::uint64_t birth;  // The order of construction; zero until that is done.
+};
+
+// How far a search goes on from a slot with another key. It is odd, so that the
+// search can reach every slot.
+constexpr std::uint32_t ProbeStep(std::uint64_t key) noexcept {
+  return static_cast<std::uint32_t>(key * 0x9e37'79b9'7f4a'7c15 >> 40) | 1;
+}
+
+WEFT_ALWAYS_INLINE LocalSlot* FindLocal(const FiberRecord& fiber,
+                                        std::uint64_t key) noexcept {
+  if (!fiber.locals) [[unlikely]] {
+    return nullptr;
+  }
+  for (auto at = static_cast<std::uint32_t>(key);; at += ProbeStep(key)) {
+    LocalSlot& slot = fiber.locals[at & fiber.local_mask];
+    if (slot.key == key) [[likely]] {
+      return &slot;
+    }
+    if (slot.key == LocalSlot::kEmpty) return nullptr;
+  }
+}
 
 class WEFT_API UntypedLocal {
  public:
@@ -45,28 +77,25 @@ class WEFT_API UntypedLocal {
     if (!running || !CallerRunsOn(StackOf(*running))) [[unlikely]] {
       return nullptr;
     }
-    return FindIn(*running);
+    return FindLocal(*running, key());
   }
 
-  WEFT_COLD void* FindOrCreate(void* (*create)(),
-                               void (*destroy)(void*) noexcept) const;
+  WEFT_COLD void* FindOrCreate(const LocalType& type) const;
+
+  WEFT_ALWAYS_INLINE std::uint64_t key() const noexcept {
+    return key_.load(std::memory_order_relaxed);
+  }
 
  private:
-  WEFT_ALWAYS_INLINE const LocalSlot* FindIn(
-      const FiberRecord& fiber) const noexcept {
-    const std::uint64_t key = key_.load(std::memory_order_relaxed);
-    const auto index = static_cast<std::uint32_t>(key);
-    if (index < fiber.local_count && fiber.locals[index].key == key)
-        [[likely]] {
-      return &fiber.locals[index];
-    }
-    return nullptr;
-  }
-
-  // The low half is the index, which no table reaches until first use.
+  // Until first use, a key that is in no table.
   static constexpr std::uint64_t kUnused = ~std::uint64_t{0};
   mutable std::atomic<std::uint64_t> key_ = kUnused;
 };
+
+template <typename T>
+WEFT_LOCAL inline constexpr LocalType kLocalType = {
+    sizeof(T), alignof(T), [](void* memory) { ::new (memory) T(); },
+    [](void* value) noexcept { std::destroy_at(static_cast<T*>(value)); }};
 
 }  // namespace internal
 
@@ -83,15 +112,16 @@ class FiberLocal {
     if (const internal::LocalSlot* slot = local_.FindQuickly()) [[likely]] {
       return *static_cast<T*>(slot->value);
     }
-    return *static_cast<T*>(local_.FindOrCreate(
-        []() -> void* { return new T(); },
-        [](void* value) noexcept { delete static_cast<T*>(value); }));
+    return *static_cast<T*>(local_.FindOrCreate(internal::kLocalType<T>));
   }
   WEFT_ALWAYS_INLINE T* operator->() const { return std::addressof(**this); }
 
   bool has_value() const noexcept { return local_.Find() != nullptr; }
 
  private:
+  template <typename U, typename Visitor>
+  friend void ForEachValue(const FiberLocal<U>& local, Visitor&& visit);
+
   internal::UntypedLocal local_;
 };
 

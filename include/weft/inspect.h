@@ -1,16 +1,20 @@
 // Every live fiber, for collectors and debuggers.
 //
-//   weft::ForEachFiber([](const weft::FiberInfo& info) { Scan(info.roots); });
+//   weft::ForEachFiber([](const weft::FiberInfo& info) { Print(info.name); });
+//   weft::ForEachRootRange([](std::span<const std::byte> range) { Scan(range);
+//   });
 
 #ifndef WEFT_INSPECT_H_
 #define WEFT_INSPECT_H_
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <iosfwd>
 #include <span>
 #include <string_view>
 
+#include "weft/fiber_local.h"
 #include "weft/internal/fiber_record.h"  // IWYU pragma: export
 
 namespace weft {
@@ -40,6 +44,10 @@ struct FiberInfo {
 namespace internal {
 WEFT_API void ForEachFiber(void (*visit)(FiberRecord&, const FiberInfo&, void*),
                            void* argument);
+WEFT_API void ForEachRootRange(void (*visit)(std::span<const std::byte>, void*),
+                               void* argument);
+WEFT_API void ForEachLocalValue(std::uint64_t key, void (*visit)(void*, void*),
+                                void* argument);
 }  // namespace internal
 
 // Calls `visit` for each Fiber, generator, coroutine and started task that has
@@ -53,6 +61,35 @@ void ForEachFiber(Visitor&& visit) {
   internal::ForEachFiber(
       [](internal::FiberRecord&, const FiberInfo& info, void* argument) {
         (*static_cast<decltype(call)*>(argument))(info);
+      },
+      &call);
+}
+
+// Calls `visit` with each range that a conservative collector must scan: the
+// roots of every fiber, the stacks of calls inside EnsureStack and CallOnStack,
+// and the bytes of every FiberLocal value, those of threads too. Each range is
+// aligned to a pointer. The rules of ForEachFiber hold, and the other threads
+// that use any of these must be stopped as well.
+template <std::invocable<std::span<const std::byte>> Visitor>
+void ForEachRootRange(Visitor&& visit) {
+  auto call = [&](std::span<const std::byte> range) { visit(range); };
+  internal::ForEachRootRange(
+      [](std::span<const std::byte> range, void* argument) {
+        (*static_cast<decltype(call)*>(argument))(range);
+      },
+      &call);
+}
+
+// Calls `visit(T&)` with the value of `local` in every fiber and thread that
+// has one. It is for a collector that moves objects, or for values that hold
+// their pointers indirectly, as a vector does. The same rules hold.
+template <typename T, typename Visitor>
+void ForEachValue(const FiberLocal<T>& local, Visitor&& visit) {
+  auto call = [&](void* value) { visit(*static_cast<T*>(value)); };
+  internal::ForEachLocalValue(
+      local.local_.key(),
+      [](void* value, void* argument) {
+        (*static_cast<decltype(call)*>(argument))(value);
       },
       &call);
 }

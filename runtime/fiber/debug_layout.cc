@@ -9,9 +9,8 @@
 namespace weft::internal {
 
 struct FiberNameLayout {
-  static constexpr std::size_t kSize = offsetof(FiberName, size_);
-  static constexpr std::size_t kText = offsetof(FiberName, in_place_);
-  static constexpr std::size_t kInPlace = sizeof(FiberName::in_place_);
+  static constexpr std::size_t kSize = offsetof(FiberName::HeapText, size);
+  static constexpr std::size_t kInPlace = FiberName::kMostInPlace;
 };
 
 extern "C" constinit const DebugEntry weft_debug_fibers[] = {
@@ -20,11 +19,13 @@ extern "C" constinit const DebugEntry weft_debug_fibers[] = {
     {"fiber.resumer", offsetof(FiberRecord, resumer.frame)},
     {"fiber.parent", offsetof(FiberRecord, parent)},
     {"fiber.innermost", offsetof(FiberRecord, innermost)},
+    {"fiber.kind", offsetof(FiberRecord, kind)},
+    {"fiber.from_c", static_cast<std::size_t>(FiberKind::kC)},
     {"fiber.progress", offsetof(FiberRecord, progress)},
     {"fiber.hibernation", offsetof(FiberRecord, hibernation)},
     {"fiber.waiting_for", offsetof(FiberRecord, waiting_for)},
     {"fiber.name_size", offsetof(FiberRecord, name) + FiberNameLayout::kSize},
-    {"fiber.name", offsetof(FiberRecord, name) + FiberNameLayout::kText},
+    {"fiber.name", offsetof(FiberRecord, name)},
     {"fiber.name_in_place", FiberNameLayout::kInPlace},
     {"fiber.fresh", static_cast<std::size_t>(Progress::kFresh)},
     {"fiber.done", static_cast<std::size_t>(Progress::kDone)},

@@ -1,5 +1,7 @@
 #include "weft/fiber_local.h"
 
+#include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -57,7 +59,7 @@ TEST(FiberLocal, ANewVariableNeverSeesAnOldOnesValue) {
   });
   fiber.Resume();
   local = std::make_unique<FiberLocal<std::shared_ptr<int>>>();
-  **local;  // Takes the old one's index before the fiber looks.
+  **local;  // Gets its key before the fiber looks.
   fiber.Resume();
   EXPECT_EQ(token.use_count(), 1);
 }
@@ -72,6 +74,76 @@ TEST(FiberLocal, ReferencesSurviveManyMoreVariables) {
     EXPECT_EQ(*locals[7'777], 7'777);
   }).Resume();
 }
+
+std::size_t SlotsOfThisFiber() { return internal::Running().local_mask + 1; }
+
+TEST(FiberLocal, AFibersTableHoldsOnlyWhatThatFiberUses) {
+  std::vector<FiberLocal<int>> locals(10'000);
+  Fiber([&] {
+    for (const auto& local : locals) *local = 1;
+  }).Resume();
+  Fiber([&] {
+    *locals.back() = 1;
+    EXPECT_LE(SlotsOfThisFiber(), 8u);
+    // All of these start their search at the same slot.
+    for (std::size_t i = 0; i < locals.size(); i += 256) *locals[i] = int(i);
+    for (std::size_t i = 0; i < locals.size(); i += 256) {
+      EXPECT_EQ(*locals[i], int(i));
+    }
+    EXPECT_LE(SlotsOfThisFiber(), 256u);
+  }).Resume();
+
+  Fiber([&] {
+    for (const auto& local : locals) *local = 1;
+    locals.clear();
+    const FiberLocal<int> one;
+    *one = 1;
+    EXPECT_LE(SlotsOfThisFiber(), 8u);
+  }).Resume();
+}
+
+TEST(FiberLocal, ValuesOfVariablesThatHaveGoneDoNotPileUp) {
+  const auto token = std::make_shared<int>();
+  const FiberLocal<std::shared_ptr<int>>* current = nullptr;
+  Fiber fiber([&] {
+    for (; current; this_fiber::Suspend()) **current = token;
+  });
+  for (int i = 0; i < 1000; ++i) {
+    const FiberLocal<std::shared_ptr<int>> local;
+    current = &local;
+    fiber.Resume();
+    ASSERT_LE(token.use_count(), 9);
+  }
+  current = nullptr;
+  fiber.Resume();
+  EXPECT_EQ(token.use_count(), 1);
+}
+
+TEST(FiberLocal, AConstructorMayUseOtherVariables) {
+  struct alignas(256) Busy {
+    Busy() {
+      for (const auto& local : others) *local = 7;
+    }
+    const std::vector<FiberLocal<int>> others =
+        std::vector<FiberLocal<int>>(100);
+  };
+  const FiberLocal<Busy> busy;
+  Fiber([&] {
+    EXPECT_EQ(*busy->others.back(), 7);
+    EXPECT_EQ(reinterpret_cast<std::uintptr_t>(&*busy) % 256, 0u);
+  }).Resume();
+}
+
+#ifdef __cpp_exceptions
+TEST(FiberLocal, AConstructorThatThrowsLeavesNoValue) {
+  struct Throws {
+    Throws() { throw 1; }
+  };
+  const FiberLocal<Throws> local;
+  EXPECT_THROW(*local, int);
+  EXPECT_FALSE(local.has_value());
+}
+#endif
 
 TEST(FiberLocal, ADestructorMaySuspendAndBuildValues) {
   static const FiberLocal<std::shared_ptr<int>> late;

@@ -10,6 +10,7 @@
 #include "runtime/guest/native_host.h"
 #include "runtime/guest/record.h"
 #include "runtime/guest/signal_stack.h"
+#include "runtime/guest/stack_lookup.h"
 #include "weft/arch/arch.h"
 #include "weft/guest.h"
 #include "weft/internal/fatal.h"
@@ -72,6 +73,7 @@ GuestThread* CreateGuestThread() {
     UnmapStack(scratch);
     return nullptr;
   }
+  Thread().upper_stacks = &kGuestStacks;
   SignalFence();
   return Locals().thread = thread;
 }

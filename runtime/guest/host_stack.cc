@@ -7,6 +7,7 @@
 
 #include "runtime/base/sanitizers.h"
 #include "runtime/guest/mapping.h"
+#include "runtime/stack/stack_index.h"
 #include "weft/guest.h"
 #include "weft/internal/switch.h"
 
@@ -38,6 +39,7 @@ HostStack* AcquireHostStack() {
 }
 
 void ReleaseHostStack(HostStack& stack) {
+  weft::internal::ReleaseExtensions(stack.extension);
   weft::internal::AnnotateRelease(&stack);
   for (std::atomic<HostStack*>& slot : idle_stacks) {
     HostStack* empty = nullptr;

@@ -36,6 +36,8 @@ struct HostStack {
   }
 
   MappedStack memory;
+  // As StackRecord::extension.
+  weft::internal::StackRecord* extension;
   // The rest is about the call that has the stack.
   HostStack* earlier;
   volatile HostCallPhase phase;

@@ -13,6 +13,7 @@
 #include "runtime/guest/transfer_rules.h"
 #include "weft/arch/attributes.h"
 #include "weft/guest.h"
+#include "weft/internal/thread_state.h"
 #include "weft/sce_fiber.h"
 
 namespace weft::guest {
@@ -47,7 +48,33 @@ WEFT_NOINLINE std::span<std::byte> OtherStackAt(const GuestThread& thread,
   return {position, top};
 }
 
+weft::internal::UpperStack FindGuestStack(const void* position) {
+  const GuestLocals& locals = Locals();
+  GuestThread* const thread =
+      locals.thread ? locals.thread : locals.in_observer;
+  if (!thread) return {};
+  if (HostStack* const stack = HostCallAt(*thread, position)) {
+    return {stack->bounds(), &stack->extension};
+  }
+  if (IsOnSignalStack(*thread, position)) {
+    HostStack* const stack = thread->signal_stack.stack.load();
+    return {stack->bounds(), &stack->extension};
+  }
+  const arch::StackExtent& scratch = thread->scratch.extent;
+  if (Contains({scratch.limit, scratch.top}, position)) {
+    return {{scratch.limit, scratch.top}, nullptr};
+  }
+  return {GuestStackAt(*thread, position), nullptr};
+}
+
+bool CallWithRoom(void (*function)(void*), void* argument) {
+  return TryCallOnHostStack(function, argument) == SCE_OK;
+}
+
 }  // namespace
+
+constinit const weft::internal::UpperStacks kGuestStacks = {FindGuestStack,
+                                                            CallWithRoom};
 
 std::span<std::byte> StackBelowRunAt(const GuestThread& thread,
                                      const void* position) {
@@ -87,6 +114,7 @@ std::int32_t SetThreadStack(std::span<std::byte> stack) noexcept {
   if (!thread) return SCE_FIBER_ERROR_AGAIN;
   if (thread->running) return SCE_FIBER_ERROR_PERMISSION;
   thread->declared_stack = stack;
+  Thread().latest_bounds.valid_bytes = 0;  // It may lie inside that stack.
   return SCE_OK;
 }
 

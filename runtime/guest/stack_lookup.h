@@ -12,6 +12,7 @@
 #include "runtime/guest/host_stack.h"
 #include "runtime/guest/native_host.h"
 #include "runtime/guest/record.h"
+#include "weft/internal/thread_state.h"
 
 namespace weft::guest::internal {
 
@@ -52,6 +53,9 @@ WEFT_ALWAYS_INLINE std::span<std::byte> GuestStackAt(const GuestThread& thread,
 // holds `position`; else empty. It needs room.
 std::span<std::byte> StackBelowRunAt(const GuestThread& thread,
                                      const void* position);
+
+// Shows StackBounds and EnsureStack the stacks of this layer.
+WEFT_LOCAL extern const weft::internal::UpperStacks kGuestStacks;
 
 }  // namespace weft::guest::internal
 

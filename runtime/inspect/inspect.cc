@@ -5,9 +5,13 @@
 #include <cstdint>
 #include <span>
 
+#include "runtime/fiber/local_table.h"
+#include "runtime/fiber/stack_extension.h"
 #include "runtime/stack/lookup.h"
 #include "runtime/stack/pages.h"
 #include "weft/arch/arch.h"
+#include "weft/fiber_local.h"
+#include "weft/internal/context_record.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/stack_record.h"
 
@@ -15,13 +19,26 @@ namespace weft::internal {
 namespace {
 
 template <typename Visitor>
-void ForEachRecord(Visitor visit) {
+void ForEachStackOf(const StackClient& client, Visitor visit) {
   ForEachStack(
-      kFiberClient,
+      client,
       [](StackRecord& stack, void* argument) {
-        (*static_cast<Visitor*>(argument))(FiberOn(stack));
+        (*static_cast<Visitor*>(argument))(stack);
       },
       &visit);
+}
+
+template <typename Visitor>
+void ForEachRecord(Visitor visit) {
+  ForEachStackOf(kFiberClient,
+                 [&](StackRecord& stack) { visit(FiberOn(stack)); });
+}
+
+template <typename Visitor>
+void ForEachThreadRecord(Visitor visit) {
+  for (auto* thread = FirstThreadWithLocals(); thread; thread = thread->later) {
+    visit(*thread->record);
+  }
 }
 
 // A frame is published in the record of the fiber that was entered or left,
@@ -62,7 +79,9 @@ FiberInfo Describe(FiberRecord& fiber, const void* caller_frame) {
   FiberInfo info = {};
   info.name = fiber.name.view();
   info.state = StateOf(fiber);
-  if (fiber.waiting_for) info.waiting_for = fiber.waiting_for;
+  if (fiber.kind != FiberKind::kC && fiber.waiting_for) {
+    info.waiting_for = fiber.waiting_for;
+  }
   info.stack = {stack.limit, stack.top};
   info.stack_pointer = fiber.found_frame;
   if (stack.hibernation) {
@@ -103,6 +122,54 @@ WEFT_OPAQUE void ForEachFiber(void (*visit)(FiberRecord&, const FiberInfo&,
   arch::CallWithRegistersOnStack(
       [](void* call) { (*static_cast<decltype(visit_all)*>(call))(); },
       &visit_all);
+}
+
+void ForEachRootRange(void (*visit)(std::span<const std::byte>, void*),
+                      void* argument) {
+  const auto give = [&](std::span<const std::byte> range) {
+    range = range.first(range.size() - range.size() % sizeof(void*));
+    if (!range.empty()) visit(range, argument);
+  };
+  const auto give_locals = [&](const FiberRecord& fiber) {
+    for (const LocalSlot& slot : SlotsOf(fiber)) {
+      if (!slot.value) continue;
+      give({static_cast<const std::byte*>(slot.value), slot.type->size});
+    }
+  };
+  const auto give_stack = [&](const StackRecord& stack) {
+    give(WordsFrom(arch::LowestAccessible(stack.extent()), stack));
+  };
+  // Inside this call, the caller's registers are on the stack that it runs on.
+  auto give_all = [&] {
+    const void* here = WEFT_FRAME_ADDRESS();
+    FindFrames();
+    ForEachRecord([&](FiberRecord& fiber) {
+      give(Describe(fiber, here).roots);
+      give_locals(fiber);
+      if (fiber.kind == FiberKind::kC && fiber.user_data) {
+        give(std::as_bytes(std::span(&fiber.user_data, 1)));
+      }
+    });
+    ForEachThreadRecord(give_locals);
+    ForEachStackOf(kCallClient, give_stack);
+    ForEachStackOf(kExtensionClient, [&](const StackRecord& stack) {
+      give_stack(stack);
+      give(ExtensionOn(stack).thread_frames);
+    });
+  };
+  arch::CallWithRegistersOnStack(
+      [](void* call) { (*static_cast<decltype(give_all)*>(call))(); },
+      &give_all);
+}
+
+void ForEachLocalValue(std::uint64_t key, void (*visit)(void*, void*),
+                       void* argument) {
+  const auto give = [&](const FiberRecord& fiber) {
+    const LocalSlot* slot = FindLocal(fiber, key);
+    if (slot && slot->birth != 0) visit(slot->value, argument);
+  };
+  ForEachRecord(give);
+  ForEachThreadRecord(give);
 }
 
 }  // namespace weft::internal

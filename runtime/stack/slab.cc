@@ -9,10 +9,12 @@
 #include "runtime/base/debug_layout.h"
 #include "runtime/base/sanitizers.h"
 #include "runtime/stack/os.h"
+#include "runtime/stack/stack_index.h"
 #include "weft/arch/attributes.h"
 #include "weft/internal/size_class.h"
 #include "weft/internal/stack_cache.h"
 #include "weft/internal/stack_record.h"
+#include "weft/stack.h"
 
 namespace weft::internal {
 namespace {
@@ -81,6 +83,11 @@ Slab* Slab::Create(std::size_t size_class, std::size_t slots,
   std::byte* memory = os::Reserve(bytes, table_bytes, error);
   if (!memory) return nullptr;
   auto* slab = ::new (memory) Slab(size_class, slots, bytes);
+  if (!AddToIndex(*slab, {memory, bytes})) {
+    os::Unreserve({memory, bytes});
+    error = StackError::kMemory;
+    return nullptr;
+  }
   if (size_class != kBorrowedClass && slots <= own_mapping_budget) {
     own_mapping_budget -= slots;
     slab->guard_kind_ = os::GuardKind::kOwnMapping;
@@ -103,11 +110,14 @@ bool Slab::TryDestroy(Slab* slab) noexcept {
   const std::size_t table_bytes = TableBytes(slab->slots_);
   const std::size_t own_mappings =
       slab->guard_kind_ == os::GuardKind::kOwnMapping ? slab->slots_ : 0;
+  const os::Pages memory = {reinterpret_cast<std::byte*>(slab), slab->bytes_};
+  // First, since the addresses may be a new thread's stack at once.
+  RemoveFromIndex(slab, memory);
   // A reader that arrives after this test can no longer reach the slab.
   *link = next;
-  if (readers != 0 ||
-      !os::Unreserve({reinterpret_cast<std::byte*>(slab), slab->bytes_})) {
+  if (readers != 0 || !os::Unreserve(memory)) {
     *link = slab;
+    AddToIndex(*slab, memory);  // It needs no memory just after a removal.
     return false;
   }
   if (next) next->mapped_link_ = link;

@@ -20,6 +20,7 @@
 #include "runtime/stack/borrowed_tops.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/pool.h"
+#include "runtime/stack/stack_index.h"
 #include "weft/arch/attributes.h"
 #include "weft/internal/size_class.h"
 #include "weft/internal/stack_record.h"
@@ -198,13 +199,21 @@ StackRecord* BorrowStack(std::span<std::byte> memory,
     stack->limit = memory.data();
     stack->top = memory.data() + memory.size();
     stack->inherited = true;
+    if (!AddToIndex(*stack)) {
+      ReleaseSlowly(stack);
+      return Refuse(StackError::kMemory, error);
+    }
     borrowed_tops.Add(stack->top);
   }
   return stack;
 }
 
 void ReleaseBesideLatest(StackRecord* stack) noexcept {
-  if (stack->size_class == kBorrowedClass) borrowed_tops.Remove(stack->top);
+  if (stack->extension && !ReleaseExtensions(stack->extension)) return;
+  if (stack->size_class == kBorrowedClass) {
+    borrowed_tops.Remove(stack->top);
+    RemoveFromIndex(*stack);
+  }
   Cache* cache = Cache::Peek();
   if (!cache || measuring.load(std::memory_order_relaxed)) [[unlikely]] {
     return ReleaseSlowly(stack);

@@ -18,6 +18,7 @@ HEADERS = {
     "sce_machine": "//runtime/guest",
     "scheduler": "//runtime/sched",
     "stack": "//runtime/stack",
+    "stack_bounds": "//runtime/fiber",
     "sync": "//runtime/sync",
     "task": "//runtime/sched",
     "wait_limit": "//runtime/wait",

@@ -62,7 +62,8 @@ struct FiberRecord {
   arch::Fp fp;  // The mode of every switch into it and out of it.
   bool owns_stack;
 
-  std::uint32_t local_count = 0;
+  // The table of weft/fiber_local.h, if any, and its size less one.
+  std::uint32_t local_mask = 0;
   LocalSlot* locals = nullptr;
 
   void (*destroy_body)(StackRecord& stack) noexcept;
@@ -72,9 +73,12 @@ struct FiberRecord {
 
   // The thread's attachment when the fiber was last resumed.
   const Attachment* attachment = nullptr;
-  // A static text that says what the fiber waits for, set by whoever suspends
-  // it.
-  const char* waiting_for = nullptr;
+  union {
+    // A static text that says what the fiber waits for, set by whoever suspends
+    // it.
+    const char* waiting_for = nullptr;
+    void* user_data;  // In its place, for a fiber of kind kC.
+  };
 
   // Set during ForEachFiber, to the saved frame that lies on this fiber's
   // stack.

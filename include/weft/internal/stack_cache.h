@@ -80,7 +80,8 @@ WEFT_ALWAYS_INLINE void ReleaseStack(StackRecord* stack) noexcept {
   stack->inherited = true;
   LatestStack* cache = ThreadCache();
   if (!cache || cache->get() || !LatestStack::Admits(*stack) ||
-      measuring.load(std::memory_order_relaxed)) [[unlikely]] {
+      stack->extension || measuring.load(std::memory_order_relaxed))
+      [[unlikely]] {
     return ReleaseBesideLatest(stack);
   }
   cache->set(stack);

@@ -13,7 +13,7 @@
 
 namespace weft::internal {
 
-inline constexpr std::size_t kClientDataBytes = 17 * sizeof(void*) + 8;
+inline constexpr std::size_t kClientDataBytes = 16 * sizeof(void*) + 8;
 inline constexpr std::size_t kGuardUnit = 64 << 10;
 
 struct StackRecord {
@@ -25,6 +25,9 @@ struct StackRecord {
   std::byte* top;
   // What runs on the stack now, or null.
   const struct StackClient* client;
+  // The stack onto which EnsureStack moved a call from this one, until that
+  // call returns. If it never does, the stack is released with this one.
+  StackRecord* extension;
 
   // The rest belongs to runtime/stack.
   std::uint32_t copy;  // ThisCopy of the copy of Weft that made the record.
@@ -73,6 +76,9 @@ WEFT_ALWAYS_INLINE bool CallerRunsOn(const StackRecord& stack) noexcept {
   return reinterpret_cast<std::uintptr_t>(stack.limit) < here &&
          here < reinterpret_cast<std::uintptr_t>(stack.top);
 }
+
+// Changes whenever memory becomes a stack or stops being one.
+extern WEFT_API std::atomic<std::uintptr_t> stack_index_version;
 
 enum class OverflowHandler { kAbsent, kInstalled, kForbidden };
 extern WEFT_API std::atomic<OverflowHandler> overflow_handler;

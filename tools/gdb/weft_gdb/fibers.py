@@ -59,8 +59,11 @@ def describe_fiber(record: int, at: dict[str, int]) -> Fiber:
     def field(name: str, size: int = 0) -> int:
         return number(record + at[name], size)
 
-    size = field("fiber.name_size")
-    text = record + at["fiber.name"] if size < at["fiber.name_in_place"] else field("fiber.name")
+    # The byte after a name in place holds the room that is left; more means it is on the heap.
+    text = record + at["fiber.name"]
+    size = at["fiber.name_in_place"] - number(text + at["fiber.name_in_place"], 1)
+    if size < 0:
+        text, size = field("fiber.name"), field("fiber.name_size")
     name = read(text, size).decode(errors="replace") if size else ""
     progress, copy = field("fiber.progress", 1), field("stack.hibernation")
     if progress == at["fiber.done"]:
@@ -71,7 +74,7 @@ def describe_fiber(record: int, at: dict[str, int]) -> Fiber:
         state = "running"
     else:
         state = "fresh" if progress == at["fiber.fresh"] else "suspended"
-    if reason := field("fiber.waiting_for"):
+    if field("fiber.kind", 1) != at["fiber.from_c"] and (reason := field("fiber.waiting_for")):
         state += f", waiting for {c_string(reason)}"
     fiber = Fiber(
         f"fiber {json.dumps(name)} {state}",
