@@ -10,7 +10,7 @@ from driver.workspace import BAZEL, ROOT
 LEVELS = [
     ["arch"],
     ["runtime/base"],
-    ["runtime/stack"],
+    ["runtime/stack", "runtime/backtrace"],
     ["runtime/context"],
     ["runtime/fiber", "runtime/guest"],
     ["runtime/inspect"],
