@@ -9,10 +9,20 @@ list(APPEND weft_shared_linkopts
   "-Wl,--version-script=${PROJECT_SOURCE_DIR}/tools/package/exports.lds"
   -Wl,-Bsymbolic-functions)
 
+# //:asio
+list(APPEND weft_asio_deps runtime_adapters_asio_adapter)
+list(APPEND weft_parts asio)
+set(weft_asio_header include/weft/asio.h)
+
 # //:blocking
 list(APPEND weft_blocking_deps runtime_sched)
 list(APPEND weft_parts blocking)
 set(weft_blocking_header include/weft/blocking.h)
+
+# //:boost_context
+list(APPEND weft_boost_context_deps runtime_adapters_boost_context_adapter)
+list(APPEND weft_parts boost_context)
+set(weft_boost_context_header include/weft/boost_context.h)
 
 # //:c
 list(APPEND weft_c_deps runtime_c)
@@ -115,6 +125,9 @@ list(APPEND weft_parts wait_limit)
 set(weft_wait_limit_header include/weft/wait_limit.h)
 
 # //:weft
+list(APPEND weft_weft_deps
+  runtime_adapters_asio_adapter
+  runtime_adapters_boost_context_adapter)
 if(weft_os STREQUAL "linux")
   list(APPEND weft_weft_deps
     runtime_c
@@ -404,6 +417,17 @@ elseif(weft_cpu STREQUAL "x86_64")
 else()
   set(weft_arch_for_windows_error "Weft has no context switch for this platform; docs/targets.md lists those it has and how to add one.")
 endif()
+
+# //runtime/adapters:asio_adapter
+list(APPEND weft_runtime_adapters_asio_adapter_hdrs
+  include/weft/asio.h
+  include/weft/internal/asio_flavor.h
+  include/weft/internal/asio_wait.h)
+list(APPEND weft_runtime_adapters_asio_adapter_deps runtime_sched)
+
+# //runtime/adapters:boost_context_adapter
+list(APPEND weft_runtime_adapters_boost_context_adapter_hdrs include/weft/boost_context.h)
+list(APPEND weft_runtime_adapters_boost_context_adapter_deps runtime_stack)
 
 # //runtime/base:base
 list(APPEND weft_runtime_base_srcs

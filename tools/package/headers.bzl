@@ -25,6 +25,12 @@ HEADERS = {
     "weft": "//runtime/c",
 }
 
+# The same for those that need another library's headers, which the program brings.
+ADAPTERS = {
+    "asio": "//runtime/adapters:asio_adapter",
+    "boost_context": "//runtime/adapters:boost_context_adapter",
+}
+
 # Those that are plain C.
 C_HEADERS = ["sce_fiber", "sce_machine", "weft"]
 
