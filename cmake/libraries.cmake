@@ -510,6 +510,13 @@ elseif(weft_os STREQUAL "linux")
 else()
   list(APPEND weft_runtime_base_system_stack_srcs runtime/base/system_stack_none.cc)
 endif()
+if(weft_cpu STREQUAL "wasm32")
+  list(APPEND weft_runtime_base_system_stack_srcs runtime/base/alternate_stack_none.cc)
+elseif(weft_os STREQUAL "windows")
+  list(APPEND weft_runtime_base_system_stack_srcs runtime/base/alternate_stack_none.cc)
+else()
+  list(APPEND weft_runtime_base_system_stack_srcs runtime/base/alternate_stack_posix.cc)
+endif()
 list(APPEND weft_runtime_base_system_stack_deps
   arch
   runtime_base)
@@ -608,8 +615,7 @@ list(APPEND weft_runtime_fiber_deps
   runtime_base_tools
   runtime_context
   runtime_fiber_private_headers
-  runtime_stack
-  runtime_stack_os)
+  runtime_stack)
 
 # //runtime/guest:guest
 list(APPEND weft_runtime_guest_srcs
@@ -756,6 +762,7 @@ list(APPEND weft_runtime_stack_srcs
   runtime/stack/error.cc
   runtime/stack/hibernation.cc
   runtime/stack/high_water.cc
+  runtime/stack/idle_pages.cc
   runtime/stack/lookup.cc
   runtime/stack/overflow.cc
   runtime/stack/pool.cc
@@ -799,6 +806,7 @@ list(APPEND weft_runtime_stack_deps
   runtime_base
   runtime_base_call_line
   runtime_base_process
+  runtime_base_system_stack
   runtime_base_tools
   runtime_base_unwinder
   runtime_stack_os

@@ -28,18 +28,36 @@
 namespace weft {
 namespace internal {
 
-// Does nothing to a fiber that is done or hibernated. Stops the process if it
-// is running.
-WEFT_API std::error_code Hibernate(FiberRecord& fiber) noexcept;
+// Takes up to kHibernationBatch fibers, and gives the first error. Does nothing
+// to one that is done or hibernated, and stops the process if one is running.
+inline constexpr std::size_t kHibernationBatch = 32;
+WEFT_API std::error_code Hibernate(
+    std::span<FiberRecord* const> fibers) noexcept;
+
+inline std::error_code Hibernate(FiberRecord& fiber) noexcept {
+  FiberRecord* const only[] = {&fiber};
+  return Hibernate(only);
+}
+
+// Hibernate for a range of any length. `record_of` may give null.
+template <typename Range, typename RecordOf>
+std::error_code HibernateAll(Range&& range, RecordOf record_of) {
+  FiberRecord* batch[kHibernationBatch];
+  std::size_t count = 0;
+  std::error_code first_error;
+  const auto flush = [&] {
+    const std::error_code error = Hibernate({batch, std::exchange(count, 0)});
+    if (!first_error) first_error = error;
+  };
+  for (auto&& element : range) {
+    if (FiberRecord* fiber = record_of(element)) batch[count++] = fiber;
+    if (count == kHibernationBatch) flush();
+  }
+  flush();
+  return first_error;
+}
 
 WEFT_API std::size_t HighWater(FiberRecord& fiber) noexcept;
-
-// Stacks must be wiped before anyone asks for a high-water mark, and that costs
-// too much to do always. A template that asks names this variable, which is
-// then initialized as the program starts. The library itself must never
-// instantiate it, or every program would pay.
-template <typename Asker>
-inline const bool kMeasuresStacks = (SetStackMeasuring(true), true);
 
 }  // namespace internal
 
@@ -132,12 +150,23 @@ class BasicFiber {
     return internal::Hibernate(internal::Require(fiber_));
   }
 
-  // The most stack that the fiber has used, up to a page more. A program that
-  // contains this call starts with SetStackMeasuring(true); a fiber made while
-  // that is off may give zero, for unknown.
-  template <typename Asker = void>
+  // TryHibernate for a range of fibers, which is quicker than one by one. One
+  // that fails stays as it was, and the first error is the result.
+  template <typename Range>
+  [[nodiscard]] static std::error_code TryHibernateAll(Range&& fibers) {
+    return internal::HibernateAll(
+        fibers, [](BasicFiber& fiber) { return fiber.fiber_.get(); });
+  }
+
+  // Wipes the stack, so that StackHighWater is right to a page. Call it before
+  // the first Resume, or before the first one after a Reset.
+  void MeasureStack() noexcept {
+    internal::MeasureStack(internal::Require(fiber_));
+  }
+
+  // The fiber has used at most this many bytes of its stack. Without
+  // MeasureStack, that takes in what earlier fibers left on a reused stack.
   std::size_t StackHighWater() const noexcept {
-    static_cast<void>(internal::kMeasuresStacks<Asker>);
     return internal::HighWater(internal::Require(fiber_));
   }
 

@@ -43,12 +43,10 @@ struct StackPoolStatistics {
 
 WEFT_API StackPoolStatistics GetStackPoolStatistics() noexcept;
 
-// Gives the memory of idle stacks back to the system, except for the few that
-// each other thread keeps at hand.
+// Gives the memory of all idle stacks back to the system.
 WEFT_API void TrimStackPool() noexcept;
 
-// Whether a used stack is wiped before its next use, as Fiber::StackHighWater
-// needs. On from the start in a C++ program that calls that function anywhere.
+// Whether every new Fiber starts with a call of Fiber::MeasureStack.
 WEFT_API void SetStackMeasuring(bool on) noexcept;
 
 // For a host that owns SIGSEGV: Weft installs no handler from now on, and takes

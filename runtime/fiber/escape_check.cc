@@ -5,17 +5,13 @@
 // A fiber may well run on other stacks than its own, through contexts and
 // CallOnStack. It never runs on the stack of a resumer that waits for it.
 
-#include <algorithm>
 #include <cstddef>
-#include <functional>
 #include <span>
 
 #include "runtime/base/system_stack.h"
 #include "runtime/stack/lookup.h"
-#include "runtime/stack/os.h"
 #include "weft/arch/attributes.h"
 #include "weft/internal/fiber_record.h"
-#include "weft/internal/size_class.h"
 #include "weft/internal/stack_record.h"
 #include "weft/internal/thread_state.h"
 
@@ -24,18 +20,11 @@ namespace {
 
 using Bytes = std::span<const std::byte>;
 
-bool Holds(Bytes stack, const std::byte* address) {
-  return std::less_equal()(stack.data(), address) &&
-         std::less()(address, stack.data() + stack.size());
-}
-
 Bytes OwnStack(FiberRecord& fiber) {
   if (fiber.kind != FiberKind::kThread) {
     return {StackOf(fiber).limit, StackOf(fiber).top};
   }
-  // With no limit set, the main thread's bounds take in other mappings too.
-  const Bytes stack = SystemStack();
-  return stack.last(std::min(stack.size(), kLargestStack));
+  return TrustedSystemStack();
 }
 
 // The stack around `here`, if the resumer of `fiber` waits on it. Else empty.
@@ -60,9 +49,8 @@ void RequireInside(FiberRecord& innermost, const std::byte* here) {
        fiber = fiber->parent) {
     const Bytes stack = ResumersStackAt(*fiber, here);
     // A local array of the resumer may serve as a Stack or a signal stack.
-    if (!stack.empty() &&
-        !MayHoldBorrowedTop(here, stack.data() + stack.size()) &&
-        !os::IsOnSignalStack()) {
+    if (!stack.empty() && !IsOnStackWithin(stack, here) &&
+        AlternateStackInUse().empty()) {
       DieAbout(*fiber,
                "was left by longjmp or by a Context switch, but must suspend "
                "or end instead");

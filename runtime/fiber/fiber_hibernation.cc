@@ -4,45 +4,89 @@
 #include "runtime/fiber/fiber_hibernation.h"
 
 #include <cstddef>
+#include <span>
 #include <system_error>
 
+#include "runtime/base/system_stack.h"
 #include "runtime/stack/pages.h"
 #include "weft/arch/attributes.h"
 #include "weft/fiber.h"
+#include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
+#include "weft/internal/stack_record.h"
 #include "weft/internal/switch.h"
 
 namespace weft::internal {
 namespace {
 
-std::error_code HibernateAt(FiberRecord& fiber, void* frame) {
-  return HibernateStack(StackOf(fiber),
-                        static_cast<std::byte*>(frame) - kLiveBytesBelowFrame);
+const std::byte* LowestLiveByte(const void* frame) {
+  return static_cast<const std::byte*>(frame) - kLiveBytesBelowFrame;
+}
+
+// Where `fiber`, which is suspended at `frame`, stopped on its own stack. One
+// that waits for a nested fiber did so at that one's resumer frame.
+void* OwnFrame(const FiberRecord& fiber, void* frame) {
+  for (auto* inner = fiber.innermost; inner != &fiber; inner = inner->parent) {
+    frame = inner->resumer.frame;
+  }
+  return frame;
+}
+
+// One that cannot hibernate stays as it is.
+void HibernateNested(const FiberRecord& fiber, void* frame) {
+  for (auto* inner = fiber.innermost; inner != &fiber; inner = inner->parent) {
+    HibernateStack(StackOf(*inner), LowestLiveByte(frame));
+    frame = inner->resumer.frame;
+  }
 }
 
 }  // namespace
 
-std::error_code Hibernate(FiberRecord& fiber) noexcept {
-  if (fiber.progress == Progress::kDone || fiber.hibernation) return {};
-  void* frame = WEFT_ATOMIC_EXCHANGE(&fiber.frame, nullptr, ACQUIRE);
-  if (!frame) DieAbout(fiber, "was told to hibernate while it is running");
+std::error_code Hibernate(std::span<FiberRecord* const> fibers) noexcept {
+  struct {
+    FiberRecord* fiber;
+    void* frame;
+  } claimed[kHibernationBatch];
+  StackRecord* stacks[kHibernationBatch];
+  std::size_t count = 0;
+  std::error_code first_error;
+  for (FiberRecord* fiber : fibers) {
+    StackRecord& stack = StackOf(*fiber);
+    if (fiber->progress == Progress::kDone || stack.hibernation) continue;
+    void* frame = WEFT_ATOMIC_EXCHANGE(&fiber->frame, nullptr, ACQUIRE);
+    if (!frame) DieAbout(*fiber, "was told to hibernate while it is running");
+    if (const std::error_code error =
+            CopyStackToHeap(stack, LowestLiveByte(OwnFrame(*fiber, frame)))) {
+      WEFT_ATOMIC_STORE(&fiber->frame, frame, RELEASE);
+      if (!first_error) first_error = error;
+      continue;
+    }
+    claimed[count] = {fiber, frame};
+    stacks[count++] = &stack;
+  }
 
-  // Each fiber that waits for a nested one stopped at that one's resumer frame.
-  void* own_frame = frame;
-  for (auto* inner = fiber.innermost; inner != &fiber; inner = inner->parent) {
-    own_frame = inner->resumer.frame;
+  const std::error_code error = SealStacks({stacks, count});
+  for (const auto& [fiber, frame] : std::span(claimed, count)) {
+    if (StackOf(*fiber).hibernation) {
+      HibernateNested(*fiber, frame);
+      WEFT_ATOMIC_STORE(&fiber->hibernation, frame, RELEASE);
+    } else {
+      WEFT_ATOMIC_STORE(&fiber->frame, frame, RELEASE);
+    }
   }
-  if (const std::error_code error = HibernateAt(fiber, own_frame)) {
-    WEFT_ATOMIC_STORE(&fiber.frame, frame, RELEASE);
-    return error;
+  return first_error ? first_error : error;
+}
+
+void MeasureStack(FiberRecord& fiber) noexcept {
+  if (StateOf(fiber) != FiberState::kFresh) {
+    DieAbout(fiber,
+             "can start measuring its stack only before its first Resume");
   }
-  own_frame = frame;
-  for (auto* inner = fiber.innermost; inner != &fiber; inner = inner->parent) {
-    HibernateAt(*inner, own_frame);  // One that cannot stays as it is.
-    own_frame = inner->resumer.frame;
-  }
-  WEFT_ATOMIC_STORE(&fiber.hibernation, frame, RELEASE);
-  return {};
+  // Under a sanitizer, a fiber on too little memory starts on a substitute.
+  StackRecord& stack = StackOf(fiber);
+  const bool is_on_stack = Holds({stack.limit, stack.top}, fiber.frame);
+  StartHighWater(stack,
+                 is_on_stack ? LowestLiveByte(fiber.frame) : stack.limit);
 }
 
 std::size_t HighWater(FiberRecord& fiber) noexcept {

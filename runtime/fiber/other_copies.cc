@@ -1,9 +1,6 @@
 #include "runtime/fiber/other_copies.h"
 
 #include <algorithm>
-#include <cstddef>
-#include <functional>
-#include <span>
 
 #include "arch/copy_note.h"
 #include "runtime/base/modules.h"
@@ -41,12 +38,7 @@ namespace {
 
 void Refuse(Activity least) {
   // The search takes the dynamic linker's lock, which most callers are spared.
-  const std::span<std::byte> stack = SystemStack();
-  const auto* here = static_cast<std::byte*>(WEFT_FRAME_ADDRESS());
-  if (std::less()(stack.data(), here) &&
-      std::less()(here, stack.data() + stack.size())) {
-    return;
-  }
+  if (Holds(TrustedSystemStack(), WEFT_FRAME_ADDRESS())) return;
   if (os::AskCopies(&RunningSlot()) >= least) {
     Die("two copies of Weft have met: one was called on a fiber or task of the "
         "other. Link the program and its plugins to the shared library");

@@ -247,11 +247,15 @@ TEST(OverflowDeathTest, KeepsTheAlternateStackThatAThreadHas) {
 
 template <bool kTop>
 void ReadAHibernatedStack() {
-  Fiber fiber([] { this_fiber::Suspend(); }, kVictim);
+  const std::byte* deepest = nullptr;
+  const auto pause = [&] {
+    deepest = static_cast<std::byte*>(__builtin_frame_address(0));
+    this_fiber::Suspend();
+  };
+  Fiber fiber([&] { test::Descend(20'000, pause); }, kVictim);
   fiber.Resume();
   fiber.Hibernate();
-  const volatile std::byte* stray =
-      kTop ? &fiber.stack().back() : &fiber.stack().front();
+  const volatile std::byte* stray = kTop ? &fiber.stack().back() : deepest;
   std::_Exit(static_cast<int>(*stray));
 }
 

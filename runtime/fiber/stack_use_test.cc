@@ -148,6 +148,42 @@ TEST(Hibernate, RefusesACallersOwnMemory) {
   EXPECT_TRUE(fiber.done());
 }
 
+TEST(Hibernate, ManyAtOnceSparesTheFibersBetweenThemAndThoseThatFail) {
+  std::vector<std::byte> memory(64 << 10);
+  std::vector<Fiber> chosen;
+  std::vector<Fiber> others;
+  chosen.emplace_back();
+  chosen.emplace_back(Stack(memory), Pause).Resume();
+  for (int i = 0; i < 100; ++i) {
+    auto& group = i % 7 == 3 ? others : chosen;
+    group.emplace_back([] { HoldLocalsAcross(Pause); }).Resume();
+  }
+  EXPECT_EQ(Fiber::TryHibernateAll(chosen), StackError::kNotPooled);
+  EXPECT_EQ(chosen[1].state(), Fiber::State::kSuspended);
+  EXPECT_EQ(
+      std::ranges::count(chosen, Fiber::State::kHibernated, &Fiber::state),
+      std::ssize(chosen) - 2);
+  for (Fiber& fiber : std::span(chosen).subspan(1)) fiber.Resume();
+  for (Fiber& fiber : others) fiber.Resume();
+}
+
+TEST(Hibernate, CopiesOnlyLiveBytesHoweverManyStacksAreBorrowed) {
+  constexpr std::size_t kPage = 4096;
+  std::vector<std::byte> memory(1024 * kPage);
+  std::vector<Stack> borrowed;
+  for (std::size_t start = 0; start < memory.size(); start += kPage) {
+    borrowed.emplace_back(&memory[start], kPage);
+  }
+  std::vector<Fiber> fibers;
+  for (int i = 0; i < 100; ++i) {
+    fibers.emplace_back([] { Descend(40'000), Pause(); }).Resume();
+  }
+  EXPECT_FALSE(Fiber::TryHibernateAll(fibers));
+  ForEachFiber(
+      [](const FiberInfo& info) { EXPECT_LT(info.roots.size(), 16u << 10); });
+  for (Fiber& fiber : fibers) fiber.Resume();
+}
+
 auto DescendBy(std::size_t bytes) {
   return [bytes] { Descend(bytes); };
 }
@@ -158,7 +194,12 @@ void ExpectDepth(Fiber fiber, std::size_t bytes) {
   EXPECT_LT(fiber.StackHighWater(), bytes + bytes / 8 + kSlack);
 }
 
-// Does not ask for the mark, which is no reason for the next to be wrong.
+Fiber Measured(Fiber fiber) {
+  fiber.MeasureStack();
+  return fiber;
+}
+
+// Leaves a stack that the next fiber gets.
 const std::byte* UseAStackDeeply() {
   TrimStackPool();
   Fiber deep(DescendBy(200'000));
@@ -166,18 +207,20 @@ const std::byte* UseAStackDeeply() {
   return deep.stack().data();
 }
 
-TEST(StackHighWater, NeverShowsThePredecessorOnAReusedStack) {
+TEST(StackHighWater, OfAMeasuredFiberNeverShowsThePredecessor) {
   const std::byte* used = UseAStackDeeply();
-  int reuses = 0;
-  for (int i = 0; i < 40; ++i) {
-    Fiber shallow(DescendBy(10'000));
-    reuses += shallow.stack().data() == used;
-    ExpectDepth(std::move(shallow), 10'000);
-  }
-  EXPECT_GT(reuses, 0);
+  Fiber shallow = Measured(Fiber(DescendBy(10'000)));
+  EXPECT_EQ(shallow.stack().data(), used);
+  ExpectDepth(std::move(shallow), 10'000);
+
+  UseAStackDeeply();
+  SetStackMeasuring(true);
+  ExpectDepth(Fiber(DescendBy(10'000)), 10'000);
+  SetStackMeasuring(false);
 }
 
-TEST(StackHighWater, FollowsTheDepth) {
+TEST(StackHighWater, FollowsTheDepthWhenEveryFiberIsAsked) {
+  TrimStackPool();
   for (const std::size_t bytes : {0, 200'000, 30'000, 100'000}) {
     ExpectDepth(Fiber(DescendBy(bytes)), bytes);
   }
@@ -188,27 +231,52 @@ TEST(StackHighWater, StartsAfreshOnAStackThatTheCallerKeeps) {
   Stack stacks[] = {Stack(256 << 10), Stack(memory.data() + 1, 250'001)};
   for (Stack& stack : stacks) {
     CallOnStack(stack, DescendBy(200'000));
-    ExpectDepth(Fiber(stack, DescendBy(10'000)), 10'000);
+    ExpectDepth(Measured(Fiber(stack, DescendBy(10'000))), 10'000);
   }
 }
 
-TEST(StackHighWater, OutlastsHibernation) {
-  Fiber fiber([] {
-    Descend(100'000);
-    Pause();
-  });
+TEST(StackHighWater, StartsAfreshAfterAResetOnlyIfMeasuredAgain) {
+  Fiber fiber = Measured(Fiber(DescendBy(200'000)));
   fiber.Resume();
-  const std::size_t mark = fiber.StackHighWater();
+  fiber.Reset(DescendBy(10'000));
+  EXPECT_GT(fiber.StackHighWater(), 200'000u);
+  ExpectDepth(Measured(std::move(fiber)), 10'000);
+}
+
+void DescendAndPause() {
+  Descend(100'000);
+  Pause();
+}
+
+TEST(StackHighWater, OutlastsHibernation) {
+  Fiber fiber = Measured(Fiber(DescendAndPause));
+  fiber.Resume();
   fiber.Hibernate();
-  EXPECT_EQ(fiber.StackHighWater(), mark);
   ExpectDepth(std::move(fiber), 100'000);
 }
 
-TEST(StackHighWater, IsZeroOnAStackThatWasNotWipedAndKnownAfterThat) {
-  SetStackMeasuring(false);
-  UseAStackDeeply();
-  EXPECT_EQ(Fiber([] {}).StackHighWater(), 0u);
+TEST(StackHighWater, IsNeverTooLowAfterUnmeasuredHibernation) {
+  TrimStackPool();
+  {
+    Fiber fiber(DescendAndPause);
+    fiber.Resume();
+    fiber.Hibernate();
+    fiber.Resume();
+    EXPECT_GT(fiber.StackHighWater(), 100'000u);
+  }
   ExpectDepth(Fiber(DescendBy(10'000)), 10'000);
+}
+
+TEST(StackHighWater, IsNeverTooLowWithoutMeasuring) {
+  UseAStackDeeply();
+  std::vector<std::byte> memory(256 << 10);
+  Fiber fibers[] = {Fiber(DescendBy(100'000)),
+                    Fiber(Stack(memory), DescendBy(100'000))};
+  for (Fiber& fiber : fibers) {
+    fiber.Resume();
+    EXPECT_GT(fiber.StackHighWater(), 100'000u);
+    EXPECT_LE(fiber.StackHighWater(), fiber.stack().size());
+  }
 }
 
 }  // namespace

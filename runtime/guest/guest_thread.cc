@@ -5,6 +5,7 @@
 
 #include "runtime/base/errno_saver.h"
 #include "runtime/base/process.h"
+#include "runtime/base/system_stack.h"
 #include "runtime/guest/host_stack.h"
 #include "runtime/guest/mapping.h"
 #include "runtime/guest/native_host.h"
@@ -92,7 +93,7 @@ GuestThread* InterruptedObserversThread() {
   GuestThread* const thread = Locals().in_observer;
   const arch::StackExtent& scratch = thread->scratch.extent;
   return Contains({scratch.limit, scratch.top}, here) ||
-                 AlternateStackInUse().empty()
+                 weft::internal::AlternateStackInUse().empty()
              ? nullptr
              : thread;
 }

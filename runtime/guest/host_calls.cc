@@ -14,6 +14,7 @@
 #include <span>
 #include <utility>
 
+#include "runtime/base/system_stack.h"
 #include "runtime/guest/faults.h"
 #include "runtime/guest/guest_thread.h"
 #include "runtime/guest/host_stack.h"
@@ -163,7 +164,8 @@ WEFT_ALWAYS_INLINE Route ChooseRoute(GuestThread* thread, const void* here) {
         (!thread->running && thread->declared_stack.empty())) {
       return Route::kInPlace;
     }
-    if (!AlternateStackInUse().empty()) return Route::kSignalStack;
+    if (!weft::internal::AlternateStackInUse().empty())
+      return Route::kSignalStack;
     if (!thread->running) return Route::kInPlace;
   }
   return thread->editing_host_calls ? Route::kSignalStack : Route::kHostStack;

@@ -25,9 +25,6 @@ struct SignalStack {
   int displaced_flags;
 };
 
-// The thread's alternate signal stack if the caller is on it, else empty.
-std::span<std::byte> AlternateStackInUse();
-
 // Calls `function` on `signal.stack`, which the caller is not on.
 void CallOnSignalStack(SignalStack& signal, void (*function)(void*),
                        void* argument);

@@ -10,8 +10,6 @@
 
 namespace weft::guest::internal {
 
-std::span<std::byte> AlternateStackInUse() { return {}; }
-
 void CallOnSignalStack(SignalStack& signal, void (*function)(void*),
                        void* argument) {
   arch::CallOnStack(signal.stack.load()->memory.extent, function, argument);

@@ -51,11 +51,6 @@ void InstallAndCall(void* argument) {
 
 }  // namespace
 
-std::span<std::byte> AlternateStackInUse() {
-  const stack_t stack = CurrentAlternateStack();
-  return stack.ss_flags & SS_ONSTACK ? BoundsOf(stack) : std::span<std::byte>();
-}
-
 void CallOnSignalStack(SignalStack& signal, void (*function)(void*),
                        void* argument) {
   const HostStack& stack = *signal.stack.load();

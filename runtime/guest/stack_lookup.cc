@@ -5,6 +5,7 @@
 #include <functional>
 #include <span>
 
+#include "runtime/base/system_stack.h"
 #include "runtime/guest/guest_thread.h"
 #include "runtime/guest/host_stack.h"
 #include "runtime/guest/native_host.h"
@@ -27,7 +28,8 @@ bool RunsContextless(const GuestThread& thread) {
 // For a caller that is on no context and no host stack, and so has room.
 WEFT_NOINLINE std::span<std::byte> OtherStackAt(const GuestThread& thread,
                                                 std::byte* position) {
-  if (const auto alternate = AlternateStackInUse(); !alternate.empty()) {
+  if (const auto alternate = weft::internal::AlternateStackInUse();
+      !alternate.empty()) {
     return alternate;
   }
   if (!RunsContextless(thread)) {

@@ -8,10 +8,12 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdlib>
+#include <future>
 #include <thread>
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "runtime/stack/os.h"
 #include "weft/stack.h"
 
 namespace weft {
@@ -94,6 +96,41 @@ TEST(StackPool, StacksFreedOnAnotherThreadComeBack) {
   // The order of freeing decides how far the last slab is carved.
   EXPECT_GE(GetStackPoolStatistics().idle_stacks, 50u);
   EXPECT_LE(GetStackPoolStatistics().idle_stacks, 64u);
+  ExpectNothingLeftAfterATrim();
+}
+
+TEST(StackPool, TrimmingReachesTheCacheOfAThreadThatWaits) {
+  if (!internal::os::FenceAllThreads()) {
+    GTEST_SKIP() << "this system cannot fence other threads";
+  }
+  std::promise<void> has_cached;
+  std::promise<void> has_trimmed;
+  std::thread other([&] {
+    MakeStacks(5);
+    has_cached.set_value();
+    has_trimmed.get_future().wait();
+    for (const Stack& stack : MakeStacks(5)) EXPECT_TRUE(IsGuarded(stack));
+  });
+  has_cached.get_future().wait();
+  ExpectNothingLeftAfterATrim();
+  has_trimmed.set_value();
+  other.join();
+}
+
+TEST(StackPool, TrimmingNeverTakesAStackThatItsThreadIsTaking) {
+  std::atomic<bool> stop = false;
+  std::thread other([&] {
+    while (!stop) {
+      const Stack first(1);
+      const Stack second(1);
+      first.memory().back() = std::byte{1};
+      second.memory().back() = std::byte{2};
+      ASSERT_EQ(first.memory().back(), std::byte{1});
+    }
+  });
+  for (int i = 0; i < (WEFT_TEST_EMULATED ? 200 : 20'000); ++i) TrimStackPool();
+  stop = true;
+  other.join();
   ExpectNothingLeftAfterATrim();
 }
 

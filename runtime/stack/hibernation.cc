@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -9,13 +8,13 @@
 #include <utility>
 
 #include "runtime/base/errno_saver.h"
+#include "runtime/stack/idle_pages.h"
 #include "runtime/stack/lookup.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/pages.h"
 #include "runtime/stack/raw_bytes.h"
 #include "runtime/stack/slab.h"
 #include "weft/internal/size_class.h"
-#include "weft/internal/stack_cache.h"
 #include "weft/internal/stack_record.h"
 #include "weft/stack.h"
 
@@ -62,6 +61,13 @@ Word* Home(const StackRecord& stack) {
   return reinterpret_cast<Word*>(stack.top) - stack.hibernation->size;
 }
 
+// From the lowest copied byte to the end of the stack's pages.
+std::size_t LiveBytes(const StackRecord& stack) {
+  const os::Pages pages = PagesOf(stack);
+  return pages.data() + pages.size() -
+         reinterpret_cast<std::byte*>(Home(stack));
+}
+
 void PutBack(StackRecord& stack) {
   const std::size_t size = stack.hibernation->size;
   CopyWords(stack.hibernation->words(), size, Home(stack));
@@ -74,21 +80,15 @@ void PutBack(StackRecord& stack) {
 bool MayBeInUseBelow(const StackRecord& stack,
                      const std::byte* lowest) noexcept {
   return std::less()(lowest, stack.limit) || std::less()(stack.top, lowest) ||
-         MayHoldBorrowedTop(lowest, stack.top);
+         IsOnStackWithin({stack.limit, stack.top}, lowest);
 }
 
-std::error_code HibernateStack(StackRecord& stack,
-                               const std::byte* lowest) noexcept {
+std::error_code CopyStackToHeap(StackRecord& stack,
+                                const std::byte* lowest) noexcept {
   const ErrnoSaver errno_saver;
   if (stack.size_class == kBorrowedClass) return StackError::kNotPooled;
-  const os::Pages pages = PagesOf(stack);
   // The pages are the only trace of the high-water mark, but asking is slow.
-  const std::size_t touched =
-      measuring ? os::TouchedBytes(pages) : pages.size();
-  if (!measuring) stack.inherited = true;
-  stack.touched_pages =
-      std::max<std::uint32_t>(stack.touched_pages, touched / os::PageBytes());
-  stack.touched_at = 0;
+  if (stack.history == PageHistory::kMarkKept) HighWater(stack);
 
   if (MayBeInUseBelow(stack, lowest)) {
     // Searched, since a live page may be swapped out. Zeros come back as such.
@@ -105,19 +105,37 @@ std::error_code HibernateStack(StackRecord& stack,
   stack.hibernation =
       ::new (memory) Hibernation{static_cast<std::uint32_t>(size), 0};
   CopyWords(Home(stack), size, stack.hibernation->words());
-  const std::error_code error = os::Seal(pages, stack.hibernation->seal_method);
-  if (error) PutBack(stack);
-  return error;
+  if (stack.history != PageHistory::kMarkKept) {
+    stack.history = PageHistory::kMarkLost;
+  }
+  return {};
+}
+
+std::error_code SealStacks(std::span<StackRecord*> stacks) noexcept {
+  const ErrnoSaver errno_saver;
+  if (os::DiscardSparesGuards()) DiscardInRows(stacks);
+  std::error_code first_error;
+  for (StackRecord* stack : stacks) {
+    const std::error_code error = os::Seal(PagesOf(*stack), LiveBytes(*stack),
+                                           stack->hibernation->seal_method);
+    if (error) PutBack(*stack);
+    if (!first_error) first_error = error;
+  }
+  return first_error;
+}
+
+std::error_code HibernateStack(StackRecord& stack,
+                               const std::byte* lowest) noexcept {
+  StackRecord* only[] = {&stack};
+  const std::error_code error = CopyStackToHeap(stack, lowest);
+  return error ? error : SealStacks(only);
 }
 
 std::error_code WakeStack(StackRecord& stack) noexcept {
   const ErrnoSaver errno_saver;
   if (!stack.hibernation) return {};
-  const os::Pages pages = PagesOf(stack);
-  const std::size_t needed =
-      pages.data() + pages.size() - reinterpret_cast<std::byte*>(Home(stack));
-  const std::error_code error =
-      os::Unseal(pages, stack.hibernation->seal_method, needed);
+  const std::error_code error = os::Unseal(
+      PagesOf(stack), stack.hibernation->seal_method, LiveBytes(stack));
   if (!error) PutBack(stack);
   return error;
 }

@@ -3,59 +3,71 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 
 #include "runtime/base/errno_saver.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/pages.h"
-#include "runtime/stack/pool.h"
 #include "runtime/stack/raw_bytes.h"
 #include "runtime/stack/slab.h"
 #include "weft/internal/size_class.h"
-#include "weft/internal/stack_cache.h"
 #include "weft/internal/stack_record.h"
-#include "weft/stack.h"
 
 namespace weft::internal {
 namespace {
 
 constexpr std::byte kPaint{0xa5};
 
-// Zero if unknown.
-std::size_t Depth(const StackRecord& stack) {
-  if (stack.size_class == kBorrowedClass) {
-    return stack.inherited
-               ? 0
-               : stack.top - SkipOver(stack.limit, stack.top, kPaint);
-  }
-  const os::Pages pages = PagesOf(stack);
-  const std::size_t page = os::PageBytes();
-  const std::size_t touched =
-      std::max({page, stack.touched_pages * page,
-                stack.hibernation ? 0 : os::TouchedBytes(pages)});
-  if (stack.inherited && touched > page) return 0;
-  return touched - (pages.data() + pages.size() - stack.top);
+void KeepMark(StackRecord& stack, std::size_t bytes) {
+  stack.history = PageHistory::kMarkKept;
+  stack.touched_pages = static_cast<std::uint32_t>(bytes / os::PageBytes());
+  stack.counted_at = 0;
 }
 
 }  // namespace
 
-void RestartHighWater(StackRecord& stack) noexcept {
+void StartHighWater(StackRecord& stack, const std::byte* lowest) noexcept {
   const ErrnoSaver errno_saver;
-  if (!measuring) {
-    stack.inherited = true;
-  } else if (stack.size_class == kBorrowedClass) {
-    Fill(stack.limit, stack.top, kPaint);
-    stack.inherited = false;
-  } else {
-    stack.inherited = !os::Discard(PagesOf(stack), os::PageBytes());
-    stack.touched_pages = stack.touched_at = 0;
+  if (stack.size_class == kBorrowedClass) {
+    Fill(stack.limit, std::max<const std::byte*>(lowest, stack.limit), kPaint);
+    stack.history = PageHistory::kMarkKept;
+    return;
   }
+  const os::Pages pages = PagesOf(stack);
+  const std::size_t page = os::PageBytes();
+  const std::size_t kept = pages.size() - (lowest - stack.limit) / page * page;
+  KeepMark(stack, kept);
+  if (!os::Discard(pages, kept)) stack.history = PageHistory::kMarkLost;
 }
 
-std::size_t HighWater(const StackRecord& stack) noexcept {
+std::size_t HighWater(StackRecord& stack) noexcept {
   const ErrnoSaver errno_saver;
-  const std::size_t depth = Depth(stack);
-  if (depth == 0) SetStackMeasuring(true);
-  return depth;
+  const bool is_kept = stack.history == PageHistory::kMarkKept;
+  if (stack.size_class == kBorrowedClass && is_kept) {
+    return stack.top - SkipOver(stack.limit, stack.top, kPaint);
+  }
+  if (stack.size_class == kBorrowedClass ||
+      stack.history == PageHistory::kMarkLost) {
+    return stack.top - stack.limit;
+  }
+  const os::Pages pages = PagesOf(stack);
+  const std::size_t page = os::PageBytes();
+  const std::size_t touched =
+      std::max({page, is_kept ? stack.touched_pages * page : 0,
+                stack.hibernation ? 0 : os::TouchedBytes(pages)});
+  KeepMark(stack, touched);
+  return touched - (pages.data() + pages.size() - stack.top);
+}
+
+void EndHighWater(StackRecord& stack) noexcept {
+  const ErrnoSaver errno_saver;
+  // A program that asks one fiber is likely to ask the next on this stack.
+  if (stack.history == PageHistory::kMarkKept &&
+      stack.size_class != kBorrowedClass && stack.touched_pages > 1) {
+    os::Discard(PagesOf(stack), os::PageBytes());
+  }
+  stack.history = PageHistory::kUncounted;
+  stack.counted_at = 0;
 }
 
 }  // namespace weft::internal

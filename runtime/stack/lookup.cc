@@ -1,9 +1,12 @@
 #include "runtime/stack/lookup.h"
 
 #include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <span>
 
-#include "runtime/stack/borrowed_tops.h"
 #include "runtime/stack/slab.h"
+#include "runtime/stack/stack_index.h"
 #include "weft/internal/stack_record.h"
 
 namespace weft::internal {
@@ -22,9 +25,11 @@ const StackRecord* FindPooledStack(const void* address) noexcept {
   return SlabReader().Find(address);
 }
 
-bool MayHoldBorrowedTop(const std::byte* lowest,
-                        const std::byte* highest) noexcept {
-  return borrowed_tops.MayHaveOneIn(lowest, highest);
+bool IsOnStackWithin(std::span<const std::byte> outer,
+                     const std::byte* address) noexcept {
+  const StackRecord* inner =
+      FindRunningBorrowedStack(reinterpret_cast<std::uintptr_t>(address));
+  return inner && inner->top - inner->limit < std::ssize(outer);
 }
 
 }  // namespace weft::internal

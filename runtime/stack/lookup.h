@@ -5,6 +5,7 @@
 #define WEFT_RUNTIME_STACK_LOOKUP_H_
 
 #include <cstddef>
+#include <span>
 
 #include "weft/internal/stack_record.h"
 
@@ -19,10 +20,10 @@ void ForEachStack(const StackClient& client,
 // The stack that Weft allocated around `address`, or null.
 const StackRecord* FindPooledStack(const void* address) noexcept;
 
-// Whether a Stack over a caller's memory may have its top in this range. It may
-// answer yes wrongly, but never no.
-bool MayHoldBorrowedTop(const std::byte* lowest,
-                        const std::byte* highest) noexcept;
+// Whether `address`, in a live frame, is on a Stack over a part of `outer`,
+// such as a local array. Then it says nothing of how deep `outer` is in use.
+bool IsOnStackWithin(std::span<const std::byte> outer,
+                     const std::byte* address) noexcept;
 
 }  // namespace weft::internal
 

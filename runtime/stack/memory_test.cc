@@ -15,6 +15,7 @@
 #include <random>
 #include <span>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "gtest/gtest.h"
@@ -65,6 +66,34 @@ TEST(StackMemory, ReturnsAfterManyStacksAndFullyOnATrim) {
   EXPECT_LT(Footprint(), start + 8 * kMiB);
   TrimStackPool();
   EXPECT_LT(Footprint(), start + kMiB);
+}
+
+TEST(StackMemory, ATrimLeavesLittleBesideAFewSurvivors) {
+  if (test::GuardsTakeMappings()) {
+    GTEST_SKIP() << "page tables are freed only around guard markers";
+  }
+  TrimStackPool();
+  const std::int64_t start = Footprint();
+  std::vector<Stack> survivors;
+  {
+    std::vector<Stack> stacks(40'000);
+    for (Stack& stack : stacks) stack = Stack(Stack::kDefaultSize);
+    for (std::size_t i = 0; i < stacks.size(); i += 250) {
+      stacks[i].memory().back() = std::byte{1};
+      survivors.push_back(std::move(stacks[i]));
+    }
+  }
+  const std::int64_t tables = test::StatusBytes("VmPTE:");
+  const std::int64_t records = test::StatusBytes("RssAnon:");
+  TrimStackPool();
+  EXPECT_LT(test::StatusBytes("RssAnon:"), records - 4 * kMiB);
+  // Linux 6.13 has markers, but keeps empty page tables.
+  if (test::StatusBytes("VmPTE:") < tables - 2 * kMiB) {
+    EXPECT_LT(Footprint(), start + 8 * kMiB);
+  }
+  for (const Stack& stack : survivors) {
+    EXPECT_EQ(stack.memory().back(), std::byte{1});
+  }
 }
 
 TEST(StackMemory, StacksThatFillOnePageKeepItWithinTheBound) {

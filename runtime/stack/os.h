@@ -50,6 +50,17 @@ void EndMapping(Pages pages) noexcept;
 // stack stays usable, and those pages count as untouched again.
 bool Discard(Pages stack, std::size_t kept_bytes) noexcept;
 
+// Whether one Discard may cover neighbouring stacks and the guards between
+// them.
+bool DiscardSparesGuards() noexcept;
+
+// Undoes OpenStack for a row of idle stacks and their guards, to free what the
+// system keeps for them, such as page tables.
+void CloseStacks(Pages row) noexcept;
+
+// Lets the system free pages that stay usable. They read as zero, or as before.
+void Forget(Pages pages) noexcept;
+
 // From the start of the stack's lowest touched page to its end.
 std::size_t TouchedBytes(Pages stack) noexcept;
 
@@ -61,20 +72,25 @@ struct TouchedEstimate {
 };
 TouchedEstimate EstimateTouched(Pages stack, std::size_t most_bytes) noexcept;
 
-// A number that changes whenever any thread touches a page for the first time,
-// such as the count of page faults. Zero where there is none.
-std::uint32_t FaultCount() noexcept;
+// A number that changes when a thread touches a page for the first time: at
+// once for the caller, and soon for other threads. Zero where there is none.
+std::uint32_t PageFaultStamp() noexcept;
 
-// Frees all the pages of a stack and makes every access to them fault. `method`
-// is for Unseal. A failure may have discarded pages, but leaves them usable.
-std::error_code Seal(Pages stack, int& method) noexcept;
+// Makes every access to a stack's top `live_bytes` fault. Where
+// DiscardSparesGuards, the caller has freed its pages; elsewhere this does.
+// `method` is for Unseal. A failure may lose contents, but leaves it usable.
+std::error_code Seal(Pages stack, std::size_t live_bytes, int& method) noexcept;
 
-// Undoes Seal, leaving at least the top `needed_bytes` ready to be written.
+// Undoes Seal, leaving the same `live_bytes` ready to be written.
 std::error_code Unseal(Pages stack, int method,
-                       std::size_t needed_bytes) noexcept;
+                       std::size_t live_bytes) noexcept;
 
 // Has the heap give back the pages of its free blocks, if it needs telling.
 void TrimHeap() noexcept;
+
+// Has every running thread of the process pass a full memory fence, which pairs
+// with a mere compiler fence there. False if the system cannot.
+bool FenceAllThreads() noexcept;
 
 // Faults. The caller makes one call to the first two at a time.
 
@@ -93,9 +109,6 @@ bool RunReport(void (*print)(const void*), const void* argument) noexcept;
 
 // Lets the handler run on the calling thread when its stack is full.
 void PrepareThreadForFaults() noexcept;
-
-// Whether the caller runs on its thread's alternate stack for signals.
-bool IsOnSignalStack() noexcept;
 
 }  // namespace weft::internal::os
 

@@ -4,17 +4,22 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
 #include <span>
 #include <system_error>
+#include <utility>
 
+#include "runtime/base/readable_posix.h"
 #include "runtime/base/sanitizers.h"
 #include "runtime/base/valgrind.h"
 #include "runtime/stack/os.h"
@@ -29,20 +34,10 @@ constexpr int kGuardRemove = 103;
 
 enum Method : int { kUnknown, kMarkers, kProtection };
 
-// Markers need page tables for their whole range, which past this size cost
-// more than hibernation frees.
-constexpr std::size_t kMostBytesToMark = 2 << 20;
-
 constinit std::atomic<Method> guard_method = kUnknown;
 
 bool Advise(Pages pages, int advice) {
   return madvise(pages.data(), pages.size(), advice) == 0;
-}
-
-// Whether the kernel itself faults on `page`, when told that a path is there.
-bool IsUnreadable(const std::byte* page) {
-  return access(reinterpret_cast<const char*>(page), F_OK) != 0 &&
-         errno == EFAULT;
 }
 
 // Also fails on locked memory, so success once says nothing of the next time.
@@ -55,9 +50,28 @@ bool Mark(Pages pages) {
   }
   if (method == kMarkers) return true;
   // QEMU reports success and installs nothing.
-  const bool works = IsUnreadable(pages.data());
+  const bool works = !IsReadable(pages.data());
   guard_method.store(works ? kMarkers : kProtection, std::memory_order_relaxed);
   return works;
+}
+
+Pages TopPages(Pages stack, std::size_t bytes) {
+  return stack.last((bytes + PageBytes() - 1) / PageBytes() * PageBytes());
+}
+
+// Whether any thread has taken a page fault since this last gave true. The
+// kernel adds up all threads to answer, so the question is put only so often
+// that it takes a small share of the time.
+bool ProcessHasFaulted() {
+  using Clock = std::chrono::steady_clock;
+  constexpr int kShare = 32;
+  static constinit std::atomic<Clock::time_point> next_time = {};
+  static constinit std::atomic<std::uint32_t> faults = 0;
+  const Clock::time_point start = Clock::now();
+  if (start < next_time.load(std::memory_order_relaxed)) return false;
+  const std::uint32_t count = CountFaults(RUSAGE_SELF);
+  next_time = start + kShare * (Clock::now() - start);
+  return faults.exchange(count) != count;
 }
 
 // The kernel's table of this process's pages, a word for each.
@@ -133,32 +147,50 @@ bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
   return Advise(stack.first(stack.size() - kept_bytes), MADV_DONTNEED);
 }
 
-std::error_code Seal(Pages stack, int& method) noexcept {
+bool DiscardSparesGuards() noexcept { return true; }
+
+// Linux 6.14 and later free a page table once nothing is left in it.
+void CloseStacks(Pages row) noexcept {
+  Advise(row, kGuardRemove);
+  Forget(row);
+}
+
+void Forget(Pages pages) noexcept { Advise(pages, MADV_DONTNEED); }
+
+std::uint32_t PageFaultStamp() noexcept {
+  static constinit std::atomic<std::uint32_t> stamp = 1;
+  static constinit thread_local std::uint32_t own_faults = 0;
+  const std::uint32_t count = CountFaults(RUSAGE_THREAD);
+  if (count == 0) return 0;
+  const bool has_faulted = std::exchange(own_faults, count) != count;
+  return ProcessHasFaulted() || has_faulted ? ++stamp : stamp.load();
+}
+
+std::error_code Seal(Pages stack, std::size_t live_bytes,
+                     int& method) noexcept {
+  // Each marker takes time, and the pages below the live ones need none.
+  const Pages live = TopPages(stack, live_bytes);
   // LeakSanitizer reads all of a stack that /proc calls readable.
-  const bool may_mark = stack.size() <= kMostBytesToMark && !lsan::AddRoots;
-  method = may_mark && Mark(stack) ? kMarkers : kProtection;
+  method = !lsan::AddRoots && Mark(live) ? kMarkers : kProtection;
   if (method == kMarkers) return {};
   // A failed attempt may have left some markers.
-  Advise(stack, kGuardRemove);
+  Advise(live, kGuardRemove);
   // A flag of its own keeps the mapping from merging with the guards around it,
   // so that Unseal needs no new one and works when there are none left.
   Advise(stack, MADV_DONTDUMP);
-  // Protected first, so that a stray read never finds zeros.
-  if (const std::error_code error = Protect(stack, PROT_NONE)) {
-    Advise(stack, MADV_DODUMP);
-    return error;
-  }
-  Discard(stack, 0);
-  return {};
+  const std::error_code error = Protect(stack, PROT_NONE);
+  if (error) Advise(stack, MADV_DODUMP);
+  return error;
 }
 
-std::error_code Unseal(Pages stack, int method, std::size_t) noexcept {
+std::error_code Unseal(Pages stack, int method,
+                       std::size_t live_bytes) noexcept {
   if (method == kProtection) {
     const std::error_code error = Protect(stack, PROT_READ | PROT_WRITE);
     if (!error) Advise(stack, MADV_DODUMP);
     return error;
   }
-  if (Advise(stack, kGuardRemove)) return {};
+  if (Advise(TopPages(stack, live_bytes), kGuardRemove)) return {};
   return {errno, std::generic_category()};
 }
 
@@ -166,6 +198,14 @@ void TrimHeap() noexcept {
 #ifdef __GLIBC__
   malloc_trim(0);
 #endif
+}
+
+bool FenceAllThreads() noexcept {
+  // MEMBARRIER_CMD_PRIVATE_EXPEDITED, and the command that registers for it.
+  constexpr int kFence = 1 << 3;
+  constexpr int kRegister = 1 << 4;
+  return syscall(SYS_membarrier, kRegister, 0, 0) == 0 &&
+         syscall(SYS_membarrier, kFence, 0, 0) == 0;
 }
 
 }  // namespace weft::internal::os

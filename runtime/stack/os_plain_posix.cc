@@ -2,8 +2,10 @@
 // there, so they are freed by mapping new ones over them.
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <system_error>
 
 #include "runtime/stack/os.h"
@@ -33,7 +35,15 @@ bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
   return Map(stack.data(), stack.size() - kept_bytes, kUsable, MAP_FIXED);
 }
 
-std::error_code Seal(Pages stack, int&) noexcept {
+bool DiscardSparesGuards() noexcept { return false; }
+
+void CloseStacks(Pages) noexcept {}
+
+void Forget(Pages) noexcept {}
+
+std::uint32_t PageFaultStamp() noexcept { return CountFaults(RUSAGE_SELF); }
+
+std::error_code Seal(Pages stack, std::size_t, int&) noexcept {
   if (Map(stack.data(), stack.size(), PROT_NONE, MAP_FIXED)) return {};
   return ExplainMapFailure(stack.size());
 }
@@ -43,5 +53,7 @@ std::error_code Unseal(Pages stack, int, std::size_t) noexcept {
 }
 
 void TrimHeap() noexcept {}
+
+bool FenceAllThreads() noexcept { return false; }
 
 }  // namespace weft::internal::os

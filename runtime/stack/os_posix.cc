@@ -100,9 +100,9 @@ TouchedEstimate EstimateTouched(Pages stack, std::size_t most_bytes) noexcept {
   return {bytes, bytes};
 }
 
-std::uint32_t FaultCount() noexcept {
+std::uint32_t CountFaults(int who) noexcept {
   rusage usage;
-  if (getrusage(RUSAGE_SELF, &usage) != 0) return 0;
+  if (getrusage(who, &usage) != 0) return 0;
   return static_cast<std::uint32_t>(usage.ru_minflt + usage.ru_majflt);
 }
 

@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <system_error>
 
 #include "runtime/stack/os.h"
@@ -23,6 +24,9 @@ std::error_code Protect(Pages pages, int protection) noexcept;
 
 // TouchedBytes by reading the stack, which misses pages that hold only zeros.
 std::size_t WrittenBytes(Pages stack) noexcept;
+
+// The page faults of RUSAGE_SELF or the like, or zero if they are not told.
+std::uint32_t CountFaults(int who) noexcept;
 
 // Holds back the calling thread's cancellation.
 class NoCancellation {

@@ -130,11 +130,6 @@ void RemoveFaultHandler() noexcept {
   }
 }
 
-bool IsOnSignalStack() noexcept {
-  stack_t stack;
-  return sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_ONSTACK);
-}
-
 void PrepareThreadForFaults() noexcept {
   // One that is there belongs to the host or to a sanitizer.
   stack_t stack;

@@ -19,8 +19,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <span>
 #include <utility>
 
+#include "runtime/base/system_stack.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/os_posix.h"
 #include "weft/arch/arch.h"
@@ -113,9 +115,10 @@ void RunOnSpareStack(void* report) {
 }
 
 bool SignalStackHasRoom() {
-  stack_t stack;
-  return sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_ONSTACK) &&
-         arch::StackPointer() - reinterpret_cast<std::uintptr_t>(stack.ss_sp) >=
+  const std::span<std::byte> stack = AlternateStackInUse();
+  return !stack.empty() &&
+         arch::StackPointer() -
+                 reinterpret_cast<std::uintptr_t>(stack.data()) >=
              sizeof spare_stack;
 }
 

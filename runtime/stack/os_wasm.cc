@@ -63,9 +63,15 @@ TouchedEstimate EstimateTouched(Pages stack, std::size_t) noexcept {
   return {TouchedBytes(stack), stack.size()};
 }
 
-std::uint32_t FaultCount() noexcept { return 0; }
+bool DiscardSparesGuards() noexcept { return false; }
 
-std::error_code Seal(Pages, int&) noexcept {
+void CloseStacks(Pages) noexcept {}
+
+void Forget(Pages) noexcept {}
+
+std::uint32_t PageFaultStamp() noexcept { return 0; }
+
+std::error_code Seal(Pages, std::size_t, int&) noexcept {
   return std::make_error_code(std::errc::not_supported);
 }
 
@@ -76,8 +82,9 @@ void InstallFaultHandler(FaultReporter) noexcept {}
 void RemoveFaultHandler() noexcept {}
 bool RunReport(void (*)(const void*), const void*) noexcept { return false; }
 void PrepareThreadForFaults() noexcept {}
-bool IsOnSignalStack() noexcept { return false; }
 
 void TrimHeap() noexcept {}
+
+bool FenceAllThreads() noexcept { return false; }
 
 }  // namespace weft::internal::os

@@ -118,10 +118,16 @@ TouchedEstimate EstimateTouched(Pages stack, std::size_t) noexcept {
   return {TouchedBytes(stack), stack.size()};
 }
 
-std::uint32_t FaultCount() noexcept { return 0; }
+bool DiscardSparesGuards() noexcept { return false; }
+
+void CloseStacks(Pages row) noexcept { Decommit(row); }
+
+void Forget(Pages) noexcept {}
+
+std::uint32_t PageFaultStamp() noexcept { return 0; }
 
 // The suspended frames hold the StackLimit, so the same pages must come back.
-std::error_code Seal(Pages stack, int& pages) noexcept {
+std::error_code Seal(Pages stack, std::size_t, int& pages) noexcept {
   pages = static_cast<int>(CommittedPart(stack).size() / kPage);
   if (Decommit(stack)) return {};
   return {static_cast<int>(GetLastError()), std::system_category()};
@@ -132,5 +138,10 @@ std::error_code Unseal(Pages stack, int pages, std::size_t) noexcept {
 }
 
 void TrimHeap() noexcept {}
+
+bool FenceAllThreads() noexcept {
+  FlushProcessWriteBuffers();
+  return true;
+}
 
 }  // namespace weft::internal::os

@@ -77,6 +77,5 @@ bool RunReport(void (*print)(const void*), const void* argument) noexcept {
   return true;
 }
 void PrepareThreadForFaults() noexcept { RefuseShadowStacks(); }
-bool IsOnSignalStack() noexcept { return false; }
 
 }  // namespace weft::internal::os

@@ -16,9 +16,18 @@ namespace weft::internal {
 bool MayBeInUseBelow(const StackRecord& stack,
                      const std::byte* lowest) noexcept;
 
-// Copies the bytes from `lowest` to the top to the heap, and replaces the
-// stack's pages with a guard. Where `lowest` may lie on another stack, it
-// copies all that has been written. After a failure the stack is as it was.
+// The first half of hibernating: copies the bytes from `lowest` to the top to
+// the heap. Where `lowest` may lie on another stack, it copies all that has
+// been written. After a failure the stack is as it was.
+std::error_code CopyStackToHeap(StackRecord& stack,
+                                const std::byte* lowest) noexcept;
+
+// The second half: frees the pages of these stacks, and makes an access to the
+// copied bytes fault. It reorders `stacks`, and gives the first error. A stack
+// that failed is awake again.
+std::error_code SealStacks(std::span<StackRecord*> stacks) noexcept;
+
+// Both halves for one stack.
 std::error_code HibernateStack(StackRecord& stack,
                                const std::byte* lowest) noexcept;
 
@@ -29,13 +38,15 @@ std::error_code WakeStack(StackRecord& stack) noexcept;
 // The copy that a hibernated stack has on the heap.
 std::span<const std::byte> HibernatedBytes(const StackRecord& stack) noexcept;
 
-// Starts the high-water mark afresh on an unused stack that may have been run
-// on since it was acquired.
-void RestartHighWater(StackRecord& stack) noexcept;
+// Wipes the stack below `lowest`, so that its high-water mark starts there.
+void StartHighWater(StackRecord& stack, const std::byte* lowest) noexcept;
 
-// How deep the stack has been used. Zero if that cannot be told apart from its
-// earlier use, in which case measuring is turned on for the stacks to come.
-std::size_t HighWater(const StackRecord& stack) noexcept;
+// How deep the stack has been used, or more if the mark was not started. From
+// then on it outlasts hibernation.
+std::size_t HighWater(StackRecord& stack) noexcept;
+
+// Forgets the mark, when the stack's client has ended.
+void EndHighWater(StackRecord& stack) noexcept;
 
 }  // namespace weft::internal
 

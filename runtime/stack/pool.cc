@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
-#include <cstdint>
 #include <mutex>
 #include <system_error>
 #include <utility>
@@ -11,27 +10,24 @@
 #include "runtime/base/errno_saver.h"
 #include "runtime/base/no_destructor.h"
 #include "runtime/base/process.h"
+#include "runtime/stack/idle_pages.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/slab.h"
 #include "weft/arch/attributes.h"
 #include "weft/internal/size_class.h"
-#include "weft/internal/stack_cache.h"
 #include "weft/internal/stack_record.h"
 #include "weft/stack.h"
 
 namespace weft::internal {
 
-constinit std::atomic<bool> measuring = false;
-
 namespace {
 
 constexpr std::size_t kMostWarmBytes = 4 << 20;
-// A stack that went deeper keeps only its top page.
-constexpr std::size_t kMostWarmDepth = 32 << 10;
 
 // A slab with a free stack is on one of these lists, which are searched in
-// order. A warm stack still has its pages, and a cold one has none.
-enum SlabList { kWarm, kEmpty, kCold, kSlabLists };
+// order. A warm stack still has its pages, and a cold one has none. A slab on
+// the last list has neither, but has slots to carve.
+enum SlabList { kWarm, kEmpty, kCold, kUncarved, kSlabLists };
 
 void Push(StackRecord*& chain, StackRecord* stack) {
   stack->next = std::exchange(chain, stack);
@@ -41,55 +37,42 @@ StackRecord* Pop(StackRecord*& chain) {
   return std::exchange(chain, chain->next);
 }
 
-void Discard(StackRecord& stack, std::uint32_t kept_pages) {
-  if (stack.touched_pages > kept_pages &&
-      os::Discard(PagesOf(stack), kept_pages * os::PageBytes())) {
-    stack.touched_pages = kept_pages;
-    arch::Shrink(stack.extent(), stack.top - kept_pages * os::PageBytes());
-  }
-  stack.inherited = stack.touched_pages > 1;
-}
-
-// Learns how deep a stack was used, and frees the pages of a deep one.
-void Inspect(StackRecord& stack, std::uint32_t faults) {
-  const os::Pages pages = PagesOf(stack);
-  const std::size_t page = os::PageBytes();
-  const std::size_t most = measuring ? page : kMostWarmDepth;
-  if (stack.inherited && (faults == 0 || stack.touched_at != faults)) {
-    const auto [bytes, known_bytes] =
-        os::EstimateTouched(pages, measuring ? 0 : most);
-    // Discarding what is not known makes the estimate true.
-    const bool is_true =
-        known_bytes == pages.size() || os::Discard(pages, known_bytes);
-    stack.touched_pages = (is_true ? bytes : pages.size()) / page;
-    stack.touched_at = faults;
-  }
-  Discard(stack, stack.touched_pages * page > most ? 1 : stack.touched_pages);
-}
-
 class Pool {
  public:
+  // Some of the stacks may still have to be opened.
   StackRecord* Take(std::size_t size_class, std::size_t most,
                     std::error_code& error) {
+    is_full_.store(false, std::memory_order_relaxed);
+    // Carving ahead of need costs system calls, so it waits for a program that
+    // has many stacks.
+    const std::size_t most_if_carving = 1 + used_stacks_ / 64;
     StackRecord* chain = nullptr;
-    // Beyond the first stack, only those that cost no system call.
-    for (; most > 0; --most) {
+    StackRecord** end = &chain;
+    for (std::size_t taken = 0; taken < most; ++taken) {
       Slab* slab = FirstAvailable(size_class);
-      if (chain && !(slab && (slab->usage.warm || slab->usage.cold))) break;
+      const bool carves = !(slab && (slab->usage.warm || slab->usage.cold));
+      if (chain && (!slab || (carves && taken >= most_if_carving))) break;
       if (!slab) slab = Grow(size_class, error);
-      StackRecord* stack = slab ? Allocate(*slab, error) : nullptr;
-      if (!stack) break;
-      Push(chain, stack);
+      if (!slab) break;
+      // The pages that left no room for others are of no use to this size.
+      if (!slab->usage.warm && HasStacks(*slab) && has_been_full_) CoolAll();
+      *end = Allocate(*slab);
+      end = &(*end)->next;
     }
+    *end = nullptr;
     return chain;
   }
 
+  // Whether a stack has found no room for its pages since the last Take. Those
+  // that follow it need not be counted then. Needs no lock.
+  bool is_full() const { return is_full_.load(std::memory_order_relaxed); }
+
   void Give(StackRecord* stack) {
     Slab& slab = Slab::Of(*stack);
+    stack->next = nullptr;
     if (warm_pages_ + stack->touched_pages > kMostWarmBytes / os::PageBytes()) {
-      // Empty slabs too: unmapping one and guarding another costs less than
-      // freeing the pages of each stack in it.
-      Trim();
+      is_full_ = has_been_full_ = true;
+      FreePages(stack);
     }
     if (HasStacks(slab)) --used_stacks_;
     warm_pages_ += stack->touched_pages;
@@ -106,6 +89,12 @@ class Pool {
   void Trim() {
     DestroyEmptySlabs();
     CoolAll();
+    ForEachSlabOn(kCold, [this](Slab& slab) {
+      carved_stacks_ -= CarvedStacks(slab);
+      slab.Close(std::exchange(slab.usage.cold, nullptr));
+      carved_stacks_ += CarvedStacks(slab);
+      Relist(slab);
+    });
   }
 
   StackPoolStatistics Count() const {
@@ -129,6 +118,10 @@ class Pool {
 
   static bool HasStacks(const Slab& slab) {
     return slab.size_class() != kBorrowedClass;
+  }
+
+  static std::size_t CarvedStacks(const Slab& slab) {
+    return HasStacks(slab) ? slab.carved_stacks() : 0;
   }
 
   Slab* FirstAvailable(std::size_t size_class) {
@@ -164,13 +157,12 @@ class Pool {
     return slab;
   }
 
-  StackRecord* Allocate(Slab& slab, std::error_code& error) {
+  StackRecord* Allocate(Slab& slab) {
     Slab::Usage& usage = slab.usage;
     const bool carves = !usage.warm && !usage.cold;
     StackRecord* stack = usage.warm   ? Pop(usage.warm)
                          : usage.cold ? Pop(usage.cold)
-                                      : slab.Carve(error);
-    if (!stack) return nullptr;
+                                      : &slab.Carve();
     if (HasStacks(slab)) {
       ++used_stacks_;
       if (carves) ++carved_stacks_;
@@ -194,7 +186,8 @@ class Pool {
     if (!usage.warm && !usage.cold && !slab.can_carve()) return;
     const SlabList list = usage.in_use == 0 ? kEmpty
                           : usage.warm      ? kWarm
-                                            : kCold;
+                          : usage.cold      ? kCold
+                                            : kUncarved;
     usage.list_link = &classes_[slab.size_class()].lists[list];
     usage.next_in_list = std::exchange(*usage.list_link, &slab);
     if (usage.next_in_list) {
@@ -214,18 +207,14 @@ class Pool {
 
   void CoolAll() {
     const auto cool = [this](Slab& slab) {
-      while (slab.usage.warm) {
-        StackRecord* stack = Pop(slab.usage.warm);
-        Discard(*stack, 0);
-        // Locked pages cannot be freed, and no longer count against the bound.
-        stack->touched_pages = stack->touched_at = 0;
-        Push(slab.usage.cold, stack);
-      }
+      FreePages(slab.usage.warm);
+      while (slab.usage.warm) Push(slab.usage.cold, Pop(slab.usage.warm));
       Relist(slab);
     };
     ForEachSlabOn(kWarm, cool);
     ForEachSlabOn(kEmpty, cool);
     warm_pages_ = 0;
+    is_full_ = has_been_full_ = false;
   }
 
   // The slab is empty. On failure it is left on no list.
@@ -237,7 +226,7 @@ class Pool {
     const std::size_t weight = Weight(slab);
     const std::size_t slots = slab.slots();
     const std::size_t bytes = slab.bytes();
-    const std::size_t stacks = HasStacks(slab) ? slab.records().size() : 0;
+    const std::size_t stacks = CarvedStacks(slab);
     SizeClass& size_class = classes_[slab.size_class()];
     Unlist(slab);
     if (!Slab::TryDestroy(&slab)) return false;
@@ -258,6 +247,8 @@ class Pool {
 
   SizeClass classes_[kSizeClasses] = {};
   std::size_t warm_pages_ = 0;
+  std::atomic<bool> is_full_ = false;
+  bool has_been_full_ = false;  // Since all stacks were last cooled.
   std::size_t empty_bytes_ = 0;
   std::size_t slabs_ = 0;
   std::size_t reserved_bytes_ = 0;
@@ -267,16 +258,9 @@ class Pool {
 
 constinit Pool pool;
 
-// A child process counts its page faults from zero again. This is added to the
-// count, so that it does not meet a value that a record has from the parent.
-constinit std::atomic<std::uint32_t> fault_offset = 0;
-
 void HoldPoolAcrossForks() {
-  os::AroundFork([] { PoolMutex().lock(); }, [] { PoolMutex().unlock(); },
-                 [] {
-                   fault_offset += 0x9e37'79b9;
-                   PoolMutex().unlock();
-                 });
+  const auto unlock = [] { PoolMutex().unlock(); };
+  os::AroundFork([] { PoolMutex().lock(); }, unlock, unlock);
 }
 WEFT_RUN_AT_LOAD(HoldPoolAcrossForks);
 
@@ -291,17 +275,28 @@ std::mutex& PoolMutex() noexcept {
 StackRecord* TakeFromPool(std::size_t size_class, std::size_t most,
                           std::error_code& error) noexcept {
   const ErrnoSaver errno_saver;
-  const std::lock_guard lock(PoolMutex());
-  return pool.Take(size_class, most, error);
+  std::unique_lock lock(PoolMutex());
+  StackRecord* chain = pool.Take(size_class, most, error);
+  // Other threads make their guards meanwhile.
+  lock.unlock();
+  for (StackRecord** link = &chain; *link; link = &(*link)->next) {
+    const std::error_code failure = Slab::Of(**link).Open(**link);
+    if (!failure) continue;
+    if (link == &chain) error = failure;
+    lock.lock();
+    while (*link) pool.Give(Pop(*link));
+    break;
+  }
+  return chain;
 }
 
 void GiveToPool(StackRecord* chain) noexcept {
   const ErrnoSaver errno_saver;
   if (!chain) return;
-  std::uint32_t faults = os::FaultCount();
-  if (faults != 0) faults += fault_offset;
-  for (StackRecord* stack = chain; stack; stack = stack->next) {
-    if (stack->size_class != kBorrowedClass) Inspect(*stack, faults);
+  if (pool.is_full()) {
+    FreePages(chain);
+  } else {
+    CountPages(chain);
   }
   const std::lock_guard lock(PoolMutex());
   while (chain) pool.Give(Pop(chain));

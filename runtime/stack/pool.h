@@ -1,8 +1,9 @@
 // The stacks that all threads share, behind their caches.
 //
-// The pool keeps a bounded number of idle pages and of empty slabs. When a
-// bound is passed it lets all of that kind go, and empty slabs in any case, so
-// that what it holds follows what the program uses now.
+// The pool keeps a bounded number of idle pages and of empty slabs. Stacks that
+// come back when there is no room lose their pages. If the program then asks
+// for a size that has none, all the idle pages go, so that what the pool holds
+// follows what the program uses now.
 
 #ifndef WEFT_RUNTIME_STACK_POOL_H_
 #define WEFT_RUNTIME_STACK_POOL_H_
@@ -26,6 +27,7 @@ StackRecord* TakeFromPool(std::size_t size_class, std::size_t most,
 // Takes a chain of stacks of any classes.
 void GiveToPool(StackRecord* chain) noexcept;
 
+// Frees all that the stacks in the pool hold.
 void TrimPool() noexcept;
 
 // Stacks in threads' caches count as live here. Needs PoolMutex.

@@ -35,8 +35,12 @@ std::size_t RoundUpToPage(std::size_t bytes) {
   return (bytes + mask) & ~mask;
 }
 
+std::size_t OffsetOfRecord(std::size_t slot) {
+  return sizeof(Slab) + slot * sizeof(StackRecord);
+}
+
 std::size_t TableBytes(std::size_t slots) {
-  return RoundUpToPage(sizeof(Slab) + slots * sizeof(StackRecord));
+  return RoundUpToPage(OffsetOfRecord(slots));
 }
 
 }  // namespace
@@ -131,26 +135,55 @@ std::byte* Slab::SlotEnd(std::size_t slot) noexcept {
          slot * slot_bytes_;
 }
 
-StackRecord* Slab::Carve(std::error_code& error) noexcept {
-  const std::size_t slot = carved_;
+StackRecord& Slab::Carve() noexcept {
+  while (taken_[lowest_free_]) ++lowest_free_;
+  const std::size_t slot = lowest_free_;
+  taken_[slot] = true;
   auto* stack = ::new (records().data() + slot) StackRecord();
   stack->slot = static_cast<std::uint8_t>(slot);
   stack->copy = ThisCopy();
   stack->size_class = static_cast<std::uint8_t>(size_class_);
-  if (size_class_ != kBorrowedClass) {
-    stack->guard_units =
+  stack->top = SlotEnd(slot) - next_stagger++ % kStaggerSteps * kStaggerStep;
+  if (slot == carved_) carved_ = slot + 1;
+  return *stack;
+}
+
+std::error_code Slab::Open(StackRecord& stack) noexcept {
+  if (stack.limit || size_class_ == kBorrowedClass) return {};
+  std::byte* const guard = SlotEnd(stack.slot + 1);
+  std::byte* const limit = guard + os::GuardBytes();
+  const std::error_code error =
+      os::OpenStack({guard, limit}, {limit, SlotEnd(stack.slot)}, guard_kind_,
+                    /*may_grow=*/true);
+  if (!error) {
+    stack.limit = limit;
+    stack.guard_units =
         static_cast<std::uint8_t>(os::GuardBytes() / kGuardUnit);
-    stack->limit = SlotEnd(slot + 1) + os::GuardBytes();
-    stack->top = SlotEnd(slot) - next_stagger++ % kStaggerSteps * kStaggerStep;
-    if (const std::error_code failure =
-            os::OpenStack({SlotEnd(slot + 1), stack->limit}, PagesOf(*stack),
-                          guard_kind_, /*may_grow=*/true)) {
-      error = failure;
-      return nullptr;
-    }
   }
-  carved_ = slot + 1;
-  return stack;
+  return error;
+}
+
+void Slab::Close(StackRecord* chain) noexcept {
+  for (; chain; chain = chain->next) taken_[chain->slot] = false;
+  lowest_free_ = 0;
+  for (std::size_t first = 0, end = 0; end < carved_; first = ++end) {
+    while (end < carved_ && !taken_[end]) ++end;
+    if (first < end) CloseRow(first, end);
+  }
+}
+
+void Slab::CloseRow(std::size_t first, std::size_t end) noexcept {
+  if (size_class_ != kBorrowedClass) {
+    os::CloseStacks({SlotEnd(end), SlotEnd(first)});
+  }
+  // The pages of the table that hold nothing but the row's records.
+  const std::size_t from = TableBytes(first);
+  const std::size_t to = end == slots_
+                             ? TableBytes(end)
+                             : OffsetOfRecord(end) & ~(os::PageBytes() - 1);
+  if (from < to) {
+    os::Forget({reinterpret_cast<std::byte*>(this) + from, to - from});
+  }
 }
 
 StackRecord* Slab::Find(const void* address) noexcept {
@@ -167,10 +200,8 @@ SlabReader::~SlabReader() { --readers; }
 Slab* SlabReader::first() const noexcept { return first_mapped; }
 
 StackRecord* SlabReader::Find(const void* address) const noexcept {
-  for (Slab* slab = first(); slab; slab = slab->next_mapped()) {
-    if (StackRecord* stack = slab->Find(address)) return stack;
-  }
-  return nullptr;
+  // The reader keeps the answer alive.
+  return FindRunningPooledStack(reinterpret_cast<std::uintptr_t>(address));
 }
 
 os::Pages PagesOf(const StackRecord& stack) noexcept {

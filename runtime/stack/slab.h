@@ -6,13 +6,14 @@
 // Stacks are carved from the high end down, so that above each lies either a
 // guard or the end page, which marks where the stack's mapping stops.
 //
-// Creating, carving and destroying need the pool's lock. Finding slabs needs no
-// lock, and is safe in a signal handler.
+// Creating, carving, closing and destroying need the pool's lock. Finding slabs
+// needs no lock, and is safe in a signal handler.
 
 #ifndef WEFT_RUNTIME_STACK_SLAB_H_
 #define WEFT_RUNTIME_STACK_SLAB_H_
 
 #include <atomic>
+#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -45,12 +46,21 @@ class alignas(64) Slab {
     return reinterpret_cast<Slab*>(&stack - stack.slot)[-1];
   }
 
-  bool can_carve() const noexcept { return carved_ < slots_; }
+  bool can_carve() const noexcept { return taken_.count() < slots_; }
+  std::size_t carved_stacks() const noexcept { return taken_.count(); }
 
-  // Guards the next slot and gives its record, or sets `error` and gives null.
-  StackRecord* Carve(std::error_code& error) noexcept;
+  // Gives the record of a free slot. Its stack is unusable until it is opened.
+  StackRecord& Carve() noexcept;
 
-  // Those carved so far.
+  // Gives a carved stack its guard, if it has none yet. This is the slow part,
+  // and needs no lock.
+  std::error_code Open(StackRecord& stack) noexcept;
+
+  // Frees the slots of a chain of stacks that hold no pages, and what the
+  // system keeps for them.
+  void Close(StackRecord* chain) noexcept;
+
+  // Those that have ever been carved. One whose slot is free has no client.
   std::span<StackRecord> records() noexcept {
     return {reinterpret_cast<StackRecord*>(this + 1), carved_};
   }
@@ -78,12 +88,15 @@ class alignas(64) Slab {
   Slab(std::size_t size_class, std::size_t slots, std::size_t bytes) noexcept;
 
   std::byte* SlotEnd(std::size_t slot) noexcept;
+  void CloseRow(std::size_t first, std::size_t end) noexcept;
 
   const std::size_t size_class_;
   const std::size_t slots_;
   const std::size_t slot_bytes_;
   const std::size_t bytes_;
   os::GuardKind guard_kind_ = os::GuardKind::kAny;
+  std::bitset<kMostSlots> taken_;
+  std::size_t lowest_free_ = 0;  // No slot below this one is free.
   std::atomic<std::size_t> carved_ = 0;
   std::atomic<Slab*> next_mapped_ = nullptr;
   std::atomic<Slab*>* mapped_link_ = nullptr;

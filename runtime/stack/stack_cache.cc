@@ -16,9 +16,10 @@
 #include <system_error>
 #include <utility>
 
+#include "runtime/base/errno_saver.h"
 #include "runtime/base/process.h"
-#include "runtime/stack/borrowed_tops.h"
 #include "runtime/stack/os.h"
+#include "runtime/stack/pages.h"
 #include "runtime/stack/pool.h"
 #include "runtime/stack/stack_index.h"
 #include "weft/arch/attributes.h"
@@ -31,12 +32,11 @@ namespace internal {
 
 WEFT_DEFINE_THREAD_LOCAL(LatestStack*, weft_stack_cache, nullptr)
 
+constinit std::atomic<bool> measuring = false;
+
 namespace {
 
 constexpr std::size_t kCacheBytes = 2 << 20;
-// The index of an extra chain, for stacks of any class that must be wiped
-// before they are used again.
-constexpr std::size_t kUnwiped = kSizeClasses;
 
 // A cache's load is the total size of its stacks plus their number. Sizes are
 // multiples of kCountLimit, so one addition keeps both, and they can be parted.
@@ -64,9 +64,9 @@ struct alignas(64) Cache : LatestStack, os::ThreadExitHook {
     return kLoads[size_class] < kCacheBytes + kCountLimit - Load();
   }
 
-  void Push(std::size_t size_class, std::size_t chain, StackRecord* stack) {
-    SetLoad(Load() + kLoads[size_class]);
-    stack->next = std::exchange(chains[chain], stack);
+  void Push(StackRecord* stack) {
+    SetLoad(Load() + kLoads[stack->size_class]);
+    stack->next = std::exchange(chains[stack->size_class], stack);
   }
 
   StackRecord* Pop(std::size_t size_class) {
@@ -74,8 +74,8 @@ struct alignas(64) Cache : LatestStack, os::ThreadExitHook {
     return std::exchange(chains[size_class], chains[size_class]->next);
   }
 
-  // Gives every cached stack to the pool, along with the chain `all`.
-  void Flush(StackRecord* all) {
+  // Gives the chain `all` with every cached stack added.
+  StackRecord* TakeAll(StackRecord* all) {
     if (StackRecord* stack = get()) {
       set(nullptr);
       stack->next = std::exchange(all, stack);
@@ -87,11 +87,11 @@ struct alignas(64) Cache : LatestStack, os::ThreadExitHook {
       }
     }
     SetLoad(0);
-    GiveToPool(all);
+    return all;
   }
 
   std::atomic<std::size_t> load = 0;  // Other threads read it for statistics.
-  StackRecord* chains[kSizeClasses + 1] = {};
+  StackRecord* chains[kSizeClasses] = {};
   Cache* next_cache = nullptr;
   Cache** cache_link = nullptr;
 };
@@ -102,12 +102,12 @@ void CloseCache(os::ThreadExitHook* hook) noexcept {
   auto* cache = static_cast<Cache*>(hook);
   ThreadCache() = nullptr;
   thread_has_ended = true;
-  cache->Flush(nullptr);
   {
     const std::lock_guard lock(PoolMutex());
     *cache->cache_link = cache->next_cache;
     if (cache->next_cache) cache->next_cache->cache_link = cache->cache_link;
   }
+  GiveToPool(cache->TakeAll(nullptr));
   delete cache;
 }
 
@@ -127,50 +127,114 @@ WEFT_OPAQUE Cache* OpenCache() {
   return cache;
 }
 
+// The owner's use of its cache, which may be null.
+class LockedCache {
+ public:
+  explicit LockedCache(Cache* cache)
+      : cache_(cache), is_usable_(cache && cache->Lock()) {}
+  LockedCache(const LockedCache&) = delete;
+  LockedCache& operator=(const LockedCache&) = delete;
+  ~LockedCache() {
+    if (cache_) cache_->Unlock();
+  }
+
+  explicit operator bool() const { return is_usable_; }
+  Cache* operator->() const { return cache_; }
+
+ private:
+  Cache* const cache_;
+  const bool is_usable_;
+};
+
+// Empties the caches of all threads, except one whose owner is just using it.
+StackRecord* TakeFromAllCaches() {
+  StackRecord* all = nullptr;
+  const std::lock_guard lock(PoolMutex());
+  if (Cache* own = Cache::Peek()) all = own->TakeAll(all);
+  bool has_claimed = false;
+  for (Cache* cache = first_cache; cache; cache = cache->next_cache) {
+    if (cache->get() || cache->Load() != 0) {
+      has_claimed = cache->is_being_trimmed = true;
+    }
+  }
+  if (!has_claimed) return all;
+  // After this, each owner either is seen inside or will see the claim.
+  const bool is_fenced = os::FenceAllThreads();
+  for (Cache* cache = first_cache; cache; cache = cache->next_cache) {
+    if (!cache->is_being_trimmed) continue;
+    if (is_fenced && !cache->owner_is_inside) all = cache->TakeAll(all);
+    cache->is_being_trimmed = false;
+  }
+  return all;
+}
+
 StackRecord* HandOut(StackRecord* stack) {
   stack->hibernation = nullptr;
   return stack;
 }
 
-WEFT_NOINLINE StackRecord* AcquireSlowly(std::size_t size_class,
-                                         std::error_code& error) {
-  Cache* cache = OpenCache();
+// Gives one stack from the pool, and keeps a few more in the cache.
+StackRecord* Refill(std::size_t size_class) {
+  const LockedCache cache(OpenCache());
   const std::size_t spares =
       cache ? std::min(cache->Room(), kCacheBytes / 2) / kClassBytes[size_class]
             : 0;
-  std::error_code failure;
-  StackRecord* stack = TakeFromPool(size_class, 1 + spares, failure);
+  std::error_code ignored;
+  StackRecord* stack = TakeFromPool(size_class, 1 + spares, ignored);
+  if (!stack || !stack->next) return stack;
+  // They keep their order, so that stacks made in a row are neighbours.
+  StackRecord* last = stack;
+  while (last->next) {
+    last = last->next;
+    cache->SetLoad(cache->Load() + kLoads[size_class]);
+  }
+  last->next = std::exchange(cache->chains[size_class], stack->next);
+  return stack;
+}
+
+WEFT_NOINLINE StackRecord* AcquireSlowly(std::size_t size_class,
+                                         std::error_code& error) {
+  StackRecord* stack = Refill(size_class);
   if (!stack) {
     // Idle stacks of other sizes may hold what ran out.
     TrimStackPool();
     stack = TakeFromPool(size_class, 1, error);
-    if (!stack) return nullptr;
   }
-  for (StackRecord* spare = stack->next; spare;) {
-    cache->Push(size_class, size_class, std::exchange(spare, spare->next));
-  }
-  return HandOut(stack);
+  return stack ? HandOut(stack) : nullptr;
 }
 
 WEFT_ALWAYS_INLINE StackRecord* Acquire(std::size_t size_class,
                                         std::error_code& error) {
-  Cache* cache = Cache::Peek();
-  if (!cache || !cache->chains[size_class]) [[unlikely]] {
-    return AcquireSlowly(size_class, error);
+  if (const LockedCache cache(Cache::Peek());
+      cache && cache->chains[size_class]) [[likely]] {
+    return HandOut(cache->Pop(size_class));
   }
-  return HandOut(cache->Pop(size_class));
+  return AcquireSlowly(size_class, error);
 }
 
-WEFT_NOINLINE void ReleaseSlowly(StackRecord* stack) {
-  Cache* cache = OpenCache();
-  const std::size_t size_class = stack->size_class;
+// Keeps `stack` in the cache, and gives the chain that must go to the pool.
+WEFT_ALWAYS_INLINE StackRecord* Keep(Cache* own, StackRecord* stack) {
+  const LockedCache cache(own);
+  if (cache && Cache::Admits(*stack)) {
+    StackRecord* const earlier = cache->get();
+    cache->set(std::exchange(stack, earlier));
+    if (!stack) return nullptr;
+  }
+  if (cache && cache->Fits(stack->size_class)) [[likely]] {
+    cache->Push(stack);
+    return nullptr;
+  }
   stack->next = nullptr;
-  if (!cache || kClassBytes[size_class] > kCacheBytes) {
-    GiveToPool(stack);
-  } else if (cache->Fits(size_class)) {
-    cache->Push(size_class, measuring ? kUnwiped : size_class, stack);
-  } else {
-    cache->Flush(stack);
+  return cache && kClassBytes[stack->size_class] <= kCacheBytes
+             ? cache->TakeAll(stack)
+             : stack;
+}
+
+WEFT_ALWAYS_INLINE void Release(StackRecord* stack) {
+  stack->history = PageHistory::kUncounted;
+  Cache* const cache = Cache::Peek();
+  if (StackRecord* excess = Keep(cache ? cache : OpenCache(), stack)) {
+    GiveToPool(excess);
   }
 }
 
@@ -198,45 +262,30 @@ StackRecord* BorrowStack(std::span<std::byte> memory,
   if (stack) {
     stack->limit = memory.data();
     stack->top = memory.data() + memory.size();
-    stack->inherited = true;
     if (!AddToIndex(*stack)) {
-      ReleaseSlowly(stack);
+      Release(stack);
       return Refuse(StackError::kMemory, error);
     }
-    borrowed_tops.Add(stack->top);
   }
   return stack;
 }
 
 void ReleaseBesideLatest(StackRecord* stack) noexcept {
   if (stack->extension && !ReleaseExtensions(stack->extension)) return;
-  if (stack->size_class == kBorrowedClass) {
-    borrowed_tops.Remove(stack->top);
-    RemoveFromIndex(*stack);
-  }
-  Cache* cache = Cache::Peek();
-  if (!cache || measuring.load(std::memory_order_relaxed)) [[unlikely]] {
-    return ReleaseSlowly(stack);
-  }
-  if (StackRecord* earlier = cache->get(); earlier && Cache::Admits(*stack)) {
-    cache->set(std::exchange(stack, earlier));
-  }
-  if (!cache->Fits(stack->size_class)) [[unlikely]] {
-    return ReleaseSlowly(stack);
-  }
-  cache->Push(stack->size_class, stack->size_class, stack);
+  if (stack->size_class == kBorrowedClass) RemoveFromIndex(*stack);
+  if (HasMark(*stack)) EndHighWater(*stack);
+  Release(stack);
 }
 
 }  // namespace internal
 
 void TrimStackPool() noexcept {
-  if (internal::Cache* cache = internal::Cache::Peek()) cache->Flush(nullptr);
+  const internal::ErrnoSaver errno_saver;
+  internal::GiveToPool(internal::TakeFromAllCaches());
   internal::TrimPool();
 }
 
-void SetStackMeasuring(bool on) noexcept {
-  if (!internal::measuring.exchange(on) && on) TrimStackPool();
-}
+void SetStackMeasuring(bool on) noexcept { internal::measuring = on; }
 
 StackPoolStatistics GetStackPoolStatistics() noexcept {
   const std::lock_guard lock(internal::PoolMutex());

@@ -22,9 +22,9 @@ void RemoveFromIndex(StackRecord& borrowed) noexcept;
 
 bool HasBorrowedStacks() noexcept;
 
-// The stack around `position`, or null. The caller must be running there, which
-// keeps the answer alive. A borrowed stack may lie inside any other, and the
-// innermost is found. Neither takes a lock.
+// The stack around `position`, or null. Only a live frame there, or a
+// SlabReader, keeps the answer alive. A borrowed stack may lie inside any
+// other, and the innermost is found. Neither takes a lock.
 StackRecord* FindRunningBorrowedStack(std::uintptr_t position) noexcept;
 StackRecord* FindRunningPooledStack(std::uintptr_t position) noexcept;
 

@@ -121,6 +121,18 @@ void Ring(benchmark::State& state) {
   }
 }
 
+// An item is one context, on a stack that had one before.
+template <typename S, bool kStarts>
+void Create(benchmark::State& state) {
+  typename S::Stack stack(kStackSize);
+  for (auto _ : state) {
+    auto peer = S::template Make<Bounce<S>>(stack);
+    void* data = nullptr;
+    if constexpr (kStarts) S::Switch(peer, data);
+    benchmark::DoNotOptimize(peer);
+  }
+}
+
 // What any switch that keeps floating-point control must do at the least.
 void ReadFpControl(benchmark::State& state) {
   while (state.KeepRunningBatch(kBatch)) {
@@ -156,6 +168,12 @@ BENCHMARK(Deep<Kept, 8>)->Name("Deep8<Kept>");
 BENCHMARK(Deep<Boost, 8>)->Name("Deep8<Boost>");
 BENCHMARK(Ring<Kept>)->Arg(1000)->Arg(100'000);
 BENCHMARK(Ring<Boost>)->Arg(1000)->Arg(100'000);
+BENCHMARK(Create<Kept, false>)->Name("Create<Kept>");
+BENCHMARK(Create<Shared, false>)->Name("Create<Shared>");
+BENCHMARK(Create<Boost, false>)->Name("Create<Boost>");
+BENCHMARK(Create<Kept, true>)->Name("CreateAndStart<Kept>");
+BENCHMARK(Create<Shared, true>)->Name("CreateAndStart<Shared>");
+BENCHMARK(Create<Boost, true>)->Name("CreateAndStart<Boost>");
 BENCHMARK(ReadFpControl);
 BENCHMARK(ReadStackTops)->Arg(100'000);
 

@@ -15,6 +15,7 @@
 
 #include "benchmark/benchmark.h"
 #include "tools/benchmarks/fibers.h"
+#include "tools/benchmarks/stackless_generator.h"
 #include "tools/benchmarks/switchers.h"
 #include "weft/fiber_local.h"
 #include "weft/generator.h"
@@ -80,6 +81,7 @@ void Walk(const Node& node, Yielder& yield) {
 }
 
 using WeftGenerator = Generator<int>;
+using SharedGenerator = SharedFpGenerator<int>;
 using BoostGenerator = boost::coroutines2::coroutine<int>::pull_type;
 
 // An item is one value.
@@ -91,6 +93,22 @@ void TreeWalk(benchmark::State& state) {
     for (const int value : G([&](auto& yield) { Walk(tree[0], yield); })) {
       sum += value;
     }
+    benchmark::DoNotOptimize(sum);
+  }
+}
+
+StacklessGenerator WalkStackless(const Node& node) {
+  if (node.left) co_yield WalkStackless(*node.left);
+  co_yield node.value;
+  if (node.right) co_yield WalkStackless(*node.right);
+}
+
+void TreeWalkStackless(benchmark::State& state) {
+  const std::vector<Node> tree = RandomTree(state.range(0));
+  while (state.KeepRunningBatch(state.range(0))) {
+    std::int64_t sum = 0;
+    StacklessGenerator values = WalkStackless(tree[0]);
+    while (const int* value = values.Next()) sum += *value;
     benchmark::DoNotOptimize(sum);
   }
 }
@@ -140,12 +158,16 @@ void Local(benchmark::State& state) {
 }
 
 BENCHMARK(ResumeAndSuspend<WeftFiber>);
+BENCHMARK(ResumeAndSuspend<SharedFiber>);
 BENCHMARK(ResumeAndSuspend<CFiber>);
 BENCHMARK(ResumeAndSuspend<BoostFiber>);
 BENCHMARK(JumpFcontext);
 BENCHMARK(TreeWalk<WeftGenerator>)->Arg(1000)->Arg(100'000);
+BENCHMARK(TreeWalk<SharedGenerator>)->Arg(1000)->Arg(100'000);
+BENCHMARK(TreeWalkStackless)->Arg(1000)->Arg(100'000);
 BENCHMARK(TreeWalk<BoostGenerator>)->Arg(1000)->Arg(100'000);
 BENCHMARK(Life<WeftFiber>);
+BENCHMARK(Life<SharedFiber>);
 BENCHMARK(Life<CFiber>);
 BENCHMARK(LifeBoost<boost::context::pooled_fixedsize_stack>)
     ->Name("LifeBoostPooled");

@@ -9,7 +9,11 @@
 #endif
 
 #include <boost/coroutine2/all.hpp>
+#include <cstdlib>
 #include <memory>
+#include <optional>
+#include <ranges>
+#include <span>
 #include <string_view>
 
 #include "tools/benchmarks/switchers.h"
@@ -22,23 +26,28 @@ namespace weft::benchmarks {
 // Each calls body(suspend), where suspend() returns to the resumer. C has no
 // captures, so the body must outlive the fiber, and a name must end in a NUL.
 
-class WeftFiber {
+template <typename FiberType>
+class CxxFiber {
  public:
   struct Suspend {
     [[gnu::always_inline]] void operator()() const { this_fiber::Suspend(); }
   };
   using Stack = weft::Stack;
 
-  WeftFiber(const auto& body, const FiberOptions& options)
+  CxxFiber(const auto& body, const FiberOptions& options)
       : fiber_(Bind(body), options) {}
-  WeftFiber(const auto& body, Stack& stack) : fiber_(stack, Bind(body)) {}
+  CxxFiber(const auto& body, Stack& stack) : fiber_(stack, Bind(body)) {}
 
   [[gnu::always_inline]] void Resume() { fiber_.Resume(); }
   void Reset(const auto& body) { fiber_.Reset(Bind(body)); }
   void Hibernate() { fiber_.Hibernate(); }
-  template <typename Asker = void>
-  auto StackHighWater() const {
-    return fiber_.StackHighWater<Asker>();
+  void MeasureStack() { fiber_.MeasureStack(); }
+  auto StackHighWater() const { return fiber_.StackHighWater(); }
+  static void HibernateAll(std::span<std::optional<CxxFiber>> all) {
+    const auto handle = [](auto& fiber) -> FiberType& { return fiber->fiber_; };
+    if (FiberType::TryHibernateAll(all | std::views::transform(handle))) {
+      std::abort();
+    }
   }
   auto state() const { return fiber_.state(); }
   auto name() const { return fiber_.name(); }
@@ -49,8 +58,11 @@ class WeftFiber {
     return [body] { body(Suspend()); };
   }
 
-  Fiber fiber_;
+  FiberType fiber_;
 };
+
+using WeftFiber = CxxFiber<Fiber>;
+using SharedFiber = CxxFiber<SharedFpFiber>;
 
 class CFiber {
  public:

@@ -2,12 +2,15 @@
 
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <boost/context/fiber.hpp>
+#include <boost/context/fixedsize_stack.hpp>
 #include <boost/context/protected_fixedsize_stack.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <fstream>
 #include <memory>
+#include <random>
 #include <string>
 #include <utility>
 #include <vector>
@@ -62,11 +65,61 @@ BENCHMARK(Cold<StartBoost, false>)->Name("BoostCold")->Arg(64)->Arg(256);
 BENCHMARK(Cold<StartWeft, true>)->Name("WeftColdLife")->Arg(256);
 BENCHMARK(Cold<StartBoost, true>)->Name("BoostColdLife")->Arg(256);
 
-// A fiber's whole life on a warm pool, as Fiber::StackHighWater makes it.
+context::fiber StartUnguardedBoost(std::size_t stack_size) {
+  return context::fiber(
+             std::allocator_arg, context::fixedsize_stack(stack_size),
+             [](context::fiber&& caller) { return std::move(caller).resume(); })
+      .resume();
+}
+
+// Finishes and destroys a million fibers, in the order of their creation or,
+// with an argument of 1, shuffled.
+template <auto kStart>
+void DestroyMillion(benchmark::State& state) {
+  constexpr std::size_t kFibers = 1'000'000;
+  std::vector<decltype(kStart(0))> fibers(kFibers);
+  for (auto& fiber : fibers) fiber = kStart(weft::Stack::kDefaultSize);
+  if (state.range(0)) std::ranges::shuffle(fibers, std::minstd_rand(1));
+  while (state.KeepRunningBatch(kFibers)) {
+    for (auto& fiber : fibers) {
+      Finish(fiber);
+      fiber = {};
+    }
+  }
+}
+BENCHMARK(DestroyMillion<StartWeft>)
+    ->Name("WeftDestroyMillion")
+    ->Arg(0)
+    ->Arg(1)
+    ->Iterations(1);
+BENCHMARK(DestroyMillion<StartUnguardedBoost>)
+    ->Name("BoostDestroyMillion")
+    ->Arg(0)
+    ->Arg(1)
+    ->Iterations(1);
+
+// Hibernates many fibers one by one or, with an argument of 1, all at once.
+void WeftHibernate(benchmark::State& state) {
+  std::vector<weft::Fiber> fibers(100'000);
+  for (auto& fiber : fibers) fiber = StartWeft(weft::Stack::kDefaultSize);
+  while (state.KeepRunningBatch(std::ssize(fibers))) {
+    if (!state.range(0)) {
+      for (weft::Fiber& fiber : fibers) fiber.Hibernate();
+    } else if (weft::Fiber::TryHibernateAll(fibers)) {
+      state.SkipWithError("a fiber did not hibernate");
+    }
+  }
+  for (weft::Fiber& fiber : fibers) Finish(fiber);
+}
+BENCHMARK(WeftHibernate)->Arg(0)->Arg(1)->Iterations(1);
+
+// A fiber's whole life on a warm pool, with or without MeasureStack.
 void WeftMeasuredLife(benchmark::State& state) {
-  weft::SetStackMeasuring(state.range(0));
-  for (auto _ : state) weft::Fiber([] {}).Resume();
-  weft::SetStackMeasuring(false);
+  for (auto _ : state) {
+    weft::Fiber fiber([] {});
+    if (state.range(0)) fiber.MeasureStack();
+    fiber.Resume();
+  }
 }
 BENCHMARK(WeftMeasuredLife)->Arg(false)->Arg(true);
 

@@ -4,6 +4,7 @@
 #ifndef WEFT_INTERNAL_FIBER_LIFE_H_
 #define WEFT_INTERNAL_FIBER_LIFE_H_
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <new>
@@ -182,6 +183,9 @@ WEFT_ALWAYS_INLINE bool SetBody(FiberRecord& fiber, FpChoice fp,
   return true;
 }
 
+// Stops the process unless the fiber is fresh.
+WEFT_API void MeasureStack(FiberRecord& fiber) noexcept;
+
 // A new fiber on `stack`, or on one of its own if that is null. A failure sets
 // `error` and gives null.
 template <typename Body, arch::Fp kFp = arch::Fp::kKept, typename Function>
@@ -194,6 +198,10 @@ WEFT_ALWAYS_INLINE FiberPtr TryMakeFiber(FiberKind kind, Function&& function,
   if (fiber && !SetBody<Body, kFp>(*fiber, StartingFpControl<kFp>(), error,
                                    std::forward<Function>(function))) {
     fiber.reset();
+  }
+  if (kind != FiberKind::kCoroutine &&
+      measuring.load(std::memory_order_relaxed) && fiber) [[unlikely]] {
+    MeasureStack(*fiber);
   }
   return fiber;
 }

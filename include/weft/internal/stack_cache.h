@@ -18,7 +18,10 @@
 namespace weft::internal {
 
 // The part of a thread's cache that inline code uses: the stack that was
-// released last. It is atomic because other threads read it for statistics.
+// released last. Other threads read it for statistics, and TrimStackPool takes
+// stacks from any thread's cache. The two flags keep that apart from the
+// owner's use. The owner pays for no fence, since the other side fences all
+// threads.
 struct LatestStack {
   static constexpr std::size_t kLargestClass = SizeClassOf(256 << 10);
 
@@ -27,19 +30,32 @@ struct LatestStack {
            stack.size_class <= kLargestClass;
   }
   StackRecord* get() const noexcept {
-    return latest.load(std::memory_order_relaxed);
+    return latest.load(std::memory_order_acquire);
   }
   void set(StackRecord* stack) noexcept {
-    latest.store(stack, std::memory_order_relaxed);
+    latest.store(stack, std::memory_order_release);
+  }
+
+  // The owner takes stacks out only between these, and only if Lock gave true.
+  // It may fill an empty `latest` at any time.
+  WEFT_ALWAYS_INLINE bool Lock() noexcept {
+    owner_is_inside.store(true, std::memory_order_relaxed);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    return !is_being_trimmed.load(std::memory_order_acquire);
+  }
+  WEFT_ALWAYS_INLINE void Unlock() noexcept {
+    owner_is_inside.store(false, std::memory_order_release);
   }
 
   std::atomic<StackRecord*> latest = nullptr;
+  std::atomic<bool> owner_is_inside = false;
+  std::atomic<bool> is_being_trimmed = false;
 };
 
 // Null until the thread has a cache, and again once it is ending.
 WEFT_DECLARE_THREAD_LOCAL(LatestStack*, ThreadCache, weft_stack_cache)
 
-// Whether every stack must be wiped below its top page before it is reused.
+// The setting of SetStackMeasuring.
 extern WEFT_API std::atomic<bool> measuring;
 
 // Tells the copies of Weft in a process apart, by an address in each.
@@ -65,25 +81,26 @@ WEFT_API StackRecord* BorrowStack(std::span<std::byte> memory,
 WEFT_ALWAYS_INLINE StackRecord* AcquireStack(std::size_t size,
                                              std::error_code& error) noexcept {
   LatestStack* cache = ThreadCache();
-  StackRecord* stack = cache ? cache->get() : nullptr;
+  StackRecord* stack = cache && cache->Lock() ? cache->get() : nullptr;
   if (!stack || size == 0 || size > kLargestStack ||
       stack->size_class != SizeClassOf(size)) [[unlikely]] {
+    if (cache) cache->Unlock();
     return AcquireEarlierStack(size, error);
   }
   cache->set(nullptr);
+  cache->Unlock();
   return stack;
 }
 
 // The stack must be awake and have no client.
 WEFT_ALWAYS_INLINE void ReleaseStack(StackRecord* stack) noexcept {
   RequireOwnStack(*stack);
-  stack->inherited = true;
   LatestStack* cache = ThreadCache();
   if (!cache || cache->get() || !LatestStack::Admits(*stack) ||
-      stack->extension || measuring.load(std::memory_order_relaxed))
-      [[unlikely]] {
+      stack->extension || HasMark(*stack)) [[unlikely]] {
     return ReleaseBesideLatest(stack);
   }
+  stack->history = PageHistory::kUncounted;
   cache->set(stack);
 }
 

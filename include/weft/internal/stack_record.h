@@ -16,6 +16,15 @@ namespace weft::internal {
 inline constexpr std::size_t kClientDataBytes = 16 * sizeof(void*) + 8;
 inline constexpr std::size_t kGuardUnit = 64 << 10;
 
+// What is known of the pages that have been touched on a stack.
+enum class PageHistory : std::uint8_t {
+  kCounted,    // No owner has given it back since `touched_pages` was set.
+  kUncounted,  // It may have more.
+  // These two last only until the stack is released.
+  kMarkLost,  // It was hibernated, which freed pages that nobody had counted.
+  kMarkKept,  // The high-water mark is wanted, and `touched_pages` keeps it.
+};
+
 struct StackRecord {
   // The client's own record. Keeping it here makes one allocation serve for a
   // fiber and its stack, and lets fibers be found through the pool.
@@ -34,16 +43,15 @@ struct StackRecord {
   std::uint8_t guard_units;
   std::uint8_t slot;  // The record's place in its slab's table.
   std::uint8_t size_class;
-  // Pages below the first may have been touched by an earlier owner.
-  bool inherited;
+  PageHistory history;
   union {
     StackRecord* next;                // While in the pool.
     struct Hibernation* hibernation;  // While in use; null when awake.
   };
-  // How many pages deep the stack was touched, when the process had taken this
-  // many page faults. It cannot have grown while that count stands.
+  // How many pages deep the stack was touched, and os::PageFaultStamp at the
+  // time. It cannot have grown without a page fault.
   std::uint32_t touched_pages;
-  std::uint32_t touched_at;
+  std::uint32_t counted_at;
   WEFT_NO_UNIQUE_ADDRESS mutable arch::Growth growth;
 
   arch::StackExtent extent() const noexcept {
@@ -52,6 +60,10 @@ struct StackRecord {
             arch::GrowthPointer(guard_units ? &growth : nullptr)};
   }
 };
+
+inline bool HasMark(const StackRecord& stack) noexcept {
+  return stack.history >= PageHistory::kMarkLost;
+}
 
 // A kind of thing that runs on stacks, such as a fiber. It owns the client_data
 // of its stack meanwhile.

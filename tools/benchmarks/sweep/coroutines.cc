@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -39,7 +40,10 @@ struct Answer {
   std::size_t bias;
 };
 
-void Step(Generator<std::string>& generator) { Keep(generator.Next()->size()); }
+template <arch::Fp kFp>
+void Step(Generator<std::string, kFp>& generator) {
+  Keep(generator.Next()->size());
+}
 void Step(BoostCoroutine::pull_type& generator) {
   Keep(generator().get().size());
 }
@@ -55,7 +59,11 @@ class Kind {
   Kind(Sweep& sweep, std::string name)
       : sweep_(sweep), name_(std::move(name)), all_(sweep.size()) {}
 
-  static const char* interface() { return kIsWeft ? "C++" : "Boost"; }
+  static const char* interface() {
+    if (std::is_same_v<T, SharedFpGenerator<std::string>>)
+      return "C++, FP shared";
+    return kIsWeft ? "C++" : "Boost";
+  }
 
   void Create() {
     sweep_.InOrder(name_ + ": create and start all",
@@ -105,6 +113,10 @@ void SweepCoroutines(Sweep& sweep) {
   sweep.Live(Kind<Generator<string>, Produce>(sweep, "Generator"),
              Kind<Sink<string>, Consume>(sweep, "Sink"),
              Kind<Coroutine<string, string>, Answer>(sweep, "Coroutine"));
+}
+
+void SweepSharedGenerators(Sweep& sweep) {
+  sweep.Live(Kind<SharedFpGenerator<std::string>, Produce>(sweep, "Generator"));
 }
 
 void SweepBoostCoroutines(Sweep& sweep) {

@@ -129,9 +129,22 @@ class Fibers {
       fibers_[i]->Hibernate();
       fibers_[i]->Resume();
     });
+    if constexpr (requires { F::HibernateAll(fibers_); }) {
+      sweep_.Repeat([&] {
+        sweep_.Time("Fiber: hibernate all", sweep_.size(),
+                    [&] { F::HibernateAll(fibers_); });
+        for (auto& fiber : fibers_) fiber->Resume();
+      });
+      sweep_.Each("Fiber: finish, Reset, MeasureStack, start",
+                  [&](std::size_t i) {
+                    Finish(i);
+                    fibers_[i]->Reset(BodyOf(i));
+                    fibers_[i]->MeasureStack();
+                    fibers_[i]->Resume();
+                  });
+    }
     sweep_.Each("Fiber: StackHighWater",
                 [&](std::size_t i) { Keep(fibers_[i]->StackHighWater()); });
-    SetStackMeasuring(false);  // An unknown depth turns it on.
   }
 
   void TimeCxxOnly() {
@@ -165,6 +178,10 @@ class Fibers {
 
 void SweepFibers(Sweep& sweep) {
   sweep.Live(Fibers<WeftFiber>(sweep, "C++"), Fibers<CFiber>(sweep, "C"));
+}
+
+void SweepSharedFibers(Sweep& sweep) {
+  sweep.Live(Fibers<SharedFiber>(sweep, "C++, FP shared"));
 }
 
 void SweepBoostFibers(Sweep& sweep) {

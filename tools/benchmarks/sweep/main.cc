@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "tools/benchmarks/sweep/sweep.h"
-#include "weft/stack.h"
 
 namespace weft::benchmarks {
 namespace {
@@ -19,8 +18,10 @@ struct Family {
 constexpr Family kFamilies[] = {
     {"contexts", SweepContexts, 2},
     {"fibers", SweepFibers, 2},
+    {"shared-fibers", SweepSharedFibers, 1},
     {"boost-fibers", SweepBoostFibers, 1},
     {"coroutines", SweepCoroutines, 3},
+    {"shared-generators", SweepSharedGenerators, 1},
     {"boost-coroutines", SweepBoostCoroutines, 2},
     {"tasks", SweepTasks, 1},
     {"boost-tasks", SweepBoostTasks, 1},
@@ -31,8 +32,6 @@ constexpr Family kFamilies[] = {
 }  // namespace weft::benchmarks
 
 int main(int argc, char** argv) {
-  // The call of StackHighWater in this program has turned it on.
-  weft::SetStackMeasuring(false);
   const long population = argc == 4 ? std::strtol(argv[2], nullptr, 10) : 0;
   for (const auto& family : weft::benchmarks::kFamilies) {
     if (population > 0 && family.name == argv[1]) {

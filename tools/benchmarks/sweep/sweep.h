@@ -117,8 +117,10 @@ void TimeDump(Sweep& sweep, std::string_view row, std::size_t fibers);
 // The families. Each builds one population, and times all that applies to it.
 void SweepContexts(Sweep& sweep);
 void SweepFibers(Sweep& sweep);
+void SweepSharedFibers(Sweep& sweep);
 void SweepBoostFibers(Sweep& sweep);
 void SweepCoroutines(Sweep& sweep);
+void SweepSharedGenerators(Sweep& sweep);
 void SweepBoostCoroutines(Sweep& sweep);
 void SweepTasks(Sweep& sweep);
 void SweepBoostTasks(Sweep& sweep);
