@@ -29,6 +29,16 @@ list(APPEND weft_c_deps runtime_c)
 list(APPEND weft_parts c)
 set(weft_c_header include/weft/weft.h)
 
+# //:c_inspect
+list(APPEND weft_c_inspect_deps runtime_c_inspect)
+list(APPEND weft_parts c_inspect)
+set(weft_c_inspect_header include/weft/c_inspect.h)
+
+# //:c_scheduler
+list(APPEND weft_c_scheduler_deps runtime_c_scheduler)
+list(APPEND weft_parts c_scheduler)
+set(weft_c_scheduler_header include/weft/c_scheduler.h)
+
 # //:channel
 list(APPEND weft_channel_deps runtime_sync)
 list(APPEND weft_parts channel)
@@ -131,6 +141,8 @@ list(APPEND weft_weft_deps
 if(weft_os STREQUAL "linux")
   list(APPEND weft_weft_deps
     runtime_c
+    runtime_c_inspect
+    runtime_c_scheduler
     runtime_context
     runtime_fiber
     runtime_guest
@@ -143,6 +155,8 @@ if(weft_os STREQUAL "linux")
 else()
   list(APPEND weft_weft_deps
     runtime_c
+    runtime_c_inspect
+    runtime_c_scheduler
     runtime_context
     runtime_fiber
     runtime_guest
@@ -535,14 +549,36 @@ endif()
 list(APPEND weft_runtime_c_srcs
   runtime/c/context.cc
   runtime/c/fiber.cc
+  runtime/c/local.cc
+  runtime/c/stack.cc
   runtime/c/status.cc)
 list(APPEND weft_runtime_c_hdrs include/weft/weft.h)
 list(APPEND weft_runtime_c_deps
   arch
   runtime_base
+  runtime_c_private_headers
   runtime_context
   runtime_fiber
   runtime_stack)
+
+# //runtime/c:inspect
+list(APPEND weft_runtime_c_inspect_srcs runtime/c/inspect.cc)
+list(APPEND weft_runtime_c_inspect_hdrs include/weft/c_inspect.h)
+list(APPEND weft_runtime_c_inspect_deps
+  runtime_c
+  runtime_inspect)
+
+# //runtime/c:scheduler
+list(APPEND weft_runtime_c_scheduler_srcs
+  runtime/c/scheduler.cc
+  runtime/c/sync.cc
+  runtime/c/timer.cc)
+list(APPEND weft_runtime_c_scheduler_hdrs include/weft/c_scheduler.h)
+list(APPEND weft_runtime_c_scheduler_deps
+  runtime_c
+  runtime_sched
+  runtime_sync
+  runtime_wait)
 
 # //runtime/context:context
 list(APPEND weft_runtime_context_srcs

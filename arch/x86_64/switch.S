@@ -53,14 +53,15 @@
   .text
 
 /* rdi: old_sp, rsi: new_sp, rdx: data */
+.macro SWITCH name, keeps_fp
   .p2align 6
-ENTRY weft_arch_switch
-INNER_ENTRY weft_arch_switch_for_status
+ENTRY \name
+INNER_ENTRY \name\()_for_status
   .cfi_startproc
   endbr64
   leaq -RETURN_ADDRESS(%rsp), %rsp
   .cfi_def_cfa_offset CFA
-  leaq LOCAL(resume)(%rip), %r8
+  leaq 2f(%rip), %r8
   leaq RBP(%rsp), %rcx
   movq %rbp, RBP(%rsp)
   movq %rcx, WEFT_FRAME_RBP(%rsp)
@@ -71,7 +72,9 @@ INNER_ENTRY weft_arch_switch_for_status
   movq %r14, R14(%rsp)
   movq %r15, R15(%rsp)
   CFI_SAVED
+  .if \keeps_fp
   SWITCH_FP %rsi
+  .endif
   movq %rdx, %rax
   movq %rsp, %rdx
   movq %rsi, %rsp
@@ -81,23 +84,29 @@ INNER_ENTRY weft_arch_switch_for_status
   /* Only now: a signal would have written to the old stack until here. */
   movq %rdx, (%rdi)
   cmpq %r8, WEFT_FRAME_PC(%rsi)
-  jne LOCAL(other_kind)
+  jne 1f
   .cfi_restore_state
   .cfi_remember_state
   RETURN_TO_CALLER
-LOCAL(other_kind):
+1:
   .cfi_undefined %rip
   jmpq *WEFT_FRAME_PC(%rsi)
   .cfi_restore_state
+  .if \keeps_fp
   LOAD_X87 %rsi
+  .endif
   /* The row for the suspended frame. DW_CFA_def_cfa_sf, rsp, in units of -8. */
   .cfi_escape 0x12, 7, (WEFT_FRAME_SPAN - CFA) / 8
   ud2
   .cfi_def_cfa %rsp, CFA
-LOCAL(resume):
+2:
   endbr64
   RETURN_TO_CALLER
-END weft_arch_switch
+END \name
+.endm
+
+SWITCH weft_arch_switch, 1
+SWITCH weft_arch_switch_sharing_fp, 0
 
 /* rdi: new_sp, rsi: data. Reached by a jump. */
   .p2align 4

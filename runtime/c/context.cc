@@ -1,127 +1,181 @@
-// The C interface to stacks and contexts.
+// The C interface to contexts, written once for both of their kinds.
 
-#include <cstddef>
+#include <cstdint>
 #include <new>
-#include <system_error>
+#include <utility>
 
 #include "runtime/c/status.h"
 #include "runtime/context/library_switch.h"
+#include "weft/arch/arch.h"
 #include "weft/internal/context_record.h"
 #include "weft/internal/fatal.h"
-#include "weft/internal/fiber_record.h"
-#include "weft/internal/outcome.h"
 #include "weft/internal/stack_object.h"
 #include "weft/internal/switch.h"
-#include "weft/stack.h"
+#include "weft/internal/thread_state.h"
 #include "weft/weft.h"
 
 namespace weft::internal {
 namespace {
 
-struct ContextBody {
-  weft_context_function function;
+template <arch::Fp kMode, typename ContextType, typename TransferType>
+struct ContextKind {
+  using Context = ContextType;
+  using Transfer = TransferType;
+  using Function = Context (*)(Transfer, void*);
+  using OnTopFunction = Transfer (*)(Transfer);
+  static constexpr arch::Fp kFp = kMode;
+
+  static Transfer Typed(weft_transfer transfer) {
+    return {transfer.data, static_cast<Context>(transfer.from)};
+  }
+};
+
+using Kept = ContextKind<arch::Fp::kKept, weft_context, weft_transfer>;
+using Shared = ContextKind<arch::Fp::kShared, weft_shared_fp_context,
+                           weft_shared_fp_transfer>;
+
+template <typename Kind>
+struct Body {
+  typename Kind::Function function;
   void* argument;
 };
 
-void StartContext(void* data, void* from, void* context) noexcept {
-  const auto& body =
-      *static_cast<ContextBody*>(static_cast<ContextRecord*>(context)->body);
-  void* next = body.function({data, from}, body.argument);
-  if (!next) Die("a context's function returned a null context");
-  LeaveEntry<arch::Fp::kKept>(
-      Thread(), StackOf(*static_cast<ContextRecord*>(context)), next, nullptr);
+// What ThreadState::on_top points to during a switch on top.
+struct OnTopRequest {
+  weft_transfer (*call)(const OnTopRequest& request, void* from);
+  void (*function)();
+  void* data;
+};
+
+WEFT_ALWAYS_INLINE void RequireContext(const void* to) {
+  if (!to) [[unlikely]] {
+    Die("a switch or an exit was given a null context");
+  }
 }
 
-weft_status Deliver(StackRecord* record, const std::error_code& error,
-                    weft_stack** stack) {
-  if (!record) return StatusOf(error);
-  *stack = reinterpret_cast<weft_stack*>(record);
+template <typename Kind>
+void Start(void* data, void* from, void* argument) noexcept {
+  auto& context = *static_cast<ContextRecord*>(argument);
+  const auto& body = *static_cast<Body<Kind>*>(context.body);
+  void* next = body.function(Kind::Typed(weft_inline_finish({data, from})),
+                             body.argument);
+  if (!next) Die("a context's function returned a null context");
+  LeaveEntry<Kind::kFp>(Thread(), StackOf(context), next, nullptr);
+}
+
+template <typename Kind>
+WEFT_ALWAYS_INLINE weft_status CreateContext(weft_stack* stack,
+                                             typename Kind::Function function,
+                                             void* argument,
+                                             typename Kind::Context* context) {
+  constexpr auto kSize = sizeof(Body<Kind>);
+  constexpr auto kAlignment = alignof(Body<Kind>);
+  if (!function || !context) return WEFT_ERROR_NULL;
+  if (const weft_status status = CheckReusable(stack, kSize, kAlignment))
+    return status;
+  StackRecord& record = PrepareStack(FromC(stack), kSize, kAlignment);
+  const auto below = BelowObject(record, kSize, kAlignment);
+  *context = static_cast<typename Kind::Context>(PrimeContext<Kind::kFp>(
+      record, below, Start<Kind>,
+      ::new (below.top) Body<Kind>{function, argument}, nullptr));
   return WEFT_OK;
+}
+
+template <typename Kind>
+WEFT_ALWAYS_INLINE weft_transfer BeginSwitch(void* to, void* data) {
+  RequireContext(to);
+  ThreadState& thread = Thread();
+  return TailSwitch<Kind::kFp>(thread, &thread.discarded_frame, to, data);
+}
+
+template <typename Kind>
+WEFT_ALWAYS_INLINE typename Kind::Transfer SwitchWhole(void* to, void* data) {
+  RequireContext(to);
+  return Kind::Typed(weft_inline_finish(Switch<Kind::kFp>(Thread(), to, data)));
+}
+
+template <typename Kind>
+WEFT_ALWAYS_INLINE typename Kind::Transfer SwitchOnTop(
+    void* to, void* data, typename Kind::OnTopFunction function) {
+  const auto call = [](const OnTopRequest& request, void* from) {
+    const auto result = reinterpret_cast<typename Kind::OnTopFunction>(
+        request.function)(Kind::Typed({request.data, from}));
+    return weft_transfer{result.data, result.from};
+  };
+  if (!function) Die("a switch on top was given a null function");
+  const OnTopRequest request = {call, reinterpret_cast<void (*)()>(function),
+                                data};
+  Thread().on_top = &request;
+  return SwitchWhole<Kind>(to, reinterpret_cast<void*>(WEFT_MAYBE_ON_TOP));
+}
+
+template <typename Kind>
+[[noreturn]] WEFT_ALWAYS_INLINE void ExitContext(void* to, void* data) {
+  RequireContext(to);
+  Leave<Kind::kFp>(Thread(), to, data);
 }
 
 }  // namespace
 }  // namespace weft::internal
 
 namespace internal = weft::internal;
+using internal::Kept;
+using internal::Shared;
 
-weft_status weft_stack_create(size_t size, weft_stack** stack) {
-  if (!stack) return WEFT_ERROR_NULL;
-  internal::ErrorSlot error;
-  internal::StackRecord* record = internal::AcquireStack(size, *error);
-  return internal::Deliver(record, *error, stack);
-}
+#undef weft_context_switch
+#undef weft_shared_fp_context_switch
 
-weft_status weft_stack_borrow(void* memory, size_t size, weft_stack** stack) {
-  if (!memory || !stack) return WEFT_ERROR_NULL;
-  internal::ErrorSlot error;
-  internal::StackRecord* record =
-      internal::BorrowStack({static_cast<std::byte*>(memory), size}, *error);
-  return internal::Deliver(record, *error, stack);
-}
-
-weft_status weft_stack_destroy(weft_stack* stack) {
-  if (!stack) return WEFT_OK;
-  internal::StackRecord& record = *internal::FromC(stack);
-  if (record.client) {
-    // Not a call's stack as such: the call may have been abandoned.
-    if (record.client == &internal::kFiberClient || CallerRunsOn(record)) {
-      return WEFT_ERROR_STACK_IN_USE;
-    }
-    DetachClient(record);
-  }
-  ReleaseStack(&record);
-  return WEFT_OK;
-}
-
-void* weft_stack_memory(const weft_stack* stack) {
-  return stack ? internal::FromC(const_cast<weft_stack*>(stack))->limit
-               : nullptr;
-}
-
-size_t weft_stack_size(const weft_stack* stack) {
-  const auto* record = internal::FromC(const_cast<weft_stack*>(stack));
-  return record ? record->top - record->limit : 0;
-}
-
-void weft_trim_stack_pool() { weft::TrimStackPool(); }
-
-void weft_disable_overflow_reports() { weft::DisableOverflowReports(); }
-
-weft_status weft_call_on_stack(weft_stack* stack, weft_function function,
-                               void* argument) {
-  if (!function) return WEFT_ERROR_NULL;
-  if (const weft_status status = internal::CheckReusable(stack, 0, 1)) {
-    return status;
-  }
-  internal::Outcome<void> outcome;
-  internal::CallOnStackRecord(internal::FromC(stack), [&] {
-    outcome.Capture([&] { function(argument); });
-  });
-  return outcome.exception() ? WEFT_ERROR_EXCEPTION : WEFT_OK;
+weft_transfer weft_context_finish_switch(weft_transfer transfer) {
+  const auto* request = static_cast<const internal::OnTopRequest*>(
+      std::exchange(internal::Thread().on_top, nullptr));
+  return request ? request->call(*request, transfer.from) : transfer;
 }
 
 weft_status weft_context_create(weft_stack* stack,
                                 weft_context_function function, void* argument,
                                 weft_context* context) {
-  using Body = internal::ContextBody;
-  if (!function || !context) return WEFT_ERROR_NULL;
-  if (const weft_status status =
-          internal::CheckReusable(stack, sizeof(Body), alignof(Body))) {
-    return status;
-  }
-  internal::StackRecord& record =
-      PrepareStack(internal::FromC(stack), sizeof(Body), alignof(Body));
-  const auto below = internal::BelowObject(record, sizeof(Body), alignof(Body));
-  *context = internal::PrimeContext(record, below, internal::StartContext,
-                                    ::new (below.top) Body{function, argument},
-                                    nullptr);
-  return WEFT_OK;
+  return internal::CreateContext<Kept>(stack, function, argument, context);
+}
+
+weft_transfer weft_context_begin_switch(weft_context to, void* data) {
+  return internal::BeginSwitch<Kept>(to, data);
 }
 
 weft_transfer weft_context_switch(weft_context to, void* data) {
-  if (!to) [[unlikely]] {
-    internal::Die("weft_context_switch was given a null context");
-  }
-  internal::ThreadState& thread = internal::Thread();
-  return internal::TailSwitch(thread, &thread.discarded_frame, to, data);
+  return internal::SwitchWhole<Kept>(to, data);
+}
+
+weft_transfer weft_context_switch_on_top(weft_context to, void* data,
+                                         weft_on_top_function function) {
+  return internal::SwitchOnTop<Kept>(to, data, function);
+}
+
+void weft_context_exit(weft_context to, void* data) {
+  internal::ExitContext<Kept>(to, data);
+}
+
+weft_status weft_shared_fp_context_create(
+    weft_stack* stack, weft_shared_fp_context_function function, void* argument,
+    weft_shared_fp_context* context) {
+  return internal::CreateContext<Shared>(stack, function, argument, context);
+}
+
+weft_transfer weft_shared_fp_context_begin_switch(weft_shared_fp_context to,
+                                                  void* data) {
+  return internal::BeginSwitch<Shared>(to, data);
+}
+
+weft_shared_fp_transfer weft_shared_fp_context_switch(weft_shared_fp_context to,
+                                                      void* data) {
+  return internal::SwitchWhole<Shared>(to, data);
+}
+
+weft_shared_fp_transfer weft_shared_fp_context_switch_on_top(
+    weft_shared_fp_context to, void* data,
+    weft_shared_fp_on_top_function function) {
+  return internal::SwitchOnTop<Shared>(to, data, function);
+}
+
+void weft_shared_fp_context_exit(weft_shared_fp_context to, void* data) {
+  internal::ExitContext<Shared>(to, data);
 }

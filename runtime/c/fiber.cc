@@ -3,13 +3,15 @@
 
 #include "weft/fiber.h"
 
+#include <new>
 #include <system_error>
 
 #include "runtime/c/status.h"
 #include "runtime/context/library_switch.h"
 #include "runtime/fiber/fiber_hibernation.h"
 #include "runtime/fiber/other_copies.h"
-#include "weft/arch/attributes.h"
+#include "runtime/stack/stack_index.h"
+#include "weft/arch/arch.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
@@ -31,7 +33,27 @@ struct FiberBody {
   void operator()(FiberRecord&, void*) const { function(argument); }
   weft_function function;
   void* argument;
+  // Values do not travel with the switch. The side that leaves writes its own
+  // straight to where the other side wants it, if that wants one.
+  void** to_fiber = &first_value;
+  void** to_resumer = nullptr;
+  void* first_value = nullptr;
 };
+
+// The fiber is awake.
+WEFT_ALWAYS_INLINE FiberBody& BodyOf(FiberRecord& fiber) {
+  return *std::launder(BodyOn<FiberBody>(StackOf(fiber)));
+}
+
+// Passes `value` to where the other side wants it, and says where this side
+// wants the answer.
+WEFT_ALWAYS_INLINE void Pass(void* value, void**& to_other, void** received,
+                             void**& to_self) {
+  if (value && to_other) *to_other = value;  // It is null already.
+  to_other = nullptr;
+  if (received) *received = nullptr;
+  to_self = received;
+}
 
 FiberRecord* FiberOf(const weft_fiber* fiber) {
   return reinterpret_cast<FiberRecord*>(const_cast<weft_fiber*>(fiber));
@@ -41,12 +63,25 @@ FiberRecord* IfOfC(FiberRecord* fiber) {
   return fiber && fiber->kind == FiberKind::kC ? fiber : nullptr;
 }
 
+WEFT_ALWAYS_INLINE weft_status TailSwitchOf(const FiberRecord& fiber,
+                                            const ThreadState& thread,
+                                            void** old_sp, void* new_sp) {
+  if (fiber.fp == arch::Fp::kShared) {
+    return TailSwitchForStatus<arch::Fp::kShared>(thread, old_sp, new_sp,
+                                                  nullptr);
+  }
+  return TailSwitchForStatus<arch::Fp::kKept>(thread, old_sp, new_sp, nullptr);
+}
+
 WEFT_ALWAYS_INLINE weft_status TailResume(FiberRecord*& running,
-                                          FiberRecord& fiber, void* frame) {
+                                          FiberRecord& fiber, void* frame,
+                                          void* value, void** received) {
+  FiberBody& body = BodyOf(fiber);
+  Pass(value, body.to_fiber, received, body.to_resumer);
   Enter(running, fiber);
   const ThreadState& thread = Thread();
   fiber.attachment = thread.attachment;
-  return TailSwitchForStatus(thread, &fiber.resumer.frame, frame, nullptr);
+  return TailSwitchOf(fiber, thread, &fiber.resumer.frame, frame);
 }
 
 // Gives a fiber that is not done a frame, if it can have one.
@@ -60,35 +95,88 @@ weft_status MakeResumable(FiberRecord& fiber) {
 }
 
 // Apart, so that the usual path needs no frame of its own.
-WEFT_NOINLINE WEFT_COLD weft_status ResumeSlowly(FiberRecord* fiber) {
+WEFT_NOINLINE WEFT_COLD weft_status ResumeSlowly(FiberRecord* fiber,
+                                                 void* value, void** received) {
   if (!fiber) return WEFT_ERROR_NULL;
   if (fiber->progress == Progress::kDone) return WEFT_ERROR_DONE;
   if (const weft_status status = MakeResumable(*fiber)) return status;
-  return TailResume(AdoptedSlot(), *fiber, fiber->frame);
+  return TailResume(AdoptedSlot(), *fiber, fiber->frame, value, received);
+}
+
+WEFT_ALWAYS_INLINE weft_status ResumeWith(FiberRecord* fiber, void* value,
+                                          void** received) {
+  FiberRecord*& running = RunningSlot();
+  void* frame = fiber ? PeekFrame(*fiber) : nullptr;
+  if (!frame || !running) [[unlikely]] {
+    return ResumeSlowly(fiber, value, received);
+  }
+  return TailResume(running, *fiber, frame, value, received);
 }
 
 WEFT_ALWAYS_INLINE weft_status TailSuspend(const ThreadState& thread,
-                                           FiberRecord*& running) {
+                                           FiberRecord*& running, void* value,
+                                           void** received) {
   FiberRecord& fiber = *running;
+  // Each resume sets both of the body's pointers, so a plain suspend need not.
+  if (value || received) {
+    FiberBody& body = BodyOf(fiber);
+    Pass(value, body.to_resumer, received, body.to_fiber);
+  }
   void* frame = Exit(running, fiber);
-  return TailSwitchForStatus(thread, &fiber.frame, frame, nullptr);
+  return TailSwitchOf(fiber, thread, &fiber.frame, frame);
 }
 
-WEFT_NOINLINE WEFT_COLD weft_status SuspendSlowly() {
-  FiberRecord*& running = RunningSlot();
+// Whether the innermost fiber is of this interface. Stops the process if the
+// caller is somewhere from which it cannot be left.
+bool MayLeaveFiber() {
   RequireCallerOnRunningFiber();
-  if (!IfOfC(running)) {
+  FiberRecord* fiber = IfOfC(RunningSlot());
+  if (!fiber) {
     RefuseFiberOfAnotherCopy();
-    return WEFT_ERROR_NOT_IN_FIBER;
+  } else if (Thread().attachment) {
+    RequireOuterAttachment(*fiber);
   }
-  if (Thread().attachment) RequireOuterAttachment(*running);
-  return TailSuspend(Thread(), running);
+  return fiber != nullptr;
+}
+
+WEFT_NOINLINE WEFT_COLD weft_status SuspendSlowly(void* value,
+                                                  void** received) {
+  if (!MayLeaveFiber()) return WEFT_ERROR_NOT_IN_FIBER;
+  return TailSuspend(Thread(), RunningSlot(), value, received);
+}
+
+WEFT_ALWAYS_INLINE weft_status SuspendWith(void* value, void** received) {
+  FiberRecord*& running = RunningSlot();
+  const ThreadState& thread = Thread();
+  if (!IfOfC(running) || thread.attachment || !CallerRunsOn(StackOf(*running)))
+      [[unlikely]] {
+    return SuspendSlowly(value, received);
+  }
+  return TailSuspend(thread, running, value, received);
+}
+
+// Gives a fiber that is done its next body.
+WEFT_ALWAYS_INLINE weft_status SetFunction(FiberRecord& fiber,
+                                           weft_function function,
+                                           void* argument) {
+  using enum arch::Fp;
+  ErrorSlot error;
+  const bool fits =
+      fiber.fp == kShared
+          ? SetBody<FiberBody, kShared>(fiber, StartingFpControl<kShared>(),
+                                        *error, function, argument)
+          : SetBody<FiberBody, kKept>(fiber, StartingFpControl<kKept>(), *error,
+                                      function, argument);
+  return fits ? WEFT_OK : StatusOf(*error);
 }
 
 WEFT_ALWAYS_INLINE weft_status End(FiberRecord& fiber) {
   if (fiber.progress != Progress::kDone) {
     if (const weft_status status = MakeResumable(fiber)) return status;
     AbandonFiber(fiber);
+  }
+  if (StackOf(fiber).extension) [[unlikely]] {
+    ReleaseExtensions(StackOf(fiber).extension);
   }
   if (fiber.exception) fiber.exception = nullptr;
   return WEFT_OK;
@@ -114,32 +202,52 @@ weft_status weft_fiber_create(weft_function function, void* argument,
   }
 
   internal::ErrorSlot error;
-  internal::FiberPtr made = internal::TryMakeFiber<internal::FiberBody>(
-      internal::FiberKind::kC, internal::FiberBody{function, argument}, chosen,
-      *error, internal::FromC(stack));
+  constexpr auto kKind = internal::FiberKind::kC;
+  internal::FiberRecord* made =
+      stack ? NewFiberOn(*internal::FromC(stack), kKind, chosen.name, *error)
+            : NewFiber(kKind, chosen, *error);
   if (!made) return internal::StatusOf(*error);
-  *fiber = reinterpret_cast<weft_fiber*>(made.release());
+  made->user_data = options ? options->user_data : nullptr;
+  if (options && options->shared_fp) made->fp = weft::arch::Fp::kShared;
+  if (const weft_status status =
+          internal::SetFunction(*made, function, argument)) {
+    DeleteFiber(made);
+    return status;
+  }
+  *fiber = reinterpret_cast<weft_fiber*>(made);
   return WEFT_OK;
 }
 
 weft_status weft_fiber_resume(weft_fiber* fiber) {
-  internal::FiberRecord* record = internal::FiberOf(fiber);
-  internal::FiberRecord*& running = internal::RunningSlot();
-  void* frame = record ? internal::PeekFrame(*record) : nullptr;
-  if (!frame || !running) [[unlikely]] {
-    return internal::ResumeSlowly(record);
-  }
-  return internal::TailResume(running, *record, frame);
+  return internal::ResumeWith(internal::FiberOf(fiber), nullptr, nullptr);
+}
+
+weft_status weft_fiber_resume_with(weft_fiber* fiber, void* value,
+                                   void** received) {
+  return internal::ResumeWith(internal::FiberOf(fiber), value, received);
 }
 
 weft_status weft_fiber_suspend() {
-  internal::FiberRecord*& running = internal::RunningSlot();
-  const internal::ThreadState& thread = internal::Thread();
-  if (!internal::IfOfC(running) || thread.attachment ||
-      !CallerRunsOn(StackOf(*running))) [[unlikely]] {
-    return internal::SuspendSlowly();
-  }
-  return internal::TailSuspend(thread, running);
+  return internal::SuspendWith(nullptr, nullptr);
+}
+
+weft_status weft_fiber_suspend_with(void* value, void** received) {
+  return internal::SuspendWith(value, received);
+}
+
+void* weft_fiber_first_value() {
+  internal::FiberRecord* fiber = internal::FiberOf(weft_fiber_current());
+  return fiber ? internal::BodyOf(*fiber).first_value : nullptr;
+}
+
+weft_status weft_fiber_exit(void* value) {
+  if (!internal::MayLeaveFiber()) return WEFT_ERROR_NOT_IN_FIBER;
+  internal::FiberRecord& fiber = *internal::RunningSlot();
+  // The destructors of its locals may suspend, and so change the resumer.
+  MarkDone(fiber, [](internal::StackRecord&) {});
+  if (void** to_resumer = internal::BodyOf(fiber).to_resumer)
+    *to_resumer = value;
+  internal::SlowLeave(ExitForGood(fiber), nullptr, fiber.fp);
 }
 
 weft_status weft_fiber_reset(weft_fiber* fiber, weft_function function,
@@ -147,11 +255,7 @@ weft_status weft_fiber_reset(weft_fiber* fiber, weft_function function,
   if (!fiber || !function) return WEFT_ERROR_NULL;
   internal::FiberRecord& record = *internal::FiberOf(fiber);
   if (const weft_status status = internal::End(record)) return status;
-  internal::ErrorSlot error;
-  return internal::SetBody<internal::FiberBody>(
-             record, weft::arch::CallersFpControl(), *error, function, argument)
-             ? WEFT_OK
-             : internal::StatusOf(*error);
+  return internal::SetFunction(record, function, argument);
 }
 
 weft_status weft_fiber_destroy(weft_fiber* fiber) {
@@ -192,4 +296,20 @@ weft_fiber_state weft_fiber_get_state(const weft_fiber* fiber) {
 const char* weft_fiber_name(const weft_fiber* fiber) {
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it has a NUL.
   return fiber ? internal::FiberOf(fiber)->name.view().data() : "";
+}
+
+weft_range weft_fiber_stack(const weft_fiber* fiber) {
+  if (!fiber) return {};
+  const internal::StackRecord& stack = StackOf(*internal::FiberOf(fiber));
+  return internal::ToC({stack.limit, stack.top});
+}
+
+void* weft_fiber_user_data(const weft_fiber* fiber) {
+  return fiber ? internal::FiberOf(fiber)->user_data : nullptr;
+}
+
+weft_status weft_fiber_set_user_data(weft_fiber* fiber, void* data) {
+  if (!fiber) return WEFT_ERROR_NULL;
+  internal::FiberOf(fiber)->user_data = data;
+  return WEFT_OK;
 }

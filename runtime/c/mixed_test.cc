@@ -31,9 +31,26 @@ TEST(Mixed, EitherSuspendWorksInAFiberFromC) {
   weft_fiber_destroy(fiber);
 }
 
+TEST(Mixed, ASuspendFromCxxNeitherPassesNorTakesAValue) {
+  weft_fiber* fiber = Create([](void*) {
+    void* received = nullptr;
+    weft_fiber_suspend_with(nullptr, &received);
+    received = nullptr;
+    this_fiber::Suspend();
+    EXPECT_EQ(received, nullptr);
+  });
+  void* received = fiber;
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_EQ(weft_fiber_resume_with(fiber, fiber, &received), WEFT_OK);
+    EXPECT_EQ(received, nullptr);
+  }
+  weft_fiber_destroy(fiber);
+}
+
 TEST(Mixed, CCannotSuspendAFiberThatMayBeUnwound) {
   Fiber([] {
     EXPECT_EQ(weft_fiber_suspend(), WEFT_ERROR_NOT_IN_FIBER);
+    EXPECT_EQ(weft_fiber_exit(nullptr), WEFT_ERROR_NOT_IN_FIBER);
   }).Resume();
 }
 
@@ -85,6 +102,20 @@ TEST(Mixed, AnExceptionBecomesAStatus) {
   ASSERT_EQ(weft_stack_create(128 << 10, &stack), WEFT_OK);
   EXPECT_EQ(weft_call_on_stack(stack, thrower, nullptr), WEFT_ERROR_EXCEPTION);
   weft_stack_destroy(stack);
+
+  for (const std::size_t size : {std::size_t{0}, weft_stack_remaining() + 1}) {
+    EXPECT_EQ(weft_ensure_stack(size, thrower, nullptr), WEFT_ERROR_EXCEPTION);
+  }
+}
+
+TEST(Mixed, AFiberIsUnwoundThroughEnsureStack) {
+  static const weft_function suspend = [](void*) { this_fiber::Suspend(); };
+  for (const std::size_t size : {0, 1 << 20}) {
+    Fiber([&] {
+      weft_ensure_stack(size, suspend, nullptr);
+      ADD_FAILURE() << "a destroyed fiber went on";
+    }).Resume();
+  }
 }
 
 TEST(Mixed, ExceptionStateStaysWithTheResumer) {

@@ -14,6 +14,8 @@ weft_status StatusOf(std::error_code error) {
   if (error == StackError::kAddressSpace) return WEFT_ERROR_ADDRESS_SPACE;
   if (error == StackError::kMappings) return WEFT_ERROR_MAPPINGS;
   if (error == std::errc::not_enough_memory) return WEFT_ERROR_MEMORY;
+  if (error == std::errc::resource_unavailable_try_again)
+    return WEFT_ERROR_THREADS;
   if (error == StackError::kZeroSize || error == StackError::kMemoryTooSmall ||
       error == std::errc::argument_list_too_long) {
     return WEFT_ERROR_SIZE;
@@ -64,6 +66,18 @@ const char* weft_status_text(weft_status status) {
       return "the caller is not in a fiber made by weft_fiber_create";
     case WEFT_ERROR_UNSUPPORTED:
       return "not possible on this stack or this system";
+    case WEFT_ERROR_INVALID:
+      return "an argument is out of range";
+    case WEFT_ERROR_THREADS:
+      return "the system refused another thread (see ulimit -u)";
+    case WEFT_ERROR_BUSY:
+      return "the scheduler still has timers";
+    case WEFT_ERROR_TIMED_OUT:
+      return "the deadline has passed";
+    case WEFT_ERROR_CANCELLED:
+      return "a stop was requested";
+    case WEFT_ERROR_CLOSED:
+      return "the channel is closed";
     default:
       return "not a Weft status";
   }

@@ -2,17 +2,9 @@
 
 #include "weft/weft.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#define CHECK(condition) Check(condition, #condition, __LINE__)
-
-static void Check(int holds, const char* text, int line) {
-  if (holds) return;
-  fprintf(stderr, "weft_test.c:%d: failed: %s\n", line, text);
-  exit(1);
-}
+#include "runtime/c/testing.h"
 
 enum { kSize = 128 << 10 };
 
@@ -197,7 +189,7 @@ static void TestStackOfAnAbandonedCallCanBeFreed(void) {
 }
 
 static void TestEveryStatusHasItsOwnText(void) {
-  for (weft_status a = WEFT_OK; a <= WEFT_ERROR_UNSUPPORTED; ++a) {
+  for (weft_status a = WEFT_OK; a <= WEFT_ERROR_CLOSED; ++a) {
     for (weft_status b = -1; b < a; ++b) {
       CHECK(strcmp(weft_status_text(a), weft_status_text(b)) != 0);
     }

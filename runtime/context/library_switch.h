@@ -13,6 +13,8 @@ namespace weft::internal {
 
 std::int32_t WEFT_SCE_ABI SlowSwitchForStatus(void** old_sp, void* new_sp,
                                               void* data) noexcept;
+std::int32_t SlowSharingSwitchForStatus(void** old_sp, void* new_sp,
+                                        void* data) noexcept;
 
 // Null without a sanitizer or Valgrind. Otherwise a frame that calls `function`
 // on `stack`, the free part below `frame`, and then resumes that with `data`.
@@ -23,22 +25,48 @@ void* PrimeCallBelow(arch::StackExtent stack, void* frame,
 
 // The out-of-line forms, to be tail-called by a function that is itself called:
 // returning from one after an inline switch is mispredicted.
+template <arch::Fp kFp = arch::Fp::kKept>
 WEFT_ALWAYS_INLINE arch::Transfer TailSwitch(const ThreadState& thread,
                                              void** old_sp, void* new_sp,
                                              void* data) noexcept {
   if (NeedsSlowPath(thread)) [[unlikely]] {
-    return SlowSwitch(old_sp, new_sp, data, arch::Fp::kKept);
+    return SlowSwitch(old_sp, new_sp, data, kFp);
   }
-  return weft_arch_switch(old_sp, new_sp, data);
+  if constexpr (kFp == arch::Fp::kKept) {
+    return weft_arch_switch(old_sp, new_sp, data);
+  } else {
+#ifdef WEFT_HAS_SWITCH_SHARING_FP
+    return weft_arch_switch_sharing_fp(old_sp, new_sp, data);
+#else
+    return arch::SwitchAndPublish<kFp>(old_sp, new_sp, data);
+#endif
+  }
 }
 
+WEFT_ALWAYS_INLINE std::int32_t StatusIn(arch::Transfer transfer) noexcept {
+  return static_cast<std::int32_t>(
+      reinterpret_cast<std::intptr_t>(transfer.data));
+}
+
+template <arch::Fp kFp = arch::Fp::kKept>
 WEFT_ALWAYS_INLINE std::int32_t TailSwitchForStatus(const ThreadState& thread,
                                                     void** old_sp, void* new_sp,
                                                     void* data) noexcept {
-  if (NeedsSlowPath(thread)) [[unlikely]] {
-    return SlowSwitchForStatus(old_sp, new_sp, data);
+  if constexpr (kFp == arch::Fp::kKept) {
+    if (NeedsSlowPath(thread)) [[unlikely]] {
+      return SlowSwitchForStatus(old_sp, new_sp, data);
+    }
+    return weft_arch_switch_for_status(old_sp, new_sp, data);
+  } else {
+    if (NeedsSlowPath(thread)) [[unlikely]] {
+      return SlowSharingSwitchForStatus(old_sp, new_sp, data);
+    }
+#ifdef WEFT_HAS_SWITCH_SHARING_FP
+    return weft_arch_switch_sharing_fp_for_status(old_sp, new_sp, data);
+#else
+    return StatusIn(arch::SwitchAndPublish<kFp>(old_sp, new_sp, data));
+#endif
   }
-  return weft_arch_switch_for_status(old_sp, new_sp, data);
 }
 
 }  // namespace weft::internal

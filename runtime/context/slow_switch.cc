@@ -87,8 +87,12 @@ arch::Transfer SlowSwitch(void** old_sp, void* new_sp, void* data,
 
 std::int32_t WEFT_SCE_ABI SlowSwitchForStatus(void** old_sp, void* new_sp,
                                               void* data) noexcept {
-  return static_cast<std::int32_t>(reinterpret_cast<std::intptr_t>(
-      SlowSwitch(old_sp, new_sp, data, arch::Fp::kKept).data));
+  return StatusIn(SlowSwitch(old_sp, new_sp, data, arch::Fp::kKept));
+}
+
+std::int32_t SlowSharingSwitchForStatus(void** old_sp, void* new_sp,
+                                        void* data) noexcept {
+  return StatusIn(SlowSwitch(old_sp, new_sp, data, arch::Fp::kShared));
 }
 
 void SlowLeave(void* new_sp, void* data, arch::Fp fp) noexcept {

@@ -157,12 +157,14 @@ void ReadStackTops(benchmark::State& state) {
 BENCHMARK(PingPong<Kept>);
 BENCHMARK(PingPong<Shared>);
 BENCHMARK(PingPong<FromC>);
+BENCHMARK(PingPong<SharedFromC>);
 BENCHMARK(PingPong<Boost>);
 BENCHMARK(Inexact<Kept>);
 BENCHMARK(Inexact<Boost>);
 BENCHMARK(Deep<Kept, 4>)->Name("Deep4<Kept>");
 BENCHMARK(Deep<Shared, 4>)->Name("Deep4<Shared>");
 BENCHMARK(Deep<FromC, 4>)->Name("Deep4<FromC>");
+BENCHMARK(Deep<SharedFromC, 4>)->Name("Deep4<SharedFromC>");
 BENCHMARK(Deep<Boost, 4>)->Name("Deep4<Boost>");
 BENCHMARK(Deep<Kept, 8>)->Name("Deep8<Kept>");
 BENCHMARK(Deep<Boost, 8>)->Name("Deep8<Boost>");

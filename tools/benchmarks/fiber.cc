@@ -44,6 +44,18 @@ void ResumeAndSuspend(benchmark::State& state) {
   while (state.KeepRunningBatch(2)) fiber.Resume();
 }
 
+template <typename F>
+void PassValues(benchmark::State& state) {
+  const auto body = [](auto&&) {
+    for (void* value = &value;;) weft_fiber_suspend_with(value, &value);
+  };
+  const F fiber(body, {.stack_size = kStackSize});
+  void* value = &value;
+  while (state.KeepRunningBatch(2)) {
+    weft_fiber_resume_with(fiber.get(), value, &value);
+  }
+}
+
 void JumpFcontext(benchmark::State& state) {
   Stack stack(kStackSize);
   Boost::Handle peer = Boost::Make<Bounce<Boost>>(stack);
@@ -160,6 +172,8 @@ void Local(benchmark::State& state) {
 BENCHMARK(ResumeAndSuspend<WeftFiber>);
 BENCHMARK(ResumeAndSuspend<SharedFiber>);
 BENCHMARK(ResumeAndSuspend<CFiber>);
+BENCHMARK(ResumeAndSuspend<SharedCFiber>);
+BENCHMARK(PassValues<SharedCFiber>);
 BENCHMARK(ResumeAndSuspend<BoostFiber>);
 BENCHMARK(JumpFcontext);
 BENCHMARK(TreeWalk<WeftGenerator>)->Arg(1000)->Arg(100'000);

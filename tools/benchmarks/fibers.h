@@ -64,19 +64,27 @@ class CxxFiber {
 using WeftFiber = CxxFiber<Fiber>;
 using SharedFiber = CxxFiber<SharedFpFiber>;
 
-class CFiber {
+template <bool kSharesFp>
+class BasicCFiber {
  public:
   struct Suspend {
     [[gnu::always_inline]] void operator()() const { weft_fiber_suspend(); }
   };
   using Stack = CStack;
 
-  CFiber(const auto& body, const FiberOptions& options) {
-    Create(body, {options.stack_size, options.name.data(), nullptr});
+  BasicCFiber(const auto& body, const FiberOptions& options) {
+    weft_fiber_options converted = {};
+    converted.stack_size = options.stack_size;
+    converted.name = options.name.data();
+    Create(body, converted);
   }
-  CFiber(const auto& body, Stack& stack) {
-    Create(body, {0, nullptr, stack.get()});
+  BasicCFiber(const auto& body, Stack& stack) {
+    weft_fiber_options options = {};
+    options.stack = stack.get();
+    Create(body, options);
   }
+
+  weft_fiber* get() const { return fiber_.get(); }
 
   [[gnu::always_inline]] void Resume() { weft_fiber_resume(fiber_.get()); }
   template <typename Body>
@@ -98,7 +106,8 @@ class CFiber {
   }
 
   template <typename Body>
-  void Create(const Body& body, const weft_fiber_options& options) {
+  void Create(const Body& body, weft_fiber_options& options) {
+    options.shared_fp = kSharesFp;
     weft_fiber* made = nullptr;
     Check(weft_fiber_create(Run<Body>, const_cast<Body*>(&body), &options,
                             &made));
@@ -107,6 +116,9 @@ class CFiber {
 
   std::unique_ptr<weft_fiber, Calling<weft_fiber_destroy>> fiber_;
 };
+
+using CFiber = BasicCFiber<false>;
+using SharedCFiber = BasicCFiber<true>;
 
 // With the default allocator, which gives no guard.
 class BoostFiber {

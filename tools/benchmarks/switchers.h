@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <memory>
 #include <span>
+#include <type_traits>
 #include <utility>
 
 #include "weft/context.h"
@@ -74,20 +75,25 @@ struct CxxSwitcher {
     handle = std::move(back.context);
     data = back.data;
   }
+  static void SwitchOnTop(Handle& handle) {
+    handle =
+        std::move(handle).SwitchOnTop([](auto from) { return from; }).context;
+  }
 };
 
 using Kept = CxxSwitcher<Context>;
 using Shared = CxxSwitcher<SharedFpContext>;
 
-struct FromC {
+template <typename Context, typename Transfer, auto kCreate, auto kSwitchOnTop>
+struct CSwitcher {
   using Stack = CStack;
-  using Handle = weft_context;
+  using Handle = Context;
   template <void (*kBody)(Handle, void*)>
   static Handle Make(Stack& stack) {
     Handle handle = nullptr;
-    weft_context_create(
+    kCreate(
         stack.get(),
-        [](weft_transfer from, void*) -> Handle {
+        [](Transfer from, void*) -> Handle {
           kBody(from.from, from.data);
           return nullptr;
         },
@@ -95,11 +101,26 @@ struct FromC {
     return handle;
   }
   [[gnu::always_inline]] static void Switch(Handle& handle, void*& data) {
-    const weft_transfer back = weft_context_switch(handle, data);
+    Transfer back;
+    if constexpr (std::is_same_v<Context, weft_context>) {
+      back = weft_context_switch(handle, data);
+    } else {
+      back = weft_shared_fp_context_switch(handle, data);
+    }
     handle = back.from;
     data = back.data;
   }
+  static void SwitchOnTop(Handle& handle) {
+    handle =
+        kSwitchOnTop(handle, nullptr, [](Transfer from) { return from; }).from;
+  }
 };
+
+using FromC = CSwitcher<weft_context, weft_transfer, weft_context_create,
+                        weft_context_switch_on_top>;
+using SharedFromC = CSwitcher<weft_shared_fp_context, weft_shared_fp_transfer,
+                              weft_shared_fp_context_create,
+                              weft_shared_fp_context_switch_on_top>;
 
 // On Weft's stacks too, so that only the switch differs.
 struct Boost {

@@ -3,6 +3,8 @@
 # weft/NAME.h, which also becomes the target @weft//:NAME, and its library.
 HEADERS = {
     "blocking": "//runtime/sched",
+    "c_inspect": "//runtime/c:inspect",
+    "c_scheduler": "//runtime/c:scheduler",
     "channel": "//runtime/sync",
     "context": "//runtime/context",
     "coroutine": "//runtime/fiber",
@@ -32,7 +34,7 @@ ADAPTERS = {
 }
 
 # Those that are plain C.
-C_HEADERS = ["sce_fiber", "sce_machine", "weft"]
+C_HEADERS = ["c_inspect", "c_scheduler", "sce_fiber", "sce_machine", "weft"]
 
 # Those that exist only on Linux.
 _LINUX_HEADERS = ["io"]

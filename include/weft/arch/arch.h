@@ -25,8 +25,8 @@
 //                      takes over 256 bytes, it covers that as well.
 //
 // It may also define WEFT_READ_STACK_POINTER, WEFT_SWITCH_ABI as the calling
-// convention of weft_arch_switch, and WEFT_FIND_THREAD_LOCAL of
-// weft/arch/thread_local.h.
+// convention of weft_arch_switch, WEFT_HAS_SWITCH_SHARING_FP, and
+// WEFT_FIND_THREAD_LOCAL of weft/arch/thread_local.h.
 
 #ifndef WEFT_ARCH_ARCH_H_
 #define WEFT_ARCH_ARCH_H_
@@ -62,6 +62,16 @@ weft_arch_switch(void** old_sp, void* new_sp, void* data) noexcept;
 // functions to have one convention, so this has the guests'.
 WEFT_API std::int32_t WEFT_SCE_ABI
 weft_arch_switch_for_status(void** old_sp, void* new_sp, void* data) noexcept;
+
+#ifdef WEFT_HAS_SWITCH_SHARING_FP
+// The two above in the mode Fp::kShared. Without them, the inline switch
+// serves.
+WEFT_API weft::arch::Transfer weft_arch_switch_sharing_fp(void** old_sp,
+                                                          void* new_sp,
+                                                          void* data) noexcept;
+WEFT_API std::int32_t weft_arch_switch_sharing_fp_for_status(
+    void** old_sp, void* new_sp, void* data) noexcept;
+#endif
 
 }  // extern "C"
 

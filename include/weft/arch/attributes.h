@@ -74,6 +74,7 @@ extern "C" void* _AddressOfReturnAddress(void);
 #define WEFT_ALWAYS_INLINE inline __attribute__((always_inline))
 #define WEFT_INLINE_LAMBDA __attribute__((always_inline))
 #define WEFT_NOINLINE __attribute__((noinline))
+#define WEFT_NORETURN __attribute__((noreturn))
 #define WEFT_COLD __attribute__((cold))
 #define WEFT_MAY_ALIAS __attribute__((may_alias))
 #define WEFT_RETURNS_NONNULL __attribute__((returns_nonnull))
@@ -180,6 +181,7 @@ extern "C" void* _AddressOfReturnAddress(void);
 #define WEFT_ALWAYS_INLINE __forceinline
 #define WEFT_INLINE_LAMBDA
 #define WEFT_NOINLINE __declspec(noinline)
+#define WEFT_NORETURN __declspec(noreturn)
 #define WEFT_COLD
 #define WEFT_MAY_ALIAS
 #define WEFT_RETURNS_NONNULL

@@ -9,6 +9,7 @@
 #include "tools/benchmarks/switchers.h"
 #include "weft/context.h"
 #include "weft/stack.h"
+#include "weft/stack_bounds.h"
 #include "weft/weft.h"
 
 namespace weft::benchmarks {
@@ -20,6 +21,14 @@ void Call(Stack& stack) {
 void Call(CStack& stack) {
   weft_call_on_stack(
       stack.get(), [](void* argument) { Keep(argument); }, &stack);
+}
+
+void CallForBounds(Stack& stack) {
+  CallOnStack(stack, [] { Keep(this_fiber::StackBounds()); });
+}
+void CallForBounds(CStack& stack) {
+  weft_call_on_stack(
+      stack.get(), [](void*) { Keep(weft_stack_bounds()); }, nullptr);
 }
 
 template <typename S>
@@ -35,12 +44,9 @@ class Contexts {
 
   void TimeSwitches() {
     sweep_.Each("Context: Switch, and back", [&](std::size_t i) { Visit(i); });
-    if constexpr (std::is_class_v<typename S::Handle>) {
-      sweep_.Each("Context: SwitchOnTop, and back", [&](std::size_t i) {
-        handles_[i] = std::move(handles_[i])
-                          .SwitchOnTop([](auto from) { return from; })
-                          .context;
-      });
+    if constexpr (!std::is_same_v<S, Boost>) {
+      sweep_.Each("Context: SwitchOnTop, and back",
+                  [&](std::size_t i) { S::SwitchOnTop(handles_[i]); });
     }
     sweep_.Each("Context: create on a used stack, start",
                 [&](std::size_t i) { Start(i); });
@@ -74,6 +80,8 @@ class Stacks {
   void Use() {
     contexts_.TimeSwitches();
     sweep_.Each("Stack: CallOnStack", [&](std::size_t i) { Call(stacks_[i]); });
+    sweep_.Each("Stack: CallOnStack, StackBounds",
+                [&](std::size_t i) { CallForBounds(stacks_[i]); });
     sweep_.Each("Stack: memory and size",
                 [&](std::size_t i) { Keep(stacks_[i].memory()); });
     sweep_.Each("Stack: destroy one, create another", [&](std::size_t i) {
@@ -87,7 +95,9 @@ class Stacks {
     sweep_.Each("Stack: TrimStackPool, none idle", [](std::size_t) {
       kIsC ? weft_trim_stack_pool() : TrimStackPool();
     });
-    if constexpr (!kIsC) {
+    if constexpr (kIsC) {
+      TimeInstead<SharedFromC>("C, FP shared");
+    } else {
       sweep_.Each("Stack: GetStackPoolStatistics",
                   [](std::size_t) { Keep(GetStackPoolStatistics()); });
       TimeInstead<Shared>("C++, FP shared");

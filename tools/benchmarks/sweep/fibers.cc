@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tools/benchmarks/sweep/sweep.h"
+#include "weft/c_inspect.h"
 #include "weft/fiber.h"
 #include "weft/fiber_local.h"
 #include "weft/inspect.h"
@@ -16,6 +17,10 @@
 
 namespace weft::benchmarks {
 namespace {
+
+// Requests that every fiber of the sweep has room for, and that none has.
+constexpr std::size_t kInPlace = 16 << 10;
+constexpr std::size_t kMoving = 320 << 10;
 
 // What a fiber does when it is resumed.
 struct Orders {
@@ -61,6 +66,7 @@ class Fibers {
     TimeCommon();
     if constexpr (!std::is_same_v<F, BoostFiber>) TimeWeftOnly();
     if constexpr (std::is_same_v<F, WeftFiber>) TimeCxxOnly();
+    if constexpr (std::is_same_v<F, CFiber>) TimeCOnly();
   }
 
   void Destroy() {
@@ -150,6 +156,18 @@ class Fibers {
   void TimeCxxOnly() {
     TimeJob("Fiber: Resume, Exists, TrySuspend",
             [] { Expect(this_fiber::Exists() && this_fiber::TrySuspend()); });
+    TimeJob("Fiber: Resume, StackRemaining, Suspend", [] {
+      Keep(this_fiber::StackRemaining());
+      this_fiber::Suspend();
+    });
+    TimeJob("Fiber: Resume, EnsureStack in place, Suspend", [] {
+      EnsureStack(kInPlace, [] { benchmark::ClobberMemory(); });
+      this_fiber::Suspend();
+    });
+    TimeJob("Fiber: Resume, EnsureStack that moves, Suspend", [] {
+      EnsureStack(kMoving, [] { benchmark::ClobberMemory(); });
+      this_fiber::Suspend();
+    });
     static FiberLocal<std::size_t> counts[3];
     orders_.job = [] {
       for (auto& count : counts) ++*count;
@@ -158,13 +176,82 @@ class Fibers {
     TimeRenewal("FiberLocal: finish, destroy, create, start and use three");
     for (auto& fiber : fibers_) fiber->Resume();  // Now all have values.
     TimeJob("FiberLocal: Resume, use three, Suspend", orders_.job);
-    const std::size_t with_those_of_c = 2 * sweep_.size();
-    sweep_.Repeat([&] {
-      sweep_.Time("Fiber: ForEachFiber", with_those_of_c, [] {
-        ForEachFiber([](const FiberInfo& info) { Keep(info.roots); });
-      });
+    TimeListing("Fiber: ForEachFiber", [] {
+      ForEachFiber([](const FiberInfo& info) { Keep(info.roots); });
     });
-    TimeDump(sweep_, "Fiber: DumpFibers", with_those_of_c);
+    TimeListing("Fiber: ForEachRootRange",
+                [] { ForEachRootRange([](auto range) { Keep(range); }); });
+    TimeListing("FiberLocal: ForEachValue", [] {
+      ForEachValue(counts[0], [](std::size_t count) { Keep(count); });
+    });
+    TimeDump(sweep_, "Fiber: DumpFibers", 2 * sweep_.size());
+  }
+
+  // Per fiber, of which C++ and C have half each.
+  void TimeListing(const char* row, const Sweep::Step& list) {
+    sweep_.Repeat([&] { sweep_.Time(row, 2 * sweep_.size(), list); });
+  }
+
+  void TimeCOnly() {
+    TimeJob("Fiber: Resume, StackRemaining, Suspend", [] {
+      Keep(weft_stack_remaining());
+      weft_fiber_suspend();
+    });
+    TimeJob("Fiber: Resume, EnsureStack in place, Suspend", [] {
+      weft_ensure_stack(
+          kInPlace, [](void* argument) { Keep(argument); }, nullptr);
+      weft_fiber_suspend();
+    });
+    TimeJob("Fiber: Resume, EnsureStack that moves, Suspend", [] {
+      weft_ensure_stack(
+          kMoving, [](void* argument) { Keep(argument); }, nullptr);
+      weft_fiber_suspend();
+    });
+    orders_.job = [] {
+      void* received = nullptr;
+      weft_fiber_suspend_with(&received, &received);
+    };
+    sweep_.Each("Fiber: Resume and Suspend with values", [&](std::size_t i) {
+      void* received = nullptr;
+      weft_fiber_resume_with(fibers_[i]->get(), &received, &received);
+    });
+    sweep_.Each("Fiber: exit, Reset, start", [&](std::size_t i) {
+      orders_.job = [] { weft_fiber_exit(nullptr); };
+      fibers_[i]->Resume();
+      orders_.job = nullptr;
+      fibers_[i]->Reset(BodyOf(i));
+      fibers_[i]->Resume();
+    });
+    sweep_.Each("Fiber: user data and stack", [&](std::size_t i) {
+      Keep(weft_fiber_user_data(fibers_[i]->get()));
+      Keep(weft_fiber_stack(fibers_[i]->get()));
+    });
+
+    static weft_local* counts[3];
+    for (auto& count : counts) Check(weft_local_create(nullptr, &count));
+    orders_.job = [] {
+      for (weft_local* count : counts) {
+        weft_local_set(count, weft_local_get(count) ? nullptr : count);
+      }
+      weft_fiber_suspend();
+    };
+    TimeRenewal("FiberLocal: finish, destroy, create, start and use three");
+    for (auto& fiber : fibers_) fiber->Resume();
+    TimeJob("FiberLocal: Resume, use three, Suspend", orders_.job);
+    TimeListing("Fiber: ForEachFiber", [] {
+      weft_for_each_fiber(
+          [](const weft_fiber_info* info, void*) { Keep(info->roots); },
+          nullptr);
+    });
+    TimeListing("Fiber: ForEachRootRange", [] {
+      weft_for_each_root_range([](weft_range range, void*) { Keep(range); },
+                               nullptr);
+    });
+    TimeListing("FiberLocal: ForEachValue", [] {
+      weft_local_for_each(
+          counts[0], [](void** value, void*) { Keep(*value); }, nullptr);
+    });
+    for (weft_local* count : counts) weft_local_destroy(count);
   }
 
   Sweep& sweep_;
@@ -182,6 +269,10 @@ void SweepFibers(Sweep& sweep) {
 
 void SweepSharedFibers(Sweep& sweep) {
   sweep.Live(Fibers<SharedFiber>(sweep, "C++, FP shared"));
+}
+
+void SweepSharedCFibers(Sweep& sweep) {
+  sweep.Live(Fibers<SharedCFiber>(sweep, "C, FP shared"));
 }
 
 void SweepBoostFibers(Sweep& sweep) {

@@ -19,11 +19,13 @@ constexpr Family kFamilies[] = {
     {"contexts", SweepContexts, 2},
     {"fibers", SweepFibers, 2},
     {"shared-fibers", SweepSharedFibers, 1},
+    {"shared-c-fibers", SweepSharedCFibers, 1},
     {"boost-fibers", SweepBoostFibers, 1},
     {"coroutines", SweepCoroutines, 3},
     {"shared-generators", SweepSharedGenerators, 1},
     {"boost-coroutines", SweepBoostCoroutines, 2},
     {"tasks", SweepTasks, 1},
+    {"c-tasks", SweepCTasks, 1},
     {"boost-tasks", SweepBoostTasks, 1},
     {"guests", SweepGuests, 1},
 };

@@ -118,11 +118,13 @@ void TimeDump(Sweep& sweep, std::string_view row, std::size_t fibers);
 void SweepContexts(Sweep& sweep);
 void SweepFibers(Sweep& sweep);
 void SweepSharedFibers(Sweep& sweep);
+void SweepSharedCFibers(Sweep& sweep);
 void SweepBoostFibers(Sweep& sweep);
 void SweepCoroutines(Sweep& sweep);
 void SweepSharedGenerators(Sweep& sweep);
 void SweepBoostCoroutines(Sweep& sweep);
 void SweepTasks(Sweep& sweep);
+void SweepCTasks(Sweep& sweep);
 void SweepBoostTasks(Sweep& sweep);
 void SweepGuests(Sweep& sweep);
 

@@ -13,6 +13,8 @@
 #include "weft/arch/x86_64/frame.h"
 #include "weft/arch/x86_64/thread_local.h"  // IWYU pragma: export
 
+#define WEFT_HAS_SWITCH_SHARING_FP
+
 namespace weft::arch {
 
 namespace internal {
