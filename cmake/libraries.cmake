@@ -14,6 +14,11 @@ list(APPEND weft_asio_deps runtime_adapters_asio_adapter)
 list(APPEND weft_parts asio)
 set(weft_asio_header include/weft/asio.h)
 
+# //:await
+list(APPEND weft_await_deps runtime_await)
+list(APPEND weft_parts await)
+set(weft_await_header include/weft/await.h)
+
 # //:blocking
 list(APPEND weft_blocking_deps runtime_sched)
 list(APPEND weft_parts blocking)
@@ -94,6 +99,11 @@ list(APPEND weft_io_deps runtime_io)
 list(APPEND weft_parts io)
 set(weft_io_header include/weft/io.h)
 
+# //:promise
+list(APPEND weft_promise_deps runtime_sync)
+list(APPEND weft_parts promise)
+set(weft_promise_header include/weft/promise.h)
+
 # //:sce_fiber
 list(APPEND weft_sce_fiber_deps runtime_guest)
 list(APPEND weft_parts sce_fiber)
@@ -108,6 +118,11 @@ set(weft_sce_machine_header include/weft/sce_machine.h)
 list(APPEND weft_scheduler_deps runtime_sched)
 list(APPEND weft_parts scheduler)
 set(weft_scheduler_header include/weft/scheduler.h)
+
+# //:select
+list(APPEND weft_select_deps runtime_await_select)
+list(APPEND weft_parts select)
+set(weft_select_header include/weft/select.h)
 
 # //:stack
 list(APPEND weft_stack_deps runtime_stack)
@@ -129,6 +144,11 @@ list(APPEND weft_task_deps runtime_sched)
 list(APPEND weft_parts task)
 set(weft_task_header include/weft/task.h)
 
+# //:task_group
+list(APPEND weft_task_group_deps runtime_sched)
+list(APPEND weft_parts task_group)
+set(weft_task_group_header include/weft/task_group.h)
+
 # //:wait_limit
 list(APPEND weft_wait_limit_deps runtime_wait)
 list(APPEND weft_parts wait_limit)
@@ -140,6 +160,8 @@ list(APPEND weft_weft_deps
   runtime_adapters_boost_context_adapter)
 if(weft_os STREQUAL "linux")
   list(APPEND weft_weft_deps
+    runtime_await
+    runtime_await_select
     runtime_c
     runtime_c_inspect
     runtime_c_scheduler
@@ -154,6 +176,8 @@ if(weft_os STREQUAL "linux")
     runtime_wait)
 else()
   list(APPEND weft_weft_deps
+    runtime_await
+    runtime_await_select
     runtime_c
     runtime_c_inspect
     runtime_c_scheduler
@@ -442,6 +466,26 @@ list(APPEND weft_runtime_adapters_asio_adapter_deps runtime_sched)
 # //runtime/adapters:boost_context_adapter
 list(APPEND weft_runtime_adapters_boost_context_adapter_hdrs include/weft/boost_context.h)
 list(APPEND weft_runtime_adapters_boost_context_adapter_deps runtime_stack)
+
+# //runtime/await:await
+list(APPEND weft_runtime_await_hdrs
+  include/weft/await.h
+  include/weft/internal/awaiters.h
+  include/weft/internal/blocking_await.h)
+list(APPEND weft_runtime_await_deps
+  runtime_sched
+  runtime_sync
+  runtime_wait)
+
+# //runtime/await:select
+list(APPEND weft_runtime_await_select_hdrs
+  include/weft/internal/typed_arms.h
+  include/weft/select.h)
+list(APPEND weft_runtime_await_select_deps
+  runtime_io
+  runtime_sched
+  runtime_sync
+  runtime_wait)
 
 # //runtime/base:base
 list(APPEND weft_runtime_base_srcs
@@ -760,6 +804,7 @@ list(APPEND weft_runtime_sched_srcs
   runtime/sched/blocking_pool.cc
   runtime/sched/pool.cc
   runtime/sched/scheduler.cc
+  runtime/sched/task_group.cc
   runtime/sched/task_state.cc
   runtime/sched/worker_idle.cc
   runtime/sched/worker_maintenance.cc
@@ -780,8 +825,10 @@ list(APPEND weft_runtime_sched_hdrs
   include/weft/blocking.h
   include/weft/internal/task_closure.h
   include/weft/internal/task_state.h
+  include/weft/internal/task_watchers.h
   include/weft/scheduler.h
-  include/weft/task.h)
+  include/weft/task.h
+  include/weft/task_group.h)
 list(APPEND weft_runtime_sched_deps
   arch
   runtime_base
@@ -851,10 +898,16 @@ list(APPEND weft_runtime_stack_deps
 # //runtime/sync:sync
 list(APPEND weft_runtime_sync_srcs
   runtime/sync/channel.cc
+  runtime/sync/permits.cc
+  runtime/sync/recursive_mutex.cc
+  runtime/sync/select.cc
   runtime/sync/sync.cc)
 list(APPEND weft_runtime_sync_hdrs
   include/weft/channel.h
-  include/weft/internal/ring.h
+  include/weft/internal/channel_base.h
+  include/weft/internal/permits.h
+  include/weft/internal/selection.h
+  include/weft/promise.h
   include/weft/sync.h)
 list(APPEND weft_runtime_sync_deps
   arch
@@ -864,7 +917,9 @@ list(APPEND weft_runtime_sync_deps
 
 # //runtime/wait:wait
 list(APPEND weft_runtime_wait_srcs
+  runtime/wait/callback.cc
   runtime/wait/cancellation.cc
+  runtime/wait/countdown.cc
   runtime/wait/spin_lock.cc
   runtime/wait/wait.cc
   runtime/wait/wait_thread.cc)
@@ -874,6 +929,8 @@ else()
   list(APPEND weft_runtime_wait_srcs runtime/wait/os_posix.cc)
 endif()
 list(APPEND weft_runtime_wait_hdrs
+  include/weft/internal/callback_waiter.h
+  include/weft/internal/countdown.h
   include/weft/internal/select_arm.h
   include/weft/internal/spin_lock.h
   include/weft/internal/task_record.h

@@ -106,6 +106,8 @@ class WEFT_API Scheduler {
   std::size_t threads() const noexcept;
 
  private:
+  friend class TaskGroup;
+
   using Extras = std::unique_ptr<internal::TaskExtras>;
 
   explicit Scheduler(std::unique_ptr<internal::Pool> pool) noexcept;

@@ -12,12 +12,19 @@
 #include <chrono>
 #include <concepts>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <mutex>
+#include <utility>
 
 #include "weft/arch/attributes.h"
+#include "weft/internal/countdown.h"
+#include "weft/internal/fatal.h"
+#include "weft/internal/permits.h"
+#include "weft/internal/select_arm.h"
 #include "weft/internal/spin_lock.h"
 #include "weft/internal/waiter.h"
+#include "weft/promise.h"     // IWYU pragma: export
 #include "weft/wait_limit.h"  // IWYU pragma: export
 
 namespace weft {
@@ -31,11 +38,13 @@ class WEFT_API Mutex {
   ~Mutex() { internal::RequireNoWaiters(waiters_, lock_, "Mutex"); }
 
   void lock() noexcept {
+    internal::RescheduleIfDue();
     if (!try_lock()) [[unlikely]] {
       Contend(nullptr);
     }
   }
   [[nodiscard]] WaitStatus Lock(const WaitLimit& limit) noexcept {
+    internal::RescheduleIfDue();
     return try_lock() ? WaitStatus::kOk : Contend(&limit);
   }
 
@@ -79,6 +88,122 @@ class WEFT_API Mutex {
   // The worker whose tasks have waited here: null if none has, and `this` if
   // several have. Guarded by `lock_`.
   const void* waiters_worker_ = nullptr;
+};
+
+// A Mutex that its owner may lock again, and must then unlock as often. The
+// owner is the calling task on whichever thread it runs, or else the thread.
+class WEFT_API RecursiveMutex {
+ public:
+  constexpr RecursiveMutex() = default;
+
+  void lock() noexcept;
+  [[nodiscard]] WaitStatus Lock(const WaitLimit& limit) noexcept;
+
+  bool try_lock() noexcept;
+  template <typename Rep, typename Period>
+  bool try_lock_for(std::chrono::duration<Rep, Period> timeout) noexcept {
+    return Lock(timeout) == WaitStatus::kOk;
+  }
+  template <typename Clock, typename Duration>
+  bool try_lock_until(std::chrono::time_point<Clock, Duration> time) noexcept {
+    return Lock(time) == WaitStatus::kOk;
+  }
+
+  // Stops the process if the caller is not the owner.
+  void unlock() noexcept;
+
+ private:
+  template <typename Take>
+  WaitStatus Enter(Take take) noexcept;
+
+  Mutex mutex_;
+  std::atomic<const void*> owner_ = nullptr;
+  std::size_t depth_ = 0;
+};
+
+// Meets SharedTimedLockable. Callers get it in order of arrival, and readers
+// that arrive one after another get it together, so neither kind starves. A
+// reader that locks it a second time may therefore wait for ever, behind a
+// writer that waits for the reader.
+class SharedMutex {
+ public:
+  constexpr SharedMutex() = default;
+  ~SharedMutex() { permits_.RequireNoWaiters("SharedMutex"); }
+
+  void lock() noexcept { permits_.Take(kAll, nullptr, kWhat); }
+  [[nodiscard]] WaitStatus Lock(const WaitLimit& limit) noexcept {
+    return permits_.Take(kAll, &limit, kWhat);
+  }
+  bool try_lock() noexcept { return permits_.TryTake(kAll); }
+  template <typename Rep, typename Period>
+  bool try_lock_for(std::chrono::duration<Rep, Period> timeout) noexcept {
+    return Lock(timeout) == WaitStatus::kOk;
+  }
+  template <typename Clock, typename Duration>
+  bool try_lock_until(std::chrono::time_point<Clock, Duration> time) noexcept {
+    return Lock(time) == WaitStatus::kOk;
+  }
+  void unlock() noexcept {
+    permits_.Give(kAll, 0, "a SharedMutex was unlocked that no writer holds");
+  }
+
+  void lock_shared() noexcept { permits_.Take(1, nullptr, kWhat); }
+  [[nodiscard]] WaitStatus LockShared(const WaitLimit& limit) noexcept {
+    return permits_.Take(1, &limit, kWhat);
+  }
+  bool try_lock_shared() noexcept { return permits_.TryTake(1); }
+  template <typename Rep, typename Period>
+  bool try_lock_shared_for(
+      std::chrono::duration<Rep, Period> timeout) noexcept {
+    return LockShared(timeout) == WaitStatus::kOk;
+  }
+  template <typename Clock, typename Duration>
+  bool try_lock_shared_until(
+      std::chrono::time_point<Clock, Duration> time) noexcept {
+    return LockShared(time) == WaitStatus::kOk;
+  }
+  void unlock_shared() noexcept {
+    permits_.Give(1, 1, "unlock_shared on a SharedMutex that no reader holds");
+  }
+
+ private:
+  // A reader takes one permit, and a writer takes all.
+  static constexpr std::size_t kAll = internal::Permits::kMost;
+  static constexpr const char* kWhat = "a shared mutex";
+
+  internal::Permits permits_{kAll};
+};
+
+// A count of permits, as in std::counting_semaphore. Waiters get theirs in
+// order of arrival, and anyone may release one.
+class Semaphore {
+ public:
+  static constexpr std::ptrdiff_t kMostPermits = internal::Permits::kMost;
+
+  // A count below zero or above kMostPermits stops the process, here and as the
+  // outcome of Release.
+  constexpr explicit Semaphore(std::ptrdiff_t count) noexcept
+      : permits_(static_cast<std::size_t>(count)) {
+    if (count < 0 || count > kMostPermits) internal::Die(kOutOfRange);
+  }
+  ~Semaphore() { permits_.RequireNoWaiters("Semaphore"); }
+
+  void Acquire() noexcept { permits_.Take(1, nullptr, kWhat); }
+  [[nodiscard]] WaitStatus Acquire(const WaitLimit& limit) noexcept {
+    return permits_.Take(1, &limit, kWhat);
+  }
+  [[nodiscard]] bool TryAcquire() noexcept { return permits_.TryTake(1); }
+
+  void Release(std::ptrdiff_t count = 1) noexcept {
+    permits_.Give(static_cast<std::size_t>(count), 0, kOutOfRange);
+  }
+
+ private:
+  static constexpr const char* kWhat = "a semaphore";
+  static constexpr const char* kOutOfRange =
+      "a Semaphore was given a negative count, or more than kMostPermits";
+
+  internal::Permits permits_;
 };
 
 // Works with any lock, as std::condition_variable_any does. It has no spurious
@@ -147,28 +272,64 @@ class WEFT_API ConditionVariable {
 };
 
 // A count that can be waited on to reach zero, any number of times.
-class WEFT_API WaitGroup {
+class WaitGroup {
  public:
   constexpr WaitGroup() = default;
   explicit WaitGroup(std::ptrdiff_t count) noexcept { Add(count); }
-  ~WaitGroup() { internal::RequireNoWaiters(waiters_, lock_, "WaitGroup"); }
+  ~WaitGroup() { count_.RequireNoWaiters("WaitGroup"); }
 
   // Stops the process if the count goes below zero, or overflows.
-  void Add(std::ptrdiff_t count = 1) noexcept;
+  void Add(std::ptrdiff_t count = 1) noexcept { count_.Add(count); }
   void Done() noexcept { Add(-1); }
 
-  void Wait() { Await(nullptr); }
+  void Wait() { count_.Wait(nullptr, kWhat); }
   [[nodiscard]] WaitStatus Wait(const WaitLimit& limit) {
-    return Await(&limit);
+    return count_.Wait(&limit, kWhat);
   }
 
  private:
-  WaitStatus Await(const WaitLimit* limit);
+  friend struct internal::Access;
 
-  internal::SpinLock lock_;
-  std::ptrdiff_t count_ = 0;
-  internal::WaitList waiters_;
+  static constexpr const char* kWhat = "a wait group";
+
+  internal::Countdown* done_state() noexcept { return &count_; }
+
+  internal::Countdown count_;
 };
+
+class OnceFlag {
+ public:
+  constexpr OnceFlag() = default;
+
+ private:
+  template <typename Function, typename... Arguments>
+  friend void CallOnce(OnceFlag& flag, Function&& function,
+                       Arguments&&... arguments);
+
+  std::atomic<bool> done_ = false;
+  bool running_ = false;  // Guarded by `mutex_`.
+  RecursiveMutex mutex_;
+};
+
+// As std::call_once, but the function may wait. Other callers wait until it has
+// returned. If it throws, the next caller runs its own function.
+template <typename Function, typename... Arguments>
+void CallOnce(OnceFlag& flag, Function&& function, Arguments&&... arguments) {
+  internal::RescheduleIfDue();
+  if (flag.done_.load(std::memory_order_acquire)) [[likely]] {
+    return;
+  }
+  const std::lock_guard lock(flag.mutex_);
+  if (flag.done_.load(std::memory_order_relaxed)) return;
+  if (std::exchange(flag.running_, true)) {
+    internal::Die("CallOnce was called from its own function, with that flag");
+  }
+  const auto clear = [](bool* running) { *running = false; };
+  const std::unique_ptr<bool, decltype(clear)> guard(&flag.running_, clear);
+  static_cast<void>(std::invoke(std::forward<Function>(function),
+                                std::forward<Arguments>(arguments)...));
+  flag.done_.store(true, std::memory_order_release);
+}
 
 }  // namespace weft
 

@@ -11,6 +11,7 @@
 #define WEFT_TASK_H_
 
 #include <chrono>
+#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -20,7 +21,9 @@
 #include <utility>
 
 #include "weft/internal/fatal.h"
+#include "weft/internal/select_arm.h"
 #include "weft/internal/task_state.h"
+#include "weft/internal/task_watchers.h"
 #include "weft/wait_limit.h"  // IWYU pragma: export
 
 namespace weft {
@@ -86,6 +89,26 @@ class Task {
     return State().Wait(Purpose::kWatch, &limit);
   }
 
+  // Has `function` called once the task has ended: on its worker, or here and
+  // now if it is done. The function may wait, and must not throw. There may be
+  // any number of them, and the handle may go meanwhile. Throws std::bad_alloc.
+  template <std::invocable Function>
+  void WhenDone(Function function) const& {
+    using Callback = internal::TaskCallback<Function>;
+    Callback::Attach(std::make_unique<Callback>(std::move(function)), State());
+  }
+  // The same, but the function gets this handle, to join without waiting.
+  template <typename Function>
+    requires(!std::invocable<Function> && std::invocable<Function, Task>)
+  void WhenDone(Function function) && {
+    using Bound = internal::WithHandle<Function, Task>;
+    using Callback = internal::TaskCallback<Bound>;
+    internal::TaskState& state = State();
+    auto callback = std::make_unique<Callback>(Bound{std::move(function)});
+    callback->function().handle = std::move(*this);
+    Callback::Attach(std::move(callback), state);
+  }
+
   // Why a task that is done never ran, if so. For builds without exceptions.
   std::error_code start_error() const noexcept { return State().start_error(); }
 
@@ -103,6 +126,7 @@ class Task {
 
  private:
   friend class Scheduler;
+  friend struct internal::Access;
 
   using Purpose = internal::TaskState::Purpose;
 
@@ -134,6 +158,10 @@ class Task {
     const std::unique_ptr<internal::TaskResult<T>, Releaser> ended(&awaited);
     return ended->Take();
   }
+
+  // For internal::Access.
+  internal::TaskState* done_state() const noexcept { return &State(); }
+  T Result() { return TakeResult(State()); }
 
   internal::TaskResult<T>& State() const noexcept {
     if (!word_) [[unlikely]] {

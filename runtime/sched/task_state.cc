@@ -147,6 +147,22 @@ WaitStatus TaskState::Wait(Purpose purpose, const WaitLimit* limit) {
   });
 }
 
+bool TaskState::Watch(Registration& entry) noexcept {
+  if (fork_generation != os::fork_generation) [[unlikely]] {
+    Die("a Task from before fork() was awaited in the child");
+  }
+  const unsigned flags = Lock();
+  if (!(flags & kDone)) waiters_.PushBack(entry);
+  Unlock(flags);
+  return !(flags & kDone);
+}
+
+void TaskState::Unwatch(Registration& entry) noexcept {
+  const unsigned flags = Lock();
+  waiters_.Leave(entry);
+  if (Unlock(flags)) Dispose();
+}
+
 // Waiters that reached their limit as the task ended are still in the list. The
 // last of them frees the record.
 void TaskState::ReleaseToWaiters() noexcept {
@@ -186,6 +202,7 @@ bool TaskState::RequestStop() noexcept {
 
 void TaskState::Dispose() noexcept {
   if (failure) {
+    if (PassFailureOn()) return;
     const int saved_errno = errno;
     Report(extras ? extras->name : std::string_view(), Extract(*this));
     SetErrno(saved_errno);
@@ -204,6 +221,12 @@ void TaskState::KeepStartError(std::error_code error) noexcept {
 
 std::error_code TaskState::start_error() const noexcept {
   return done() && failure ? Read(*this).start_error : std::error_code();
+}
+
+bool TaskState::TakeStartError(std::error_code& error) noexcept {
+  error = Read(*this).start_error;
+  if (error) Extract(*this);
+  return static_cast<bool>(error);
 }
 
 void TaskState::ThrowFailure() {

@@ -89,6 +89,23 @@ inline bool LetsOthersRun(Scheduler& pool, const std::function<void()>& step) {
   return other.done();
 }
 
+// The same for a step that never has to wait, and gives way only after a slice.
+inline bool GivesWayInTime(Scheduler& pool, const std::function<void()>& step) {
+  const Task<> other = pool.Spawn([] {}, {.worker = 0});
+  const WaitLimit patience = kPatience;
+  while (!other.done() && patience.Check() == WaitStatus::kOk) step();
+  return other.done();
+}
+
+// Whether a task that calls `step` for many slices keeps its worker.
+inline bool NeverGivesWay(Scheduler& pool, const std::function<void()>& step) {
+  const Task<> other = pool.Spawn([] {}, {.worker = 0});
+  for (const WaitLimit end = 10 * kShort; end.Check() == WaitStatus::kOk;) {
+    step();
+  }
+  return !other.done();
+}
+
 // A timeout of zero, a deadline that has passed, and a stopped token.
 inline std::array<WaitLimit, 3> ReachedLimits() {
   std::stop_source source;

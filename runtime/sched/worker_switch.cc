@@ -140,10 +140,8 @@ PendingSwitch Worker::Reschedule() noexcept {
 // current task meanwhile.
 WEFT_ALWAYS_INLINE void Worker::EndTask(TaskState& task, TaskRecord& stand_in) {
   current = &stand_in;
-  if (task.Finish()) {
-    task.Dispose();
-    if (stand_in.fiber->locals) DestroyLocals(*stand_in.fiber);
-  }
+  if (task.Finish()) task.Dispose();
+  if (stand_in.fiber->locals) DestroyLocals(*stand_in.fiber);
 }
 
 // Runs the fiber's task, and then others for as long as an ordinary task

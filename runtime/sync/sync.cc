@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <cstddef>
-#include <cstdint>
 #include <mutex>
 #include <utility>
 
@@ -207,36 +205,6 @@ void ConditionVariable::NotifyAll() noexcept {
   while (chain) {
     static_cast<Sleeper*>(std::exchange(chain, chain->next))->Notify();
   }
-}
-
-void WaitGroup::Add(std::ptrdiff_t count) noexcept {
-  lock_.lock();
-  if (count > PTRDIFF_MAX - count_) {
-    internal::Die("the count of a WaitGroup overflowed");
-  }
-  count_ += count;
-  if (count_ < 0) internal::Die("the count of a WaitGroup went below zero");
-  internal::Registration* waiters = count_ == 0 ? ClaimAll(waiters_) : nullptr;
-  lock_.unlock();
-  if (waiters) UnparkAll(waiters);
-}
-
-WaitStatus WaitGroup::Await(const WaitLimit* limit) {
-  return internal::AsCancellationPoint([&] {
-    const WaitLimit endless;
-    internal::ListWaiter waiter(internal::CancellableLimit(limit, endless));
-    {
-      const std::lock_guard guard(lock_);
-      if (count_ == 0) return WaitStatus::kOk;
-      ClaimIfLate(waiter);
-      waiters_.PushBack(waiter);
-    }
-    return Park(waiter, "a wait group", [&] {
-      if (!GaveUp(waiter)) return;
-      const std::lock_guard guard(lock_);
-      waiters_.Leave(waiter);
-    });
-  });
 }
 
 }  // namespace weft

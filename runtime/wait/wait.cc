@@ -38,11 +38,25 @@ void Unpark(Waiter& waiter) noexcept {
   if (waiter.task) [[likely]] {
     return waiter.worker->Wake(*waiter.task);
   }
-  waiter.callback ? waiter.callback(waiter) : UnparkThread(waiter);
+  waiter.callback ? RunCallback(waiter) : UnparkThread(waiter);
 }
 
 void UnparkAll(Registration* chain) noexcept {
-  while (chain) Unpark(*std::exchange(chain, chain->next)->waiter);
+  // Callbacks come last, so that however long they take, no task waits for
+  // them.
+  Registration* callbacks = nullptr;
+  for (Registration** end = &callbacks; chain;) {
+    Registration& entry = *std::exchange(chain, chain->next);
+    if (entry.waiter->callback) [[unlikely]] {
+      entry.next = nullptr;
+      *std::exchange(end, &entry.next) = &entry;
+    } else {
+      Unpark(*entry.waiter);
+    }
+  }
+  while (callbacks) {
+    RunCallback(*std::exchange(callbacks, callbacks->next)->waiter);
+  }
 }
 
 void ParkUntil(Clock::time_point deadline, Waiter& waiter, const char* what) {

@@ -87,6 +87,9 @@ inline WorkerBase* WorkerOfTask() noexcept {
 // Gives way, or yields the processor on a plain thread.
 void Reschedule() noexcept;
 
+// Ends the wait of a waiter that has a callback.
+void RunCallback(Waiter& waiter) noexcept;
+
 // For a plain thread, with the same contract as ParkUntil.
 void ParkThread(Waiter& waiter, Clock::time_point deadline);
 void UnparkThread(Waiter& waiter) noexcept;

@@ -18,7 +18,7 @@ LEVELS = [
     ["runtime/sched"],
     ["runtime/sync"],
     ["runtime/io"],
-    ["runtime/adapters", "runtime/c"],
+    ["runtime/adapters", "runtime/await", "runtime/c"],
 ]
 LAYERS = [layer for level in LEVELS for layer in level]
 

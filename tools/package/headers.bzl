@@ -2,6 +2,7 @@
 
 # weft/NAME.h, which also becomes the target @weft//:NAME, and its library.
 HEADERS = {
+    "await": "//runtime/await",
     "blocking": "//runtime/sched",
     "c_inspect": "//runtime/c:inspect",
     "c_scheduler": "//runtime/c:scheduler",
@@ -16,13 +17,16 @@ HEADERS = {
     "guest_state": "//runtime/guest",
     "inspect": "//runtime/inspect",
     "io": "//runtime/io",
+    "promise": "//runtime/sync",
     "sce_fiber": "//runtime/guest",
     "sce_machine": "//runtime/guest",
     "scheduler": "//runtime/sched",
+    "select": "//runtime/await:select",
     "stack": "//runtime/stack",
     "stack_bounds": "//runtime/fiber",
     "sync": "//runtime/sync",
     "task": "//runtime/sched",
+    "task_group": "//runtime/sched",
     "wait_limit": "//runtime/wait",
     "weft": "//runtime/c",
 }

@@ -8,6 +8,9 @@
 #ifndef WEFT_INTERNAL_SELECT_ARM_H_
 #define WEFT_INTERNAL_SELECT_ARM_H_
 
+#include <type_traits>
+#include <utility>
+
 #include "weft/arch/attributes.h"
 #include "weft/wait_limit.h"
 
@@ -18,6 +21,7 @@ struct Waiter;
 struct SelectArm {
   bool uses_channel = false;  // Otherwise it is an EventArm.
   bool enabled = true;
+  bool enlisted = false;
 };
 
 // Waits for something that is not used up by being seen, such as the end of a
@@ -50,6 +54,31 @@ class WEFT_API EventArm : public SelectArm {
  protected:
   ~EventArm() = default;
 };
+
+// The friend through which Select and coroutines reach the inside of a Channel,
+// a Task, a Promise or a WaitGroup.
+struct Access {
+  template <typename Channel>
+  static auto& BaseOf(Channel& channel) noexcept {
+    return channel.base_;
+  }
+  // Its type names, as `DoneArm`, an EventArm that can be made from it and that
+  // is ready when `source` is done.
+  template <typename Source>
+  static auto DoneStateOf(Source& source) noexcept
+      -> decltype(source.done_state()) {
+    return source.done_state();
+  }
+  // The result of a source that is done, without any wait.
+  template <typename Source>
+  static decltype(auto) ResultOf(Source& source) {
+    return source.Result();
+  }
+};
+
+template <typename Source>
+using DoneArmFor = typename std::remove_pointer_t<decltype(Access::DoneStateOf(
+    std::declval<Source&>()))>::DoneArm;
 
 }  // namespace weft::internal
 

@@ -34,6 +34,7 @@ class WEFT_API SpinLock {
       Contend();
     }
   }
+  bool try_lock() noexcept { return held_.exchange(1) == 0; }
   // The store is the last access, so the next holder may destroy the lock.
   void unlock() noexcept { held_.store(0, std::memory_order_release); }
 

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "weft/arch/attributes.h"
 #include "weft/internal/outcome.h"
 #include "weft/internal/task_state.h"
 
@@ -25,6 +26,24 @@ template <typename Function>
 using ResultOf = std::remove_cv_t<typename std::conditional_t<
     TakesStopToken<Function>, std::invoke_result<Function, std::stop_token>,
     std::invoke_result<Function>>::type>;
+
+// Calls a task's function, with the result of `token` if it takes one. An
+// exception destroys the captures as it does the locals, so that a Task among
+// them stops its task too.
+template <typename Function, typename Token>
+WEFT_ALWAYS_INLINE ResultOf<Function> CallAndDestroy(
+    Function& function, [[maybe_unused]] Token token) {
+  const auto destroy = [](Function* ended) { std::destroy_at(ended); };
+  const std::unique_ptr<Function, decltype(destroy)> guard(
+      std::addressof(function), destroy);
+  if constexpr (!TakesStopToken<Function>) {
+    return std::invoke(std::move(function));
+  } else if constexpr (std::invocable<Function, decltype(token())>) {
+    return std::invoke(std::move(function), token());
+  } else {
+    return std::invoke(std::move(function), std::stop_token(token()));
+  }
+}
 
 template <typename Function>
 class TaskClosure final : public TaskResult<ResultOf<Function>> {
@@ -44,17 +63,9 @@ class TaskClosure final : public TaskResult<ResultOf<Function>> {
 
  private:
   void Call() {
-    // An exception destroys the captures as it does the locals, so that a Task
-    // among them stops its task too.
-    const auto discard = [](TaskClosure* self) { self->DiscardFunction(); };
-    const std::unique_ptr<TaskClosure, decltype(discard)> guard(this, discard);
     this->Store([this]() -> ResultOf<Function> {
-      if constexpr (TakesStopToken<Function>) {
-        return std::invoke(std::move(function_),
-                           this->extras->stop.get_token());
-      } else {
-        return std::invoke(std::move(function_));
-      }
+      return CallAndDestroy(function_,
+                            [this] { return this->extras->stop.get_token(); });
     });
   }
 

@@ -22,6 +22,7 @@ namespace weft::internal {
 
 // An exception, or the reason why a task could not start.
 struct Failure;
+class TaskEndArm;
 
 // Allocated only for a task that needs one of these.
 struct TaskExtras {
@@ -39,6 +40,9 @@ class WEFT_API TaskState : public TaskRecord, public CachedAllocation {
   // Calls and destroys the function.
   virtual void Run() noexcept = 0;
   virtual void DiscardFunction() noexcept = 0;
+  // Offers a failure that nobody joined to the task's group. True if the group
+  // has taken the whole record.
+  virtual bool PassFailureOn() noexcept { return false; }
 
   // For the handle.
 
@@ -76,6 +80,23 @@ class WEFT_API TaskState : public TaskRecord, public CachedAllocation {
 
   bool RequestStop() noexcept;
   std::error_code start_error() const noexcept;
+
+  // For Select, coroutines and callbacks.
+
+  using DoneArm = TaskEndArm;
+  // Enlists `entry`, or gives false if the task is done.
+  bool Watch(Registration& entry) noexcept;
+  // For an entry that did not end its wait. It may free the record.
+  void Unwatch(Registration& entry) noexcept;
+
+  // For a TaskGroup.
+
+  // Before the task is submitted, says that it will have no handle.
+  void StartDetached() noexcept {
+    flags_.store(kDetached, std::memory_order_relaxed);
+  }
+  // Takes the failure if it is that the task never ran.
+  bool TakeStartError(std::error_code& error) noexcept;
 
   // For the scheduler.
 

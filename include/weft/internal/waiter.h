@@ -72,7 +72,15 @@ struct Waiter {
   std::atomic<void*> event = nullptr;
 };
 
+// Room for a Waiter on the caller's stack. The library constructs it only if
+// the caller has to wait.
+union WaiterRoom {
+  WaiterRoom() noexcept {}
+  Waiter waiter;
+};
+
 struct Registration {
+  Registration() = default;
   explicit Registration(Waiter& owner) noexcept : waiter(&owner) {}
 
   Registration* next;
@@ -116,11 +124,20 @@ class WaitList {
   // null. It drops those before it, so that each is passed over only once.
   WEFT_ALWAYS_INLINE Registration* ClaimOne(
       WaitStatus status = WaitStatus::kOk) noexcept {
-    while (Registration* entry = first_) {
-      Unlink(*entry);
-      if (entry->waiter->Claim(status, entry)) return entry;
-      ExpectLeave(*entry);
+    while (!empty()) {
+      if (Registration* entry = ClaimFront(status)) return entry;
     }
+    return nullptr;
+  }
+
+  // Takes out the first registration, or drops it and gives null if its waiter
+  // cannot be claimed.
+  WEFT_ALWAYS_INLINE Registration* ClaimFront(
+      WaitStatus status = WaitStatus::kOk) noexcept {
+    Registration* entry = first_;
+    Unlink(*entry);
+    if (entry->waiter->Claim(status, entry)) return entry;
+    ExpectLeave(*entry);
     return nullptr;
   }
 

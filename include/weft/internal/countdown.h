@@ -1,0 +1,72 @@
+// A count that can be waited on to reach zero. WaitGroup, Promise and TaskGroup
+// are made of it.
+
+#ifndef WEFT_INTERNAL_COUNTDOWN_H_
+#define WEFT_INTERNAL_COUNTDOWN_H_
+
+#include <atomic>
+#include <cstddef>
+
+#include "weft/arch/attributes.h"
+#include "weft/internal/select_arm.h"
+#include "weft/internal/spin_lock.h"
+#include "weft/internal/waiter.h"
+#include "weft/wait_limit.h"
+
+namespace weft::internal {
+
+class CountdownArm;
+
+class WEFT_API Countdown {
+ public:
+  using DoneArm = CountdownArm;
+
+  constexpr explicit Countdown(std::ptrdiff_t count = 0) noexcept
+      : count_(count) {}
+
+  // Stops the process if the count goes below zero, or overflows.
+  void Add(std::ptrdiff_t change) noexcept;
+
+  bool zero() const noexcept {
+    return count_.load(std::memory_order_acquire) == 0;
+  }
+  // `limit` may be null. `what` is a static text for DumpFibers. This is a
+  // cancellation point.
+  WaitStatus Wait(const WaitLimit* limit, const char* what);
+  void WaitWithoutCancellation(const char* what) noexcept;
+
+  // The owner's destructor must call this. It also waits for the Add that
+  // reached zero to let go of the lock.
+  void RequireNoWaiters(const char* owner) noexcept {
+    internal::RequireNoWaiters(waiters_, lock_, owner);
+  }
+
+ private:
+  friend class CountdownArm;
+
+  bool ReachZeroFrom(std::ptrdiff_t& count) noexcept;
+  bool Enlist(Registration& entry) noexcept;
+  void Leave(Registration& entry) noexcept;
+
+  std::atomic<std::ptrdiff_t> count_;  // Becomes zero only under `lock_`.
+  SpinLock lock_;
+  WaitList waiters_;
+};
+
+class WEFT_API CountdownArm : public EventArm {
+ public:
+  explicit CountdownArm(Countdown* countdown) noexcept
+      : countdown_(*countdown) {}
+
+  bool Ready() noexcept override;
+  bool Enlist(Waiter& waiter) noexcept override;
+  bool Leave(Waiter& waiter) noexcept override;
+
+ private:
+  Countdown& countdown_;
+  Registration entry_;
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_INTERNAL_COUNTDOWN_H_

@@ -1,0 +1,67 @@
+// One call of Select, without the types of its arms. runtime/sync/select.cc
+// explains how it works.
+
+#ifndef WEFT_INTERNAL_SELECTION_H_
+#define WEFT_INTERNAL_SELECTION_H_
+
+#include <span>
+
+#include "weft/arch/attributes.h"
+#include "weft/internal/channel_base.h"
+#include "weft/internal/select_arm.h"
+#include "weft/internal/task_record.h"
+#include "weft/internal/waiter.h"
+#include "weft/wait_limit.h"
+
+namespace weft::internal {
+
+struct ChannelArm : SelectArm {
+  explicit ChannelArm(ChannelBase& base) noexcept
+      : SelectArm{.uses_channel = true}, channel(&base) {}
+
+  bool holds_lock = false;
+  ChannelBase* channel;
+  Transfer* transfer;
+};
+
+class WEFT_API Selection {
+ public:
+  // Reorders `arms`.
+  explicit Selection(std::span<SelectArm*> arms) noexcept : arms_(arms) {}
+
+  WEFT_ALWAYS_INLINE void Wait(const WaitLimit& limit) noexcept {
+    do {
+      Perform(Begin(limit));
+    } while (enlisted_ && !End());
+  }
+  // Never suspends, and ends with kTimedOut in place of waiting.
+  void Try() noexcept;
+
+  WaitStatus status() const noexcept { return status_; }
+  // Null unless the status is kOk.
+  const SelectArm* chosen() const noexcept { return chosen_; }
+
+ private:
+  PendingSwitch Begin(const WaitLimit& limit) noexcept;
+  // False if the selection must start over.
+  bool End() noexcept;
+
+  inline bool EndOrKeepLocks() noexcept;
+  inline void Shuffle() noexcept;
+  inline void TryChannels(std::span<SelectArm*> arms,
+                          Registration*& woken) noexcept;
+  void LockInAddressOrder() noexcept;
+  inline void Unlock() noexcept;
+  inline PendingSwitch EnlistAndPark(const WaitLimit& limit) noexcept;
+
+  std::span<SelectArm*> arms_;
+  SelectArm* chosen_ = nullptr;
+  WaitStatus status_ = WaitStatus::kOk;
+  bool enlisted_ = false;
+  bool looks_again_ = false;  // It parks until an arm's time, not the limit's.
+  WaiterRoom room_;
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_INTERNAL_SELECTION_H_

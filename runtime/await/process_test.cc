@@ -1,0 +1,127 @@
+// Misuse, exit and lack of memory, for the locks, TaskGroup and coroutines.
+
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstddef>
+#include <cstdlib>
+#include <mutex>
+#include <new>
+#include <stop_token>
+#include <system_error>
+#include <thread>
+
+#include "runtime/await/testing.h"
+#include "runtime/sched/testing.h"
+#include "weft/await.h"
+#include "weft/select.h"
+#include "weft/sync.h"
+#include "weft/task_group.h"
+
+namespace {
+thread_local bool memory_is_out = false;
+}  // namespace
+
+WEFT_NOINLINE void* operator new(std::size_t size) {
+  void* memory = memory_is_out ? nullptr : std::malloc(size);
+  return memory ? memory : throw std::bad_alloc();
+}
+WEFT_NOINLINE void operator delete(void* memory) noexcept { std::free(memory); }
+WEFT_NOINLINE void operator delete(void* memory, std::size_t) noexcept {
+  std::free(memory);
+}
+
+namespace weft::test {
+namespace {
+
+using enum WaitStatus;
+
+constexpr TaskOptions kImpossibleStack = {.stack_size = ~std::size_t{0} / 2};
+
+struct WithoutMemory {
+  WithoutMemory() { memory_is_out = true; }
+  ~WithoutMemory() { memory_is_out = false; }
+};
+
+Eager AwaitPromise(Promise<>& promise) { co_await promise; }
+
+TEST(SyncDeathTest, MisuseStopsWithTheCause) {
+  EXPECT_DEATH(SharedMutex().unlock(), "no writer holds");
+  EXPECT_DEATH(SharedMutex().unlock_shared(), "no reader holds");
+  SharedMutex shared;
+  EXPECT_DEATH((shared.lock(), shared.unlock_shared()), "no reader holds");
+  EXPECT_DEATH((shared.lock_shared(), shared.unlock()), "no writer holds");
+  RecursiveMutex recursive;
+  EXPECT_DEATH((recursive.lock(), std::jthread([&] { recursive.unlock(); })),
+               "does not own it");
+  EXPECT_DEATH(Semaphore(-1), "negative count");
+  EXPECT_DEATH(Semaphore(1).Release(-1), "negative count");
+  EXPECT_DEATH(Semaphore(1).Release(Semaphore::kMostPermits), "kMostPermits");
+  OnceFlag flag;
+  EXPECT_DEATH(CallOnce(flag, [&] { CallOnce(flag, [] {}); }),
+               "from its own function");
+  EXPECT_DEATH(Promise<>().SetException(nullptr), "null exception");
+  EXPECT_DEATH(
+      {
+        auto* promise = new Promise<>;
+        const Eager waiting = AwaitPromise(*promise);
+        delete promise;
+      },
+      "Promise was destroyed under a waiter");
+}
+
+TEST(TaskGroupDeathTest, ATaskOfAStaticGroupMayCallExit) {
+  const auto run = [] {
+    alarm(kPatience.count());
+    static Scheduler pool;
+    static TaskGroup group(pool);
+    group.Spawn([] { std::exit(7); });
+    group.Wait();
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(7), "^$");
+}
+
+TEST(TaskGroupDeathTest, TheChildOfAForkMayDestroyAGroup) {
+  Scheduler pool({.threads = 1});
+  TaskGroup group(pool);
+  group.Spawn([](std::stop_token stop) { this_fiber::SleepFor(kLong, stop); });
+  if (fork() == 0) alarm(kPatience.count()), group.~TaskGroup(), _exit(0);
+  int status = -1;
+  wait(&status);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(LackOfMemory, ATaskWithNoStackFailsItsGroupOrItsCoroutine) {
+  Scheduler pool({.threads = 1});
+  TaskGroup group(pool);
+  group.Spawn([] {}, kImpossibleStack);
+  EXPECT_THROW(group.Wait(), std::system_error);
+  EXPECT_TRUE(group.stop_token().stop_requested());
+  group.Spawn([] {}, kImpossibleStack);
+  std::error_code error;
+  EXPECT_EQ(group.Wait(error), kCancelled);
+  EXPECT_TRUE(error);
+  EXPECT_THROW(Await(ResumeOn(pool, kImpossibleStack)), std::system_error);
+}
+
+TEST(LackOfMemory, WhatAllocatesThrowsAndChangesNothing) {
+  Channel<int> channel(1);
+  channel.Send(1);
+  Scheduler pool({.threads = 1});
+  TaskGroup group(pool);
+  Task<int> task = pool.Spawn([] { return 2; });
+  {
+    const WithoutMemory scope;
+    EXPECT_THROW(TaskGroup{pool}, std::bad_alloc);
+    EXPECT_THROW(group.Spawn([] {}), std::bad_alloc);
+    EXPECT_THROW(Await(channel), std::bad_alloc);
+    EXPECT_THROW(std::move(task).WhenDone([](Task<int>) {}), std::bad_alloc);
+  }
+  EXPECT_EQ(group.Wait(), kOk);
+  EXPECT_EQ(channel.Receive(), 1);
+  EXPECT_EQ(task.Join(), 2);  // NOLINT(bugprone-use-after-move)
+}
+
+}  // namespace
+}  // namespace weft::test

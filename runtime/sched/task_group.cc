@@ -1,0 +1,153 @@
+#include "weft/task_group.h"
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <stop_token>
+#include <system_error>
+#include <utility>
+
+#include "runtime/base/process.h"
+#include "runtime/sched/os.h"
+#include "runtime/wait/cancellation.h"
+#include "runtime/wait/clock.h"
+#include "runtime/wait/wait.h"
+#include "weft/internal/countdown.h"
+#include "weft/scheduler.h"
+#include "weft/wait_limit.h"
+
+namespace weft {
+namespace {
+
+constexpr char kWhat[] = "the tasks of a group";
+
+}  // namespace
+
+TaskGroup::Member::~Member() { StopCounting(); }
+
+// The group may be gone as soon as this has counted the task out.
+void TaskGroup::Member::StopCounting() noexcept {
+  if (!counted_in) return;
+  if (group.token_.stop_requested() && counted_in == &group.tasks_) {
+    group.interrupted_.store(1, std::memory_order_relaxed);
+  }
+  std::exchange(counted_in, nullptr)->Add(-1);
+}
+
+// The group keeps the whole record of the first task that fails, which needs no
+// memory and keeps the task's name for a report.
+bool TaskGroup::Member::PassFailureOn() noexcept {
+  if (!counted_in) return false;  // The group itself is disposing of it.
+  group.RequestStop();
+  // Wait may free the record as soon as it is published.
+  TaskGroup& owner = group;
+  internal::Countdown* count = std::exchange(counted_in, nullptr);
+  Member* none = nullptr;
+  if (!owner.failed_.compare_exchange_strong(none, this)) {
+    counted_in = count;
+    return false;
+  }
+  count->Add(-1);
+  return true;
+}
+
+TaskGroup::TaskGroup(Scheduler& scheduler, const WaitLimit& limit)
+    : scheduler_(scheduler),
+      deadline_(limit.deadline()),
+      fork_generation_(internal::os::fork_generation) {
+  if (const WaitStatus reached = limit.Check(); reached != WaitStatus::kOk) {
+    Stop(reached);
+    return;
+  }
+  if (limit.stop_token().stop_possible()) {
+    parent_.emplace(limit.stop_token(), Stopper{this});
+  }
+  if (deadline_ == internal::kNever) return;
+  // A stop runs the user's callbacks, so it needs a task and not just a timer.
+  const auto stop_at_deadline = [this] {
+    if (this_fiber::SleepUntil(deadline_, token_)) Stop(WaitStatus::kTimedOut);
+  };
+  Submit(*NewMember(stop_at_deadline), {.migratable = true}, timers_);
+}
+
+TaskGroup::~TaskGroup() {
+  // In the child of a fork, the tasks and their failure are the parent's.
+  if (fork_generation_ != internal::os::fork_generation) return;
+  parent_.reset();
+  if (!tasks_.zero() || !timers_.zero()) {
+    RequestStop();
+    if (internal::os::IsExiting() && !AwaitAtExit()) return;
+    tasks_.WaitWithoutCancellation(kWhat);
+    timers_.WaitWithoutCancellation(kWhat);
+  }
+  tasks_.RequireNoWaiters("TaskGroup");
+  timers_.RequireNoWaiters("TaskGroup");
+  if (Member* failed = failed_.load()) failed->Dispose();
+}
+
+// A task of a static group may never end, as when it has called exit() itself.
+// This then gives false, and leaks the stop state that such tasks still use.
+bool TaskGroup::AwaitAtExit() noexcept {
+  const internal::NoCancelScope no_cancel(!internal::CurrentWorker());
+  const WaitLimit patience = internal::kExitPatience;
+  if (tasks_.Wait(&patience, kWhat) == WaitStatus::kOk &&
+      timers_.Wait(&patience, kWhat) == WaitStatus::kOk) {
+    return true;
+  }
+  alignas(std::stop_source) std::byte never_destroyed[sizeof stop_];
+  ::new (never_destroyed) std::stop_source(stop_);
+  return false;
+}
+
+void TaskGroup::Submit(Member& member) noexcept {
+  member.counted_in = &tasks_;
+  tasks_.Add(1);
+  member.StartDetached();
+  scheduler_.Submit(member);
+}
+
+void TaskGroup::Submit(Member& member, const TaskOptions& options,
+                       internal::Countdown& count) noexcept {
+  member.counted_in = &count;
+  count.Add(1);
+  member.StartDetached();
+  scheduler_.Submit(member, options);
+}
+
+void TaskGroup::Stop(WaitStatus reason) noexcept {
+  unsigned none = 0;
+  reason_.compare_exchange_strong(none, static_cast<unsigned>(reason));
+  // A copy, since the group may go while a callback of its token runs.
+  std::stop_source(stop_).request_stop();
+}
+
+WaitStatus TaskGroup::Wait() { return Await(nullptr); }
+
+WaitStatus TaskGroup::Wait(std::error_code& error) {
+  error.clear();
+  return Await(&error);
+}
+
+WaitStatus TaskGroup::Await(std::error_code* error) {
+  // A thread that waits can keep the deadline even if every worker is busy.
+  if (deadline_ != internal::kNever) {
+    const WaitLimit limit = deadline_;
+    if (tasks_.Wait(&limit, kWhat) != WaitStatus::kOk) {
+      Stop(WaitStatus::kTimedOut);
+    }
+  }
+  tasks_.Wait(nullptr, kWhat);
+
+  const bool interrupted = interrupted_.load() && interrupted_.exchange(0);
+  if (!failed_.load()) {
+    return interrupted ? static_cast<WaitStatus>(reason_.load())
+                       : WaitStatus::kOk;
+  }
+  if (const std::unique_ptr<Member> failed{failed_.exchange(nullptr)}) {
+    if (!error || !failed->TakeStartError(*error)) failed->Take();
+  }
+  return WaitStatus::kCancelled;
+}
+
+}  // namespace weft

@@ -1,0 +1,149 @@
+#include "weft/task_group.h"
+
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <exception>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "runtime/sched/testing.h"
+#include "weft/fiber_local.h"
+#include "weft/scheduler.h"
+#include "weft/sync.h"
+
+namespace weft::test {
+namespace {
+
+using enum WaitStatus;
+
+void UntilStopped(const std::stop_token& stop) {
+  EXPECT_FALSE(this_fiber::SleepFor(kPatience, stop));
+}
+
+void Grow(TaskGroup& group, std::atomic<int>& count, int depth) {
+  ++count;
+  for (int i = 0; depth > 0 && i < 2; ++i) {
+    group.Spawn([&, depth] { Grow(group, count, depth - 1); });
+  }
+}
+
+TEST(TaskGroup, WaitsForWhatItsTasksSpawnAndCanBeUsedAgain) {
+  Scheduler pool({.threads = 2});
+  TaskGroup group(pool, kLong);
+  EXPECT_EQ(group.Wait(), kOk);
+  for (int round = 0; round < 20; ++round) {
+    std::atomic<int> count = 0;
+    Grow(group, count, 5);
+    EXPECT_EQ(group.Wait(), kOk);
+    EXPECT_EQ(count, 63);
+  }
+}
+
+TEST(TaskGroup, NothingOfATaskOutlivesIt) {
+  AsThreadAndAsTask([](Scheduler& pool) {
+    FiberLocal<std::shared_ptr<int>> local;
+    const auto value = std::make_shared<int>();
+    {
+      TaskGroup group(pool);
+      group.Spawn([&local, value](std::stop_token&& stop) {
+        *local = value;
+        UntilStopped(stop);
+        this_fiber::SleepFor(kShort);
+      });
+    }
+    EXPECT_EQ(value.use_count(), 1);
+  });
+}
+
+TEST(TaskGroup, ItsLimitStopsItsTasksThoughNobodyWaits) {
+  AsThreadAndAsTask([](Scheduler& pool) {
+    const auto status_with = [&](const WaitLimit& limit) {
+      WaitGroup stopped(1);
+      TaskGroup group(pool, limit);
+      group.Spawn([&](auto stop) { UntilStopped(stop), stopped.Done(); });
+      stopped.Wait();
+      return group.Wait();
+    };
+    EXPECT_EQ(status_with(kShort), kTimedOut);
+    EXPECT_EQ(status_with({kLong, StoppedSoon(pool)}), kCancelled);
+    for (const WaitLimit& limit : ReachedLimits()) {
+      EXPECT_EQ(status_with(limit), limit.Check());
+    }
+  });
+}
+
+TEST(TaskGroup, AWaitingThreadKeepsTheDeadlineOfBusyWorkers) {
+  Scheduler pool({.threads = 1});
+  TaskGroup group(pool, 10 * kShort);
+  group.Spawn([](const std::stop_token& stop) {
+    EXPECT_TRUE(Eventually([&] { return stop.stop_requested(); }));
+  });
+  EXPECT_EQ(group.Wait(), kTimedOut);
+}
+
+TEST(TaskGroup, AStopAfterTheLastTaskIsNoInterruption) {
+  OnOneWorker([](Scheduler& pool) {
+    TaskGroup group(pool);
+    WaitGroup ran(1);
+    group.Spawn([&] { ran.Done(); }, {.name = "quick"});
+    ran.Wait();
+    group.RequestStop();
+    EXPECT_EQ(group.Wait(), kOk);
+    group.Spawn(UntilStopped);
+    EXPECT_EQ(group.Wait(), kCancelled);
+  });
+}
+
+TEST(TaskGroup, AStopReachesNestedGroups) {
+  Scheduler pool({.threads = 2});
+  TaskGroup outer(pool);
+  for (int i = 0; i < 20; ++i) {
+    outer.Spawn([&](std::stop_token stop) {
+      TaskGroup inner(pool, stop);
+      inner.Spawn(UntilStopped);
+      EXPECT_EQ(inner.Wait(), kCancelled);
+    });
+  }
+  outer.RequestStop();
+  EXPECT_EQ(outer.Wait(), kCancelled);
+}
+
+#ifdef __cpp_exceptions
+TEST(TaskGroup, WaitRethrowsTheFirstFailureAndTheRestAreReported) {
+  std::vector<std::string> reported;
+  Scheduler pool(
+      {.threads = 1, .on_unjoined_failure = [&](std::string_view name, auto) {
+         reported.emplace_back(name);
+       }});
+  {
+    TaskGroup group(pool);
+    group.Spawn([](std::stop_token stop) { UntilStopped(stop), throw 2.0; },
+                {.name = "second"});
+    group.Spawn([] { throw 1; });
+    EXPECT_THROW(group.Wait(), int);
+    EXPECT_EQ(group.Wait(), kOk);
+    group.Spawn([] { throw 3; }, {.name = "not awaited"});
+  }
+  EXPECT_EQ(reported, (std::vector<std::string>{"second", "not awaited"}));
+}
+
+TEST(TaskGroup, OfFailuresAtOnceExactlyOneIsRethrown) {
+  std::atomic<int> reported = 0;
+  Scheduler pool(
+      {.threads = 2, .on_unjoined_failure = [&](auto, auto) { ++reported; }});
+  for (int round = 1; round <= 50; ++round) {
+    TaskGroup group(pool);
+    for (int i = 0; i < 4; ++i) group.Spawn([] { throw 1; });
+    EXPECT_THROW(group.Wait(), int);
+    EXPECT_EQ(reported, 3 * round);
+  }
+}
+#endif
+
+}  // namespace
+}  // namespace weft::test
