@@ -21,6 +21,7 @@ option(WEFT_FORCE_UCONTEXT "Use the portable back end even where there is a fast
 option(WEFT_WASMFX "On WebAssembly, use the engine's stack switching and not Asyncify" OFF)
 option(WEFT_NO_GNU_EXTENSIONS "With clang-cl, build as cl does" OFF)
 option(WEFT_USE_ABSEIL "Link Abseil, for symbol names in reports" ${weft_parent_has_abseil})
+option(WEFT_USE_LIBURING "On Linux, link liburing if the compiler finds it" ON)
 set(WEFT_ABSEIL_SOURCE_DIR "" CACHE PATH "Abseil's source, to compile a private copy into Weft")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -49,6 +49,7 @@ class Weft(ConanFile):
     def generate(self) -> None:
         toolchain = CMakeToolchain(self)
         toolchain.cache_variables["WEFT_BUILD_SHARED"] = False
+        toolchain.cache_variables["WEFT_USE_LIBURING"] = False
         toolchain.generate()
 
     def build(self) -> None:

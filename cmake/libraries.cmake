@@ -9,6 +9,11 @@ list(APPEND weft_shared_linkopts
   "-Wl,--version-script=${PROJECT_SOURCE_DIR}/tools/package/exports.lds"
   -Wl,-Bsymbolic-functions)
 
+# //:address
+list(APPEND weft_address_deps runtime_io)
+list(APPEND weft_parts address)
+set(weft_address_header include/weft/address.h)
+
 # //:asio
 list(APPEND weft_asio_deps runtime_adapters_asio_adapter)
 list(APPEND weft_parts asio)
@@ -69,6 +74,11 @@ list(APPEND weft_fiber_local_deps runtime_fiber)
 list(APPEND weft_parts fiber_local)
 set(weft_fiber_local_header include/weft/fiber_local.h)
 
+# //:file
+list(APPEND weft_file_deps runtime_io)
+list(APPEND weft_parts file)
+set(weft_file_header include/weft/file.h)
+
 # //:generator
 list(APPEND weft_generator_deps runtime_fiber)
 list(APPEND weft_parts generator)
@@ -98,6 +108,21 @@ set(weft_inspect_header include/weft/inspect.h)
 list(APPEND weft_io_deps runtime_io)
 list(APPEND weft_parts io)
 set(weft_io_header include/weft/io.h)
+
+# //:io_handle
+list(APPEND weft_io_handle_deps runtime_io)
+list(APPEND weft_parts io_handle)
+set(weft_io_handle_header include/weft/io_handle.h)
+
+# //:io_result
+list(APPEND weft_io_result_deps runtime_io)
+list(APPEND weft_parts io_result)
+set(weft_io_result_header include/weft/io_result.h)
+
+# //:net
+list(APPEND weft_net_deps runtime_io)
+list(APPEND weft_parts net)
+set(weft_net_header include/weft/net.h)
 
 # //:promise
 list(APPEND weft_promise_deps runtime_sync)
@@ -784,12 +809,39 @@ list(APPEND weft_runtime_inspect_deps
 # //runtime/io:io
 if(weft_os STREQUAL "linux")
   list(APPEND weft_runtime_io_srcs
-    runtime/io/descriptor_linux.cc
-    runtime/io/epoll_linux.cc
-    runtime/io/io_linux.cc)
+    runtime/io/address.cc
+    runtime/io/batch.cc
+    runtime/io/descriptor_wait.cc
+    runtime/io/epoll/epoll_poller.cc
+    runtime/io/epoll/watches.cc
+    runtime/io/file.cc
+    runtime/io/listener.cc
+    runtime/io/owned_descriptor.cc
+    runtime/io/owned_wait.cc
+    runtime/io/self_poll.cc
+    runtime/io/socket.cc
+    runtime/io/sockets.cc
+    runtime/io/system.cc
+    runtime/io/transfer.cc
+    runtime/io/udp_socket.cc)
+endif()
+if(weft_os STREQUAL "linux" AND weft_liburing)
+  list(APPEND weft_runtime_io_srcs runtime/io/uring/ring_liburing.cc)
+elseif(weft_os STREQUAL "linux")
+  list(APPEND weft_runtime_io_srcs runtime/io/uring/ring_none.cc)
 endif()
 if(weft_os STREQUAL "linux")
-  list(APPEND weft_runtime_io_hdrs include/weft/io.h)
+  list(APPEND weft_runtime_io_hdrs
+    include/weft/address.h
+    include/weft/file.h
+    include/weft/internal/descriptor_arm.h
+    include/weft/io.h
+    include/weft/io_handle.h
+    include/weft/io_result.h
+    include/weft/net.h)
+endif()
+if(weft_os STREQUAL "linux" AND weft_liburing)
+  list(APPEND weft_runtime_io_linkopts -luring)
 endif()
 list(APPEND weft_runtime_io_deps
   arch

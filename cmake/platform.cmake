@@ -35,3 +35,16 @@ endif()
 if(NOT WEFT_USE_ABSEIL AND NOT WEFT_ABSEIL_SOURCE_DIR)
   set(weft_no_abseil ON)
 endif()
+
+# The compiler is asked, so that a library for another CPU does not count.
+if(WEFT_USE_LIBURING AND weft_os STREQUAL "linux")
+  include(CheckCXXSymbolExists)
+  include(CMakePushCheckState)
+  cmake_push_check_state(RESET)
+  set(CMAKE_REQUIRED_LIBRARIES -luring)
+  set(CMAKE_REQUIRED_QUIET ON)
+  # liburing 2.2 brought this function, and the flags that Weft needs.
+  check_cxx_symbol_exists(io_uring_register_buf_ring liburing.h WEFT_FOUND_LIBURING)
+  cmake_pop_check_state()
+  set(weft_liburing ${WEFT_FOUND_LIBURING})
+endif()

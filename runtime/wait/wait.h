@@ -92,6 +92,10 @@ void RunCallback(Waiter& waiter) noexcept;
 
 // For a plain thread, with the same contract as ParkUntil.
 void ParkThread(Waiter& waiter, Clock::time_point deadline);
+// What ParkThread sleeps on, if not null. A wait for descriptors sets one that
+// also polls them. Its Wait gives true as well if it has claimed the waiter.
+class WakeEvent;
+WakeEvent*& ThreadEvent() noexcept;
 void UnparkThread(Waiter& waiter) noexcept;
 void YieldThread() noexcept;
 

@@ -13,6 +13,11 @@
 
 namespace weft::internal {
 
+WakeEvent*& ThreadEvent() noexcept {
+  static constinit thread_local WakeEvent* event = nullptr;
+  return event;
+}
+
 void ParkThread(Waiter& waiter, Clock::time_point deadline) {
   RefuseTaskOfAnotherCopy();
   // Spinning first spares both sides a system call if the answer is prompt.
@@ -20,7 +25,8 @@ void ParkThread(Waiter& waiter, Clock::time_point deadline) {
     if (waiter.event.load()) return;
     SpinFor(std::chrono::nanoseconds(50));
   }
-  ConditionEvent event;
+  ConditionEvent usual_event;
+  WakeEvent& event = ThreadEvent() ? *ThreadEvent() : usual_event;
   void* none = nullptr;
   if (!waiter.event.compare_exchange_strong(none, &event)) return;
 
@@ -50,7 +56,7 @@ void YieldThread() noexcept {
 
 void UnparkThread(Waiter& waiter) noexcept {
   if (void* event = waiter.event.exchange(&waiter)) {
-    static_cast<ConditionEvent*>(event)->Signal();
+    static_cast<WakeEvent*>(event)->Signal();
   }
 }
 

@@ -42,7 +42,8 @@ MIN_OR_MAX = re.compile(r"\b(?:min|max)\(")
 COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 # The back ends, and the files of other systems and of tests.
 NOT_FOR_CL = re.compile(
-    r"^include/weft/arch/|_(?:elf|itanium|linux|mingw|posix|wasm)|test|plugin|false_markers"
+    r"^include/weft/arch/|^runtime/io/"
+    r"|_(?:elf|itanium|linux|mingw|posix|wasm)|test|plugin|false_markers"
 )
 
 

@@ -93,7 +93,10 @@ class _Writer:
     def terms(self, label: str) -> list[str]:
         """The CMake conditions that together stand for a key of select()."""
         if label in self.rules and (values := _every(self.rules[label], "constraint_values")):
-            return [term for value in values for term in self.terms(value)]
+            # A --define is a CMake variable of the same name.
+            attributes = self.rules[label]["attribute"]
+            defines = [d["key"] for a in attributes for d in a.get("stringDictValue", [])]
+            return [term for value in values for term in self.terms(value)] + defines
         setting, _, value = label.rpartition("/")[2].partition(":")
         needed = {"cpu": f"weft_cpu={value}", "os": "weft_os"}.get(setting, f"weft_{value}")
         file = _CPU_PROBE if setting == "cpu" else _PLATFORM

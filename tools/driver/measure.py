@@ -73,6 +73,7 @@ def build(sides: Iterable[Side], variants: list[Variant]) -> None:
 
 
 def _build_programs(config: str, programs: set[Program]) -> None:
+    workspace.install_debian(["liburing-dev"])
     if config != "native":
         folder = workspace.configurations().get(config.removesuffix("-libstdcxx"))
         if not folder:

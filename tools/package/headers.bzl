@@ -2,6 +2,7 @@
 
 # weft/NAME.h, which also becomes the target @weft//:NAME, and its library.
 HEADERS = {
+    "address": "//runtime/io",
     "await": "//runtime/await",
     "blocking": "//runtime/sched",
     "c_inspect": "//runtime/c:inspect",
@@ -11,12 +12,16 @@ HEADERS = {
     "coroutine": "//runtime/fiber",
     "fiber": "//runtime/fiber",
     "fiber_local": "//runtime/fiber",
+    "file": "//runtime/io",
     "generator": "//runtime/fiber",
     "guest": "//runtime/guest",
     "guest_machine": "//runtime/guest",
     "guest_state": "//runtime/guest",
     "inspect": "//runtime/inspect",
     "io": "//runtime/io",
+    "io_handle": "//runtime/io",
+    "io_result": "//runtime/io",
+    "net": "//runtime/io",
     "promise": "//runtime/sync",
     "sce_fiber": "//runtime/guest",
     "sce_machine": "//runtime/guest",
@@ -41,7 +46,7 @@ ADAPTERS = {
 C_HEADERS = ["c_inspect", "c_scheduler", "sce_fiber", "sce_machine", "weft"]
 
 # Those that exist only on Linux.
-_LINUX_HEADERS = ["io"]
+_LINUX_HEADERS = ["address", "file", "io", "io_handle", "io_result", "net"]
 
 PORTABLE_HEADERS = [header for header in HEADERS if header not in _LINUX_HEADERS]
 

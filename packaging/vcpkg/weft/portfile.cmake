@@ -7,7 +7,7 @@ if(NOT VCPKG_TARGET_IS_LINUX)
   vcpkg_check_linkage(ONLY_STATIC_LIBRARY)
 endif()
 
-vcpkg_cmake_configure(SOURCE_PATH "${SOURCE_PATH}" OPTIONS -DWEFT_BUILD_SHARED=OFF)
+vcpkg_cmake_configure(SOURCE_PATH "${SOURCE_PATH}" OPTIONS -DWEFT_BUILD_SHARED=OFF -DWEFT_USE_LIBURING=OFF)
 vcpkg_cmake_install()
 vcpkg_cmake_config_fixup(CONFIG_PATH lib/cmake/weft)
 vcpkg_fixup_pkgconfig()

@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -16,6 +15,7 @@
 #include <system_error>
 #include <thread>
 
+#include "runtime/io/testing.h"
 #include "runtime/sched/testing.h"
 #include "runtime/sched/testing_io.h"
 #include "runtime/sched/testing_linux.h"
@@ -24,24 +24,6 @@
 
 namespace weft::test {
 namespace {
-
-constexpr std::errc kBad = std::errc::bad_file_descriptor;
-
-// Lets the process open no more descriptors.
-class NoSpareDescriptors {
- public:
-  NoSpareDescriptors() {
-    getrlimit(RLIMIT_NOFILE, &before_);
-    const int lowest_free = dup(STDERR_FILENO);
-    close(lowest_free);
-    const rlimit limit = {static_cast<rlim_t>(lowest_free), before_.rlim_max};
-    EXPECT_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
-  }
-  ~NoSpareDescriptors() { setrlimit(RLIMIT_NOFILE, &before_); }
-
- private:
-  rlimit before_;
-};
 
 // Runs `disturb` while tasks of two workers and a plain thread wait to read
 // `descriptor`, and expects all to find it gone.

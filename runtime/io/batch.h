@@ -1,0 +1,76 @@
+// Gathers the reads and writes of one worker's tasks for its io_uring.
+//
+// When a poll has woken several tasks, each is about to read or write. So each
+// parks with its transfer, and the last one performs them all. Should one not
+// come, the next poll does it: the worker's own, or that of an idle worker if
+// this one is stuck. A task that was woken alone makes its own system call.
+
+#ifndef WEFT_RUNTIME_IO_BATCH_H_
+#define WEFT_RUNTIME_IO_BATCH_H_
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "runtime/io/owned_descriptor.h"
+#include "runtime/io/transfer.h"
+#include "runtime/io/uring/ring.h"
+#include "weft/internal/spin_lock.h"
+
+namespace weft::internal {
+
+// Only Flush may be called from another thread than the worker's.
+class Batch {
+ public:
+  // Says how many tasks a poll has woken.
+  void Expect(int tasks) noexcept;
+
+  // Whether the transfer is better made by Perform.
+  bool Wants(const Transfer& transfer) const noexcept {
+    return expected_ > 0 && transfer.size <= kLargest;
+  }
+  // Gives the result, perhaps on another worker.
+  long Perform(const Transfer& transfer) noexcept;
+  // For a task that is going to wait instead.
+  void ExpectOneLess() noexcept {
+    if (expected_ > 0 && --expected_ == 0) Expect(Flush());
+  }
+
+  // Performs what has been gathered, and gives how many tasks that woke.
+  int Flush() noexcept {
+    return size_.load(std::memory_order_relaxed) > 0 ? FlushSome() : 0;
+  }
+
+  // Opens the ring at the first call, if that is allowed.
+  bool HasRing() noexcept;
+
+ private:
+  struct Request;
+
+  // Fewer would not pay for the extra switches.
+  static constexpr int kFewest = 4;
+  // For more, the copying outweighs the system call, and a batch of them would
+  // push each other's bytes out of the cache.
+  static constexpr std::size_t kLargest = 16 << 10;
+
+  int FlushSome() noexcept;
+
+  int expected_ = 0;
+  bool tried_to_open_ = false;
+  std::atomic<bool> ring_works_ = false;
+  std::atomic<std::size_t> size_ = 0;
+
+  SpinLock lock_;  // Guards changes to `size_`, and the rest.
+  std::unique_ptr<Ring> ring_;
+  std::array<Request*, Ring::kCapacity> requests_;
+  // For FlushSome, which may run on a small stack.
+  std::array<std::optional<OwnedDescriptor::Use>, Ring::kCapacity> uses_;
+  std::array<const Transfer*, Ring::kCapacity> transfers_;
+  std::array<long, Ring::kCapacity> results_;
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_RUNTIME_IO_BATCH_H_

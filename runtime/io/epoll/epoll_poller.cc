@@ -1,0 +1,122 @@
+#include "runtime/io/epoll/epoll_poller.h"
+
+#include <poll.h>
+#include <sys/epoll.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <span>
+#include <utility>
+
+#include "runtime/base/errno_saver.h"
+#include "runtime/io/owned_descriptor.h"
+#include "runtime/io/system.h"
+#include "runtime/sched/worker.h"
+#include "runtime/wait/clock.h"
+#include "weft/arch/attributes.h"
+#include "weft/internal/fatal.h"
+
+namespace weft::internal {
+namespace {
+
+constexpr std::uint64_t kSignalKey = ~std::uint64_t{0};
+
+constinit std::atomic<std::uint32_t> last_serial = 0;
+
+}  // namespace
+
+EpollPoller::EpollPoller() : id_{epoll_.get(), ++last_serial} {}
+
+EpollPoller* EpollPoller::OfTask() noexcept {
+  Worker* worker = Worker::OfTask();
+  return worker ? static_cast<EpollPoller*>(worker->poller()) : nullptr;
+}
+
+WEFT_NOINLINE EpollPoller* EpollPoller::OpenForTask() noexcept {
+  Worker* worker = Worker::OfTask();
+  if (!worker || worker->poller()) return OfTask();
+  const ErrnoSaver keep_errno;
+  std::unique_ptr<EpollPoller> poller(new (std::nothrow) EpollPoller);
+  // By level, so that a signal stays for Wait whoever else collects it.
+  if (poller && SetInEpoll(poller->epoll_.get(), poller->event_.get(), EPOLLIN,
+                           kSignalKey)) {
+    worker->SetPoller(std::move(poller));
+  }
+  return OfTask();
+}
+
+EpollPoller::Collected EpollPoller::Collect(std::span<epoll_event> events,
+                                            int milliseconds) {
+  const ErrnoSaver keep_errno;
+  const auto most = static_cast<int>(events.size());
+  const int count = epoll_wait(epoll_.get(), events.data(), most, milliseconds);
+  if (count < 0 && errno != EINTR) {
+    Die("the program closed a descriptor that belongs to a Scheduler");
+  }
+  Collected collected = {.may_be_more = count == most};
+  for (const epoll_event& event : events.first(std::max(count, 0))) {
+    const std::uint64_t key = event.data.u64;
+    if (key == kSignalKey) {
+      collected.signalled = true;
+    } else if (key & OwnedDescriptor::kKeyBit) {
+      collected.woken += OwnedDescriptor::OnEvent(id_, key, event.events);
+    } else {
+      watches_.OnEvent(key, event.events);
+    }
+  }
+  return collected;
+}
+
+EpollPoller::Collected EpollPoller::Sleep(Clock::time_point deadline) {
+  if (deadline == kNever) return Collect(events_, -1);
+  const Clock::time_point now = Clock::now();
+  // The check may wake tasks, which must not be kept waiting.
+  if (watches_.CheckForClosedIfDue(now)) return {};
+  // epoll_wait counts in milliseconds. That is exact enough from one second on,
+  // since the kernel lets any such sleep be late by a thousandth.
+  if (deadline > now + std::chrono::seconds(1)) {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(
+        std::min<Clock::duration>(deadline - now, std::chrono::hours(24)));
+    return Collect(events_, static_cast<int>(left.count()));
+  }
+  pollfd self = {.fd = epoll_.get(), .events = POLLIN, .revents = 0};
+  return PollUntil({&self, 1}, deadline) > 0 ? Collect(events_, 0)
+                                             : Collected();
+}
+
+bool EpollPoller::Wait(Clock::time_point deadline) {
+  if (batch_.Flush() > 0) return false;
+  const Collected collected = Sleep(std::min(deadline, watches_.next_check()));
+  batch_.Expect(collected.woken);
+  return collected.signalled && TakeSignal(event_.get());
+}
+
+void EpollPoller::Poll(Clock::time_point now) noexcept {
+  int woken = batch_.Flush();
+  if (waits_.load(std::memory_order_relaxed) > 0) {
+    woken += Collect(events_, 0).woken;
+    watches_.CheckForClosedIfDue(now);
+  }
+  batch_.Expect(woken);
+}
+
+void EpollPoller::PollForBusyOwner(Clock::time_point now) noexcept {
+  batch_.Flush();
+  if (waits_.load(std::memory_order_relaxed) == 0) return;
+  // Takes all events, since that of a migratable task may be the last. The
+  // count keeps a flood of new ones from holding this worker.
+  std::array<epoll_event, 64> events;
+  for (int left = waits_.load(std::memory_order_relaxed);
+       Collect(events, 0).may_be_more && left > 0;) {
+    left -= static_cast<int>(events.size());
+  }
+  watches_.CheckForClosedIfDue(now);
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,90 @@
+// Waiting for a descriptor that a handle owns.
+
+#ifndef WEFT_RUNTIME_IO_OWNED_WAIT_H_
+#define WEFT_RUNTIME_IO_OWNED_WAIT_H_
+
+#include <cerrno>
+#include <optional>
+
+#include "runtime/io/epoll/epoll_poller.h"
+#include "runtime/io/owned_descriptor.h"
+#include "runtime/io/self_poll.h"
+#include "runtime/io/system.h"
+#include "runtime/wait/clock.h"
+#include "weft/internal/waiter.h"
+#include "weft/wait_limit.h"
+
+namespace weft::internal {
+
+class OwnedWait {
+ public:
+  OwnedWait(DescriptorId id, Direction direction)
+      : id_(id), direction_(direction) {}
+
+  // As EventArm's. Being woken means only that another attempt is worthwhile.
+  bool Enlist(Waiter& waiter, Clock::time_point& look_again_at) noexcept;
+  bool Leave(Waiter& waiter) noexcept;
+
+  // Both steps, with the parking between them.
+  WaitStatus Wait(const WaitLimit& limit);
+
+ private:
+  const DescriptorId id_;
+  const Direction direction_;
+  std::optional<Registration> entry_;
+  EpollPoller* poller_ = nullptr;
+  // These two are for a wait without a poller.
+  std::optional<OwnedDescriptor::Use> use_;
+  std::optional<SelfPoll> self_poll_;
+};
+
+// Waits for the descriptor and calls `attempt`, until that gives something else
+// than -EAGAIN. `untried` says that there has been no attempt yet.
+template <typename Attempt>
+long RetryAfterWaits(DescriptorId id, Direction direction,
+                     const WaitLimit& limit, const Attempt& attempt,
+                     bool untried = false) {
+  for (OwnedWait wait(id, direction);; untried = false) {
+    const WaitStatus status = wait.Wait(limit);
+    if (status == WaitStatus::kCancelled && !untried) return kCancelled;
+    // A busy worker looks at its timers more often than at its descriptors, so
+    // even after a timeout this one may have been ready in time.
+    const long result = attempt();
+    if (result != -EAGAIN) return result;
+    if (status != WaitStatus::kOk) return ResultOf(status);
+  }
+}
+
+// The same, with a first attempt before any wait.
+template <typename Attempt>
+long Retry(DescriptorId id, Direction direction, const WaitLimit& limit,
+           const Attempt& attempt) {
+  const long result = attempt();
+  return result == -EAGAIN ? RetryAfterWaits(id, direction, limit, attempt)
+                           : result;
+}
+
+// An attempt for Retry. `call` gets the kind of file, and gives a result.
+template <typename Call>
+long AttemptOn(DescriptorId id, Direction direction, const Call& call) {
+  OwnedDescriptor::Use use(id, direction);
+  if (!use) return -EBADF;
+  const long result = call(use.kind());
+  if (result == -EAGAIN) use.NoteExhausted();
+  return result;
+}
+
+// An attempt that gives 0 if poll reports the descriptor.
+inline long AttemptPoll(DescriptorId id, Direction direction) {
+  return AttemptOn(id, direction, [&](FileKind) {
+    return PollNow(id.number, direction) != 0 ? 0 : -EAGAIN;
+  });
+}
+
+// Sleeps before another attempt, though not past the limit. Gives the limit's
+// result.
+long Pause(Clock::duration time, const WaitLimit& limit);
+
+}  // namespace weft::internal
+
+#endif  // WEFT_RUNTIME_IO_OWNED_WAIT_H_
