@@ -107,10 +107,7 @@ WEFT_API WEFT_NORETURN void weft_context_exit(weft_context to, void* data);
  * switch faster. The two kinds must never switch to each other. */
 
 typedef struct weft_shared_fp_frame* weft_shared_fp_context;
-typedef struct weft_shared_fp_transfer {
-  void* data;
-  weft_shared_fp_context from;
-} weft_shared_fp_transfer;
+typedef struct weft_shared_fp_transfer weft_shared_fp_transfer;
 typedef weft_shared_fp_context (*weft_shared_fp_context_function)(
     weft_shared_fp_transfer first, void* argument);
 typedef weft_shared_fp_transfer (*weft_shared_fp_on_top_function)(
@@ -135,10 +132,12 @@ WEFT_API WEFT_NORETURN void weft_shared_fp_context_exit(
 #define WEFT_MAYBE_ON_TOP ((uintptr_t)0x7e570a7d)
 WEFT_API WEFT_NO_PLT weft_transfer weft_context_begin_switch(weft_context to,
                                                              void* data);
-WEFT_API WEFT_NO_PLT weft_transfer
+WEFT_API WEFT_NO_PLT weft_shared_fp_transfer
 weft_shared_fp_context_begin_switch(weft_shared_fp_context to, void* data);
 WEFT_API WEFT_COLD weft_transfer
 weft_context_finish_switch(weft_transfer transfer);
+WEFT_API WEFT_COLD weft_shared_fp_transfer
+weft_shared_fp_context_finish_switch(weft_shared_fp_transfer transfer);
 
 static WEFT_ALWAYS_INLINE weft_transfer
 weft_inline_finish(weft_transfer transfer) {
@@ -147,11 +146,10 @@ weft_inline_finish(weft_transfer transfer) {
              : transfer;
 }
 static WEFT_ALWAYS_INLINE weft_shared_fp_transfer
-weft_inline_finish_shared_fp(weft_transfer transfer) {
-  const weft_transfer finished = weft_inline_finish(transfer);
-  const weft_shared_fp_transfer typed = {finished.data,
-                                         (weft_shared_fp_context)finished.from};
-  return typed;
+weft_inline_finish_shared_fp(weft_shared_fp_transfer transfer) {
+  return WEFT_EXPECT((uintptr_t)transfer.data == WEFT_MAYBE_ON_TOP, 0)
+             ? weft_shared_fp_context_finish_switch(transfer)
+             : transfer;
 }
 #define weft_context_switch(...) \
   weft_inline_finish(weft_context_begin_switch(__VA_ARGS__))

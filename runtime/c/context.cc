@@ -82,13 +82,6 @@ WEFT_ALWAYS_INLINE weft_status CreateContext(weft_stack* stack,
 }
 
 template <typename Kind>
-WEFT_ALWAYS_INLINE weft_transfer BeginSwitch(void* to, void* data) {
-  RequireContext(to);
-  ThreadState& thread = Thread();
-  return TailSwitch<Kind::kFp>(thread, &thread.discarded_frame, to, data);
-}
-
-template <typename Kind>
 WEFT_ALWAYS_INLINE typename Kind::Transfer SwitchWhole(void* to, void* data) {
   RequireContext(to);
   return Kind::Typed(weft_inline_finish(Switch<Kind::kFp>(Thread(), to, data)));
@@ -137,8 +130,11 @@ weft_status weft_context_create(weft_stack* stack,
   return internal::CreateContext<Kept>(stack, function, argument, context);
 }
 
+// GCC would lose the tail call if this were one more inlined function deep.
 weft_transfer weft_context_begin_switch(weft_context to, void* data) {
-  return internal::BeginSwitch<Kept>(to, data);
+  internal::RequireContext(to);
+  internal::ThreadState& thread = internal::Thread();
+  return TailSwitch(thread, &thread.discarded_frame, to, data);
 }
 
 weft_transfer weft_context_switch(weft_context to, void* data) {
@@ -160,9 +156,17 @@ weft_status weft_shared_fp_context_create(
   return internal::CreateContext<Shared>(stack, function, argument, context);
 }
 
-weft_transfer weft_shared_fp_context_begin_switch(weft_shared_fp_context to,
-                                                  void* data) {
-  return internal::BeginSwitch<Shared>(to, data);
+weft_shared_fp_transfer weft_shared_fp_context_begin_switch(
+    weft_shared_fp_context to, void* data) {
+  internal::RequireContext(to);
+  internal::ThreadState& thread = internal::Thread();
+  return TailSwitchSharingFp(thread, &thread.discarded_frame, to, data);
+}
+
+weft_shared_fp_transfer weft_shared_fp_context_finish_switch(
+    weft_shared_fp_transfer transfer) {
+  return Shared::Typed(
+      weft_context_finish_switch({transfer.data, transfer.from}));
 }
 
 weft_shared_fp_transfer weft_shared_fp_context_switch(weft_shared_fp_context to,

@@ -3,6 +3,7 @@
 #ifndef WEFT_RUNTIME_CONTEXT_LIBRARY_SWITCH_H_
 #define WEFT_RUNTIME_CONTEXT_LIBRARY_SWITCH_H_
 
+#include <bit>
 #include <cstdint>
 
 #include "weft/arch/arch.h"
@@ -11,10 +12,13 @@
 
 namespace weft::internal {
 
-std::int32_t WEFT_SCE_ABI SlowSwitchForStatus(void** old_sp, void* new_sp,
-                                              void* data) noexcept;
-std::int32_t SlowSharingSwitchForStatus(void** old_sp, void* new_sp,
-                                        void* data) noexcept;
+WEFT_COLD std::int32_t WEFT_SCE_ABI SlowSwitchForStatus(void** old_sp,
+                                                        void* new_sp,
+                                                        void* data) noexcept;
+WEFT_COLD weft_shared_fp_transfer SlowSharingSwitch(void** old_sp, void* new_sp,
+                                                    void* data) noexcept;
+WEFT_COLD std::int32_t SlowSharingSwitchForStatus(void** old_sp, void* new_sp,
+                                                  void* data) noexcept;
 
 // Null without a sanitizer or Valgrind. Otherwise a frame that calls `function`
 // on `stack`, the free part below `frame`, and then resumes that with `data`.
@@ -25,22 +29,27 @@ void* PrimeCallBelow(arch::StackExtent stack, void* frame,
 
 // The out-of-line forms, to be tail-called by a function that is itself called:
 // returning from one after an inline switch is mispredicted.
-template <arch::Fp kFp = arch::Fp::kKept>
 WEFT_ALWAYS_INLINE arch::Transfer TailSwitch(const ThreadState& thread,
                                              void** old_sp, void* new_sp,
                                              void* data) noexcept {
   if (NeedsSlowPath(thread)) [[unlikely]] {
-    return SlowSwitch(old_sp, new_sp, data, kFp);
+    return SlowSwitch(old_sp, new_sp, data, arch::Fp::kKept);
   }
-  if constexpr (kFp == arch::Fp::kKept) {
-    return weft_arch_switch(old_sp, new_sp, data);
-  } else {
+  return weft_arch_switch(old_sp, new_sp, data);
+}
+
+WEFT_ALWAYS_INLINE weft_shared_fp_transfer
+TailSwitchSharingFp(const ThreadState& thread, void** old_sp, void* new_sp,
+                    void* data) noexcept {
+  if (NeedsSlowPath(thread)) [[unlikely]] {
+    return SlowSharingSwitch(old_sp, new_sp, data);
+  }
 #ifdef WEFT_HAS_SWITCH_SHARING_FP
-    return weft_arch_switch_sharing_fp(old_sp, new_sp, data);
+  return weft_arch_switch_sharing_fp(old_sp, new_sp, data);
 #else
-    return arch::SwitchAndPublish<kFp>(old_sp, new_sp, data);
+  return std::bit_cast<weft_shared_fp_transfer>(
+      arch::SwitchAndPublish<arch::Fp::kShared>(old_sp, new_sp, data));
 #endif
-  }
 }
 
 WEFT_ALWAYS_INLINE std::int32_t StatusIn(arch::Transfer transfer) noexcept {

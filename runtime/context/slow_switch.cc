@@ -1,6 +1,7 @@
 // The slow paths: exception state is in exception_state.h, tools in
 // annotation.h.
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -88,6 +89,12 @@ arch::Transfer SlowSwitch(void** old_sp, void* new_sp, void* data,
 std::int32_t WEFT_SCE_ABI SlowSwitchForStatus(void** old_sp, void* new_sp,
                                               void* data) noexcept {
   return StatusIn(SlowSwitch(old_sp, new_sp, data, arch::Fp::kKept));
+}
+
+weft_shared_fp_transfer SlowSharingSwitch(void** old_sp, void* new_sp,
+                                          void* data) noexcept {
+  return std::bit_cast<weft_shared_fp_transfer>(
+      SlowSwitch(old_sp, new_sp, data, arch::Fp::kShared));
 }
 
 std::int32_t SlowSharingSwitchForStatus(void** old_sp, void* new_sp,

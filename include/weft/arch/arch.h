@@ -66,9 +66,8 @@ weft_arch_switch_for_status(void** old_sp, void* new_sp, void* data) noexcept;
 #ifdef WEFT_HAS_SWITCH_SHARING_FP
 // The two above in the mode Fp::kShared. Without them, the inline switch
 // serves.
-WEFT_API weft::arch::Transfer weft_arch_switch_sharing_fp(void** old_sp,
-                                                          void* new_sp,
-                                                          void* data) noexcept;
+WEFT_API weft_shared_fp_transfer
+weft_arch_switch_sharing_fp(void** old_sp, void* new_sp, void* data) noexcept;
 WEFT_API std::int32_t weft_arch_switch_sharing_fp_for_status(
     void** old_sp, void* new_sp, void* data) noexcept;
 #endif

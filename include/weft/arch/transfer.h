@@ -9,4 +9,10 @@ struct weft_transfer {
   void* from; /* The context that switched here; null if it has ended. */
 };
 
+/* The same between contexts that share floating-point control. */
+struct weft_shared_fp_transfer {
+  void* data;
+  struct weft_shared_fp_frame* from;
+};
+
 #endif /* WEFT_ARCH_TRANSFER_H_ */
