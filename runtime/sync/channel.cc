@@ -42,36 +42,15 @@ ChannelBase::ChannelBase(const ValueOperations& operations, void* slots,
       capacity_(capacity),
       slots_(static_cast<std::byte*>(slots)) {}
 
-// Ends the transfer if it need not wait. Otherwise gives false with the lock
-// held. Peers are woken before the caller enlists, because waking a coroutine
-// runs code that may wait, and a task can be in only one wait at a time.
-template <Direction kDirection>
-WEFT_ALWAYS_INLINE bool ChannelBase::EndOrKeepLock(
-    Transfer& transfer) noexcept {
-  for (;;) {
-    Registration* woken = nullptr;
-    lock_.lock();
-    const bool ended = kDirection == Direction::kSend
-                           ? TrySend(transfer, woken)
-                           : TryReceive(transfer, woken);
-    if (!ended && !woken) return false;
-    lock_.unlock();
-    WakeNow(woken);
-    if (ended) return true;
-  }
-}
-
 bool ChannelBase::EndOrKeepLock(Transfer& transfer) noexcept {
-  return transfer.direction == Direction::kSend
-             ? EndOrKeepLock<Direction::kSend>(transfer)
-             : EndOrKeepLock<Direction::kReceive>(transfer);
+  return EndOrKeepLock(transfer, transfer.direction);
 }
 
 template <Direction kDirection>
 WEFT_ALWAYS_INLINE PendingSwitch ChannelBase::Begin(Transfer& transfer,
                                                     WaiterRoom& room) noexcept {
   RescheduleIfDue();
-  if (EndOrKeepLock<kDirection>(transfer)) return {};
+  if (EndOrKeepLock(transfer, kDirection)) return {};
   transfer.waiter = std::construct_at(&room.waiter, nullptr);
   ListOf(kDirection).PushBack(transfer);
   lock_.unlock();

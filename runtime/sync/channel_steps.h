@@ -109,10 +109,29 @@ WEFT_ALWAYS_INLINE bool ChannelBase::TryReceive(Transfer& receiver,
   return closed_;
 }
 
+// `direction` repeats the transfer's own, so that the compiler can see it.
 WEFT_ALWAYS_INLINE bool ChannelBase::Try(Transfer& transfer,
+                                         Direction direction,
                                          Registration*& woken) noexcept {
-  return transfer.direction == Direction::kSend ? TrySend(transfer, woken)
-                                                : TryReceive(transfer, woken);
+  return direction == Direction::kSend ? TrySend(transfer, woken)
+                                       : TryReceive(transfer, woken);
+}
+
+// Takes the lock, and ends the transfer if it need not wait. Otherwise gives
+// false with the lock held. Peers are woken before the caller enlists, because
+// waking a coroutine runs code that may wait, and a task can be in only one
+// wait at a time.
+WEFT_ALWAYS_INLINE bool ChannelBase::EndOrKeepLock(
+    Transfer& transfer, Direction direction) noexcept {
+  for (;;) {
+    Registration* woken = nullptr;
+    lock_.lock();
+    const bool ended = Try(transfer, direction, woken);
+    if (!ended && !woken) return false;
+    lock_.unlock();
+    WakeNow(woken);
+    if (ended) return true;
+  }
 }
 
 }  // namespace weft::internal

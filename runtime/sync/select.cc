@@ -29,18 +29,23 @@
 namespace weft::internal {
 namespace {
 
-// Plain threads share one count, which spares the host's thread-local space.
-constinit std::atomic<std::size_t> draws_by_threads = 0;
-
-// A number below `bound`, from a count that SplitMix64's steps scramble.
-std::size_t RandomBelow(std::size_t bound) {
-  WorkerBase* worker = CurrentWorker();
-  std::uint64_t bits =
-      worker ? ++worker->selects
-             : draws_by_threads.fetch_add(1, std::memory_order_relaxed);
+// SplitMix64, on a count that all threads share.
+WEFT_NOINLINE std::uint64_t SharedRandomBits() {
+  constinit static std::atomic<std::size_t> draws = 1;
+  std::uint64_t bits = draws.fetch_add(1, std::memory_order_relaxed);
   bits *= 0x9e3779b97f4a7c15;
   bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
   bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
+// Each worker has a linear congruential generator, whose high bits are good.
+// Plain threads use the shared one, which spares the host's thread-local space.
+WEFT_ALWAYS_INLINE std::size_t RandomBelow(std::size_t bound) {
+  WorkerBase* worker = CurrentWorker();
+  const std::uint64_t bits =
+      worker && worker->random_bits ? worker->random_bits : SharedRandomBits();
+  if (worker) worker->random_bits = bits * 6364136223846793005 + 1;
   return static_cast<std::size_t>(((bits >> 32) * bound) >> 32);
 }
 
@@ -54,16 +59,30 @@ EventArm* AsEvent(SelectArm* arm) {
 
 }  // namespace
 
-// Leaves out the arms that are not enabled. Every order of the others is
-// equally likely: starting at a random place would favour an arm that follows
-// one which is not ready.
-WEFT_ALWAYS_INLINE void Selection::Shuffle() noexcept {
+// Draws the first arm of the order, and tries it if it is a channel's. Under
+// load that is usually all that a Select needs. Otherwise it keeps the lock.
+WEFT_ALWAYS_INLINE bool Selection::EndWithFirstArm() noexcept {
+  std::swap(arms_[0], arms_[RandomBelow(arms_.size())]);
+  ChannelArm* arm = AsChannel(arms_[0]);
+  if (!arm || !arm->enabled) return false;
+  if (arm->channel->EndOrKeepLock(*arm->transfer, arm->transfer->direction)) {
+    chosen_ = arm;
+    return true;
+  }
+  arm->holds_lock = true;
+  return false;
+}
+
+// Draws the rest of the order, and leaves out the arms that are not enabled.
+// Every order is equally likely: going round from the first arm would favour
+// an arm that follows one which is not ready.
+WEFT_ALWAYS_INLINE void Selection::OrderTheRest() noexcept {
+  for (std::size_t i = 1; i + 1 < arms_.size(); ++i) {
+    std::swap(arms_[i], arms_[i + RandomBelow(arms_.size() - i)]);
+  }
   std::size_t count = 0;
   for (SelectArm* arm : arms_) {
-    if (!arm->enabled) continue;
-    const std::size_t place = count > 0 ? RandomBelow(count + 1) : 0;
-    arms_[count++] = arms_[place];
-    arms_[place] = arm;
+    if (arm->enabled) arms_[count++] = arm;
   }
   arms_ = arms_.first(count);
 }
@@ -104,13 +123,14 @@ WEFT_ALWAYS_INLINE void Selection::TryChannels(std::span<SelectArm*> arms,
   bool holds_all = false;
   for (std::size_t i = 0; i < arms.size();) {
     ChannelArm* arm = AsChannel(arms[i++]);
-    if (!arm) continue;
+    if (!arm || (arm->holds_lock && !holds_all)) continue;  // Tried already.
     if (!holds_all && !(arm->holds_lock = arm->channel->lock_.try_lock())) {
       Unlock();
       LockInAddressOrder();
       holds_all = true;
       i = 0;
-    } else if (arm->channel->Try(*arm->transfer, woken)) {
+    } else if (arm->channel->Try(*arm->transfer, arm->transfer->direction,
+                                 woken)) {
       chosen_ = arm;
       return;
     }
@@ -120,7 +140,7 @@ WEFT_ALWAYS_INLINE void Selection::TryChannels(std::span<SelectArm*> arms,
 // Ends the selection if it need not wait. Otherwise gives false with the locks
 // of all channels held.
 WEFT_ALWAYS_INLINE bool Selection::EndOrKeepLocks() noexcept {
-  Shuffle();
+  OrderTheRest();
   if (arms_.empty()) {
     status_ = WaitStatus::kClosed;
     return true;
@@ -131,7 +151,9 @@ WEFT_ALWAYS_INLINE bool Selection::EndOrKeepLocks() noexcept {
     std::size_t before = 0;
     for (; before < arms_.size(); ++before) {
       EventArm* event = AsEvent(arms_[before]);
-      if (event && event->Ready()) {
+      if (!event) continue;
+      Unlock();
+      if (event->Ready()) {
         chosen_ = event;
         break;
       }
@@ -181,11 +203,15 @@ Selection::EnlistAndPark(const WaitLimit& limit) noexcept {
   return {};
 }
 
-// Like a channel's own waits, these are no cancellation points, so that no
-// value is lost.
-
 PendingSwitch Selection::Begin(const WaitLimit& limit) noexcept {
   RescheduleIfDue();
+  return EndWithFirstArm() ? PendingSwitch() : TryTheRestOrPark(limit);
+}
+
+// Like a channel's own waits, this is no cancellation point, so that no value
+// is lost.
+WEFT_NOINLINE PendingSwitch
+Selection::TryTheRestOrPark(const WaitLimit& limit) noexcept {
   const NoCancelScope no_cancel(!CurrentWorker());
   if (EndOrKeepLocks()) return {};
   status_ = limit.Check();
@@ -223,7 +249,7 @@ bool Selection::End() noexcept {
 
 void Selection::Try() noexcept {
   const NoCancelScope no_cancel(!CurrentWorker());
-  if (EndOrKeepLocks()) return;
+  if (EndWithFirstArm() || EndOrKeepLocks()) return;
   Unlock();
   status_ = WaitStatus::kTimedOut;
 }

@@ -164,13 +164,13 @@ class WEFT_API ChannelBase {
   // These need `lock_`, and are explained in runtime/sync/channel_steps.h.
   inline bool TrySend(Transfer& sender, Registration*& woken) noexcept;
   inline bool TryReceive(Transfer& receiver, Registration*& woken) noexcept;
-  inline bool Try(Transfer& transfer, Registration*& woken) noexcept;
+  inline bool Try(Transfer& transfer, Direction direction,
+                  Registration*& woken) noexcept;
   inline bool Push(Transfer& sender) noexcept;
   inline bool Pop(Transfer& receiver) noexcept;
   inline WaitList& ListOf(Direction direction) noexcept;
 
-  template <Direction kDirection>
-  bool EndOrKeepLock(Transfer& transfer) noexcept;
+  inline bool EndOrKeepLock(Transfer& transfer, Direction direction) noexcept;
   bool EndOrKeepLock(Transfer& transfer) noexcept;
   template <Direction kDirection>
   PendingSwitch Begin(Transfer& transfer, WaiterRoom& room) noexcept;

@@ -46,8 +46,10 @@ class WEFT_API Selection {
   // False if the selection must start over.
   bool End() noexcept;
 
+  inline bool EndWithFirstArm() noexcept;
+  PendingSwitch TryTheRestOrPark(const WaitLimit& limit) noexcept;
   inline bool EndOrKeepLocks() noexcept;
-  inline void Shuffle() noexcept;
+  inline void OrderTheRest() noexcept;
   inline void TryChannels(std::span<SelectArm*> arms,
                           Registration*& woken) noexcept;
   void LockInAddressOrder() noexcept;

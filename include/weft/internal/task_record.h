@@ -77,7 +77,7 @@ struct WorkerBase {
     std::int32_t checks_granted;  // Zero until the slice has begun.
   } slice = {};
   WaitLimit::Clock::time_point recent_time;  // When it last read the clock.
-  std::uint64_t selects = 0;  // Seeds the order in which Select tries its arms.
+  std::uint64_t random_bits = 0;  // For Select. Zero until it is seeded.
   FreeRecord* free_records[kRecordLists] = {};
 
  protected:
