@@ -62,7 +62,7 @@ class BasicContext {
   // must outlive that. An exception that leaves the body ends the process.
   template <typename Body>
     requires std::is_invocable_r_v<BasicContext, std::decay_t<Body>&, Transfer>
-  BasicContext(Stack& stack, Body&& body) {
+  WEFT_ALWAYS_INLINE BasicContext(Stack& stack, Body&& body) {
     using Stored = std::decay_t<Body>;
     internal::StackRecord& record = internal::PrepareStack(
         internal::RecordOf(stack), sizeof(Stored), alignof(Stored));

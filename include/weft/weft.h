@@ -208,9 +208,19 @@ WEFT_API weft_status weft_fiber_destroy(weft_fiber* fiber);
  */
 WEFT_API weft_status weft_fiber_hibernate(weft_fiber* fiber);
 
-/* The most stack that the fiber has used. It may be zero, for unknown, unless
- * measuring was on when the fiber was made. */
+/* The same for many fibers, which is quicker than one by one. Null entries are
+ * skipped. If one is running, nothing is done. Any other that fails stays as it
+ * was, and the first error is the result. */
+WEFT_API weft_status weft_fiber_hibernate_all(weft_fiber* const* fibers,
+                                              size_t count);
+
+/* Wipes the stack of a fresh fiber, so that its high-water mark is right to a
+ * page. WEFT_ERROR_INVALID in any other state. */
+WEFT_API weft_status weft_fiber_measure_stack(weft_fiber* fiber);
+/* The fiber has used at most this many bytes of its stack. Unless it is
+ * measured, that takes in what earlier fibers left on a reused stack. */
 WEFT_API size_t weft_fiber_stack_high_water(const weft_fiber* fiber);
+/* Whether every new fiber starts with weft_fiber_measure_stack. */
 WEFT_API void weft_set_stack_measuring(int on);
 
 /* The innermost fiber, if it is one of this interface; otherwise null. */

@@ -2,6 +2,7 @@
 #include <link.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -33,6 +34,18 @@ void ForEachSegment(std::uint32_t type, Visit visit) {
       &search);
 }
 
+// How many modules the process has loaded so far.
+std::size_t CountLoads() {
+  std::size_t loads = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* module, std::size_t, void* result) {
+        *static_cast<std::size_t*>(result) = module->dlpi_adds;
+        return 1;
+      },
+      &loads);
+  return loads;
+}
+
 int AskCopy(const char* description, const void* argument) {
   std::int32_t distance;
   std::memcpy(&distance, description, sizeof distance);
@@ -62,6 +75,12 @@ void PinModule() noexcept {
 
 int AskCopies(const void* argument) noexcept {
   static constexpr char kName[] = "Weft";
+  // The search takes time for each module, so a copy that is alone remembers so
+  // until another module is loaded.
+  static constinit std::atomic<std::size_t> alone_at = SIZE_MAX;
+  const std::size_t loads = CountLoads();
+  if (loads == alone_at.load(std::memory_order_relaxed)) return 0;
+  int copies = 0;
   int largest = 0;
   ForEachSegment(PT_NOTE, [&](const dl_phdr_info&, std::uintptr_t start,
                               const Segment& segment) {
@@ -76,10 +95,12 @@ int AskCopies(const void* argument) noexcept {
       if (at <= segment.p_memsz && note.n_type == 1 &&
           note.n_namesz == sizeof kName &&
           std::memcmp(notes + name, kName, sizeof kName) == 0) {
+        ++copies;
         largest = std::max(largest, AskCopy(notes + description, argument));
       }
     }
   });
+  if (copies <= 1) alone_at.store(loads, std::memory_order_relaxed);
   return largest;
 }
 

@@ -4,6 +4,7 @@
 #include "weft/fiber.h"
 
 #include <new>
+#include <span>
 #include <system_error>
 
 #include "runtime/c/status.h"
@@ -271,6 +272,25 @@ weft_status weft_fiber_hibernate(weft_fiber* fiber) {
   internal::FiberRecord& record = *internal::FiberOf(fiber);
   if (StateOf(record) == weft::FiberState::kRunning) return WEFT_ERROR_RUNNING;
   return internal::StatusOf(Hibernate(record));
+}
+
+weft_status weft_fiber_hibernate_all(weft_fiber* const* fibers, size_t count) {
+  if (!fibers && count != 0) return WEFT_ERROR_NULL;
+  const std::span all(fibers, count);
+  for (const weft_fiber* fiber : all) {
+    if (weft_fiber_get_state(fiber) == WEFT_FIBER_RUNNING) {
+      return WEFT_ERROR_RUNNING;
+    }
+  }
+  return internal::StatusOf(internal::HibernateAll(all, internal::FiberOf));
+}
+
+weft_status weft_fiber_measure_stack(weft_fiber* fiber) {
+  if (!fiber) return WEFT_ERROR_NULL;
+  if (weft_fiber_get_state(fiber) != WEFT_FIBER_FRESH)
+    return WEFT_ERROR_INVALID;
+  MeasureStack(*internal::FiberOf(fiber));
+  return WEFT_OK;
 }
 
 void weft_set_stack_measuring(int on) { weft::SetStackMeasuring(on != 0); }

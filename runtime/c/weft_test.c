@@ -104,16 +104,23 @@ static void TestFibers(void) {
 static void TestHibernationAndHighWater(void) {
   weft_fiber* fiber;
   int count = 0;
-  weft_set_stack_measuring(1);
   CHECK(weft_fiber_create(CountTwice, &count, NULL, &fiber) == WEFT_OK);
-  CHECK(weft_fiber_resume(fiber) == WEFT_OK);
   CHECK(weft_fiber_stack_high_water(fiber) > 0);
+  CHECK(weft_fiber_measure_stack(fiber) == WEFT_OK);
+  CHECK(weft_fiber_resume(fiber) == WEFT_OK);
+  CHECK(weft_fiber_measure_stack(fiber) == WEFT_ERROR_INVALID);
+  CHECK(weft_fiber_stack_high_water(fiber) > 0);
+  CHECK(weft_fiber_stack_high_water(fiber) < 128 << 10);
 #ifdef __EMSCRIPTEN__ /* WebAssembly cannot give memory back. */
   CHECK(weft_fiber_hibernate(fiber) != WEFT_OK);
   CHECK(weft_fiber_resume(fiber) == WEFT_OK && count == 2);
 #else
-  CHECK(weft_fiber_hibernate(fiber) == WEFT_OK);
+  {
+    weft_fiber* const all[] = {fiber, NULL, fiber};
+    CHECK(weft_fiber_hibernate_all(all, 3) == WEFT_OK);
+  }
   CHECK(weft_fiber_get_state(fiber) == WEFT_FIBER_HIBERNATED);
+  CHECK(weft_fiber_hibernate(fiber) == WEFT_OK);
   CHECK(weft_fiber_resume(fiber) == WEFT_OK && count == 2);
   CHECK(weft_fiber_reset(fiber, CountTwice, &count) == WEFT_OK);
   CHECK(weft_fiber_hibernate(fiber) == WEFT_OK);

@@ -118,5 +118,12 @@ TEST(MisuseDeathTest, CancellingTheThreadInsideAFiber) {
 }
 #endif
 
+TEST(MisuseDeathTest, MeasuringTheStackOfAStartedFiber) {
+  Fiber fiber([] { this_fiber::Suspend(); }, {.name = "late"});
+  fiber.Resume();
+  EXPECT_DEATH(fiber.MeasureStack(), "\"late\" can start measuring");
+  fiber.Resume();
+}
+
 }  // namespace
 }  // namespace weft

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -91,8 +92,11 @@ std::error_code CopyStackToHeap(StackRecord& stack,
   if (stack.history == PageHistory::kMarkKept) HighWater(stack);
 
   if (MayBeInUseBelow(stack, lowest)) {
-    // Searched, since a live page may be swapped out. Zeros come back as such.
-    lowest = SkipOver(arch::LowestAccessible(stack.extent()), stack.top,
+    // Zeros need no copy, since they come back as such.
+    const std::byte* start = std::max<const std::byte*>(
+        arch::LowestAccessible(stack.extent()),
+        os::PagesWorthSearching(PagesOf(stack)).data());
+    lowest = SkipOver(std::min<const std::byte*>(start, stack.top), stack.top,
                       std::byte{0});
   }
   const std::size_t size =

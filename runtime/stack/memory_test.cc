@@ -68,6 +68,14 @@ TEST(StackMemory, ReturnsAfterManyStacksAndFullyOnATrim) {
   EXPECT_LT(Footprint(), start + kMiB);
 }
 
+TEST(StackMemory, ReturnsAfterDeepUseOfMoreStacksThanThePoolKeeps) {
+  TrimStackPool();
+  const std::int64_t start = Footprint();
+  EXPECT_GT(Burst(6000, 64 << 10, 60 << 10), start + 300 * kMiB);
+  EXPECT_LT(Footprint(), start + 8 * kMiB);
+  EXPECT_EQ(GetStackPoolStatistics().live_stacks, 0u);
+}
+
 TEST(StackMemory, ATrimLeavesLittleBesideAFewSurvivors) {
   if (test::GuardsTakeMappings()) {
     GTEST_SKIP() << "page tables are freed only around guard markers";

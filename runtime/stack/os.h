@@ -64,7 +64,12 @@ void Forget(Pages pages) noexcept;
 // From the start of the stack's lowest touched page to its end.
 std::size_t TouchedBytes(Pages stack) noexcept;
 
-// The same by a quick look at an idle stack, which may stop past `most_bytes`.
+// The top part of a stack outside which all is zero, if that is quick to tell.
+// Otherwise all of it.
+Pages PagesWorthSearching(Pages stack) noexcept;
+
+// TouchedBytes by a quick look at an idle stack, which may stop past
+// `most_bytes`.
 struct TouchedEstimate {
   std::size_t bytes;
   // Pages this far from the top and lower may have been touched too.

@@ -143,6 +143,10 @@ std::size_t TouchedBytes(Pages stack) noexcept {
   return stack.size();
 }
 
+Pages PagesWorthSearching(Pages stack) noexcept {
+  return stack.last(TouchedBytes(stack));
+}
+
 bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
   return Advise(stack.first(stack.size() - kept_bytes), MADV_DONTNEED);
 }

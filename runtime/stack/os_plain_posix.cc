@@ -35,6 +35,8 @@ bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
   return Map(stack.data(), stack.size() - kept_bytes, kUsable, MAP_FIXED);
 }
 
+Pages PagesWorthSearching(Pages stack) noexcept { return stack; }
+
 bool DiscardSparesGuards() noexcept { return false; }
 
 void CloseStacks(Pages) noexcept {}

@@ -118,6 +118,8 @@ TouchedEstimate EstimateTouched(Pages stack, std::size_t) noexcept {
   return {TouchedBytes(stack), stack.size()};
 }
 
+Pages PagesWorthSearching(Pages stack) noexcept { return stack; }
+
 bool DiscardSparesGuards() noexcept { return false; }
 
 void CloseStacks(Pages row) noexcept { Decommit(row); }

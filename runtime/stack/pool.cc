@@ -23,6 +23,7 @@ namespace weft::internal {
 namespace {
 
 constexpr std::size_t kMostWarmBytes = 4 << 20;
+constexpr std::size_t kMostDelayedBytes = 16 << 20;
 
 // A slab with a free stack is on one of these lists, which are searched in
 // order. A warm stack still has its pages, and a cold one has none. A slab on
@@ -67,6 +68,28 @@ class Pool {
   // that follow it need not be counted then. Needs no lock.
   bool is_full() const { return is_full_.load(std::memory_order_relaxed); }
 
+  // Freeing pages interrupts the other threads, so stacks wait to lose theirs
+  // together. Nobody has counted those pages, so they may be the stacks' full
+  // size, and that is kept below what the live stacks take at the least. Gives
+  // the stacks that cannot wait.
+  StackRecord* Delay(StackRecord* chain) {
+    while (chain) {
+      delayed_bytes_ += kClassBytes[chain->size_class];
+      if (HasStacks(Slab::Of(*chain))) ++delayed_stacks_;
+      Push(delayed_, Pop(chain));
+    }
+    const std::size_t live_bytes =
+        (used_stacks_ - delayed_stacks_) * os::PageBytes();
+    return delayed_bytes_ > std::min(kMostDelayedBytes, live_bytes)
+               ? TakeDelayed()
+               : nullptr;
+  }
+
+  StackRecord* TakeDelayed() {
+    delayed_bytes_ = delayed_stacks_ = 0;
+    return std::exchange(delayed_, nullptr);
+  }
+
   void Give(StackRecord* stack) {
     Slab& slab = Slab::Of(*stack);
     stack->next = nullptr;
@@ -87,6 +110,9 @@ class Pool {
   }
 
   void Trim() {
+    StackRecord* delayed = TakeDelayed();
+    FreePages(delayed);
+    while (delayed) Give(Pop(delayed));
     DestroyEmptySlabs();
     CoolAll();
     ForEachSlabOn(kCold, [this](Slab& slab) {
@@ -98,8 +124,9 @@ class Pool {
   }
 
   StackPoolStatistics Count() const {
-    return {.live_stacks = used_stacks_,
-            .idle_stacks = carved_stacks_ - used_stacks_,
+    const std::size_t live = used_stacks_ - delayed_stacks_;
+    return {.live_stacks = live,
+            .idle_stacks = carved_stacks_ - live,
             .slabs = slabs_,
             .reserved_bytes = reserved_bytes_};
   }
@@ -248,7 +275,10 @@ class Pool {
   SizeClass classes_[kSizeClasses] = {};
   std::size_t warm_pages_ = 0;
   std::atomic<bool> is_full_ = false;
-  bool has_been_full_ = false;  // Since all stacks were last cooled.
+  bool has_been_full_ = false;      // Since all stacks were last cooled.
+  StackRecord* delayed_ = nullptr;  // To their slabs, these are still in use.
+  std::size_t delayed_stacks_ = 0;
+  std::size_t delayed_bytes_ = 0;
   std::size_t empty_bytes_ = 0;
   std::size_t slabs_ = 0;
   std::size_t reserved_bytes_ = 0;
@@ -293,12 +323,15 @@ StackRecord* TakeFromPool(std::size_t size_class, std::size_t most,
 void GiveToPool(StackRecord* chain) noexcept {
   const ErrnoSaver errno_saver;
   if (!chain) return;
-  if (pool.is_full()) {
-    FreePages(chain);
-  } else {
-    CountPages(chain);
-  }
-  const std::lock_guard lock(PoolMutex());
+  const bool is_full = pool.is_full();
+  if (!is_full) CountPages(chain);
+  std::unique_lock lock(PoolMutex());
+  while (!is_full && chain) pool.Give(Pop(chain));
+  chain = pool.Delay(chain);
+  if (!chain) return;
+  lock.unlock();
+  FreePages(chain);
+  lock.lock();
   while (chain) pool.Give(Pop(chain));
 }
 

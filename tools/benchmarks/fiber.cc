@@ -109,6 +109,22 @@ void TreeWalk(benchmark::State& state) {
   }
 }
 
+// What any generator must do at the least: walk the tree and, to keep
+// floating-point control, read that at each of a value's two switches.
+template <int kReads>
+void TreeWalkAlone(benchmark::State& state) {
+  const std::vector<Node> tree = RandomTree(state.range(0));
+  std::int64_t sum = 0;
+  const auto add = [&](int value) {
+    for (int i = 0; i < kReads; ++i) arch::CurrentFpControl();
+    sum += value;
+  };
+  while (state.KeepRunningBatch(state.range(0))) {
+    Walk(tree[0], add);
+    benchmark::DoNotOptimize(sum);
+  }
+}
+
 StacklessGenerator WalkStackless(const Node& node) {
   if (node.left) co_yield WalkStackless(*node.left);
   co_yield node.value;
@@ -178,6 +194,8 @@ BENCHMARK(ResumeAndSuspend<BoostFiber>);
 BENCHMARK(JumpFcontext);
 BENCHMARK(TreeWalk<WeftGenerator>)->Arg(1000)->Arg(100'000);
 BENCHMARK(TreeWalk<SharedGenerator>)->Arg(1000)->Arg(100'000);
+BENCHMARK(TreeWalkAlone<0>)->Name("TreeWalkPlainly")->Arg(100'000);
+BENCHMARK(TreeWalkAlone<2>)->Name("TreeWalkReadingFp")->Arg(1000)->Arg(100'000);
 BENCHMARK(TreeWalkStackless)->Arg(1000)->Arg(100'000);
 BENCHMARK(TreeWalk<BoostGenerator>)->Arg(1000)->Arg(100'000);
 BENCHMARK(Life<WeftFiber>);

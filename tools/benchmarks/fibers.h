@@ -15,6 +15,7 @@
 #include <ranges>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "tools/benchmarks/switchers.h"
 #include "weft/fiber.h"
@@ -92,6 +93,13 @@ class BasicCFiber {
     Check(weft_fiber_reset(fiber_.get(), Run<Body>, const_cast<Body*>(&body)));
   }
   void Hibernate() { Check(weft_fiber_hibernate(fiber_.get())); }
+  static void HibernateAll(std::span<std::optional<BasicCFiber>> all) {
+    std::vector<weft_fiber*> handles;
+    handles.reserve(all.size());
+    for (const auto& fiber : all) handles.push_back(fiber->get());
+    Check(weft_fiber_hibernate_all(handles.data(), handles.size()));
+  }
+  void MeasureStack() { Check(weft_fiber_measure_stack(fiber_.get())); }
   auto StackHighWater() const {
     return weft_fiber_stack_high_water(fiber_.get());
   }

@@ -64,7 +64,7 @@ struct CxxSwitcher {
   using Stack = weft::Stack;
   using Handle = ContextType;
   template <void (*kBody)(Handle, void*)>
-  static Handle Make(Stack& stack) {
+  [[gnu::always_inline]] static Handle Make(Stack& stack) {
     return Handle(stack, [](typename Handle::Transfer from) {
       kBody(std::move(from.context), from.data);
       return Handle();
@@ -89,7 +89,7 @@ struct CSwitcher {
   using Stack = CStack;
   using Handle = Context;
   template <void (*kBody)(Handle, void*)>
-  static Handle Make(Stack& stack) {
+  [[gnu::always_inline]] static Handle Make(Stack& stack) {
     Handle handle = nullptr;
     kCreate(
         stack.get(),
@@ -127,7 +127,7 @@ struct Boost {
   using Stack = weft::Stack;
   using Handle = boost::context::detail::fcontext_t;
   template <void (*kBody)(Handle, void*)>
-  static Handle Make(Stack& stack) {
+  [[gnu::always_inline]] static Handle Make(Stack& stack) {
     return boost::context::detail::make_fcontext(
         stack.memory().data() + stack.size(), stack.size(),
         [](boost::context::detail::transfer_t from) {

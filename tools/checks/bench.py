@@ -34,10 +34,17 @@ class ComparisonsTest(unittest.TestCase):
         self.assertEqual([Result(limit, weft).met for weft in (0, 1)], [True, False])
         self.assertIsNone(Result(parse(""), 1).met)
 
+    def test_a_target_may_be_for_one_maker(self) -> None:
+        every, amd, intel = parse(""), parse('cpu = "amd"'), parse('cpu = "intel"')
+        self.assertEqual(
+            comparisons.for_cpu([every, amd, intel], "vendor_id : GenuineIntel"), [every, intel]
+        )
+
     def test_mistakes_name_the_file_and_the_cause(self) -> None:
         for text, cause in {
             "at_leest = 2": "at_leest",
             "at_least = 2": "needs a peer",
+            'cpu = "via"': "amd, intel",
             'peer = { config = "x" }': "names no benchmark",
             "peer = \n": "line 4",
         }.items():

@@ -9,6 +9,8 @@ from driver.workspace import ROOT, UsageError
 
 BENCHMARKS = ROOT / "tools/benchmarks"
 # The most that the shared library may take, in times the static one.
+CPU_INFO = Path("/proc/cpuinfo")
+CPU_VENDORS = {"amd": "AuthenticAMD", "intel": "GenuineIntel"}
 SHARED_COST_LIMIT = 1.25
 
 
@@ -59,6 +61,7 @@ class Comparison:
     at_most: float | None = None
     headline: bool = False
     slow: bool = False
+    cpu: str = ""
 
     @property
     def label(self) -> str:
@@ -127,7 +130,13 @@ class Row:
 
 def declared() -> list[Comparison]:
     paths = sorted(BENCHMARKS.glob("*.toml"))
-    return [comparison for path in paths if path.stem != "sweep" for comparison in load(path)]
+    everything = [c for path in paths if path.stem != "sweep" for c in load(path)]
+    return for_cpu(everything, CPU_INFO.read_text())
+
+
+def for_cpu(comparisons: list[Comparison], cpu_info: str) -> list[Comparison]:
+    """Leaves out those whose target is for another maker's processors."""
+    return [c for c in comparisons if not c.cpu or CPU_VENDORS[c.cpu] in cpu_info]
 
 
 def load(path: Path) -> list[Comparison]:
@@ -144,6 +153,8 @@ def _comparison(topic: str, table: dict[str, Any]) -> Comparison:
     comparison = Comparison(topic, **table)
     if comparison.at_least is not None and (comparison.at_most is not None or not comparison.peer):
         raise ValueError(f"{comparison.title}: at_least needs a peer, and excludes at_most")
+    if comparison.cpu and comparison.cpu not in CPU_VENDORS:
+        raise ValueError(f"{comparison.title}: cpu is one of {', '.join(CPU_VENDORS)}")
     return comparison
 
 

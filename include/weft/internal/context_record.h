@@ -56,8 +56,9 @@ StackProblem FindStackProblem(const StackRecord* stack, std::size_t body_size,
 // Stops the process if the stack is in use.
 void DetachForReuse(StackRecord& stack) noexcept;
 
-WEFT_API void PrepareStackSlowly(StackRecord* stack, std::size_t body_size,
-                                 std::size_t body_alignment) noexcept;
+WEFT_API WEFT_COLD void PrepareStackSlowly(StackRecord* stack,
+                                           std::size_t body_size,
+                                           std::size_t body_alignment) noexcept;
 
 // Readies the stack for a new client. Stops the process if there is a
 // StackProblem.
@@ -77,11 +78,9 @@ template <arch::Fp kFp = arch::Fp::kKept>
 WEFT_ALWAYS_INLINE void* PrimeContext(
     StackRecord& stack, const arch::StackExtent& below, arch::Entry entry,
     void* body, void (*destroy)(void*) noexcept) noexcept {
-  auto* context =
-      ::new (stack.client_data) ContextRecord{body, destroy, nullptr};
-  const Primed primed = Prime(Thread(), below, entry, context,
+  const Primed primed = Prime(Thread(), below, entry, stack.client_data,
                               StartingFpControl<kFp>(), nullptr, stack.top);
-  context->annotation = primed.annotation;
+  ::new (stack.client_data) ContextRecord{body, destroy, primed.annotation};
   stack.client = &kContextClient;
   return primed.frame;
 }

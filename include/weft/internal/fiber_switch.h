@@ -34,7 +34,7 @@ WEFT_API WEFT_COLD void Unwind();
 
 // The fiber that this_fiber::Suspend means, unless that is simply the one
 // whose stack the caller is on.
-WEFT_API FiberRecord& SuspendableFiber() noexcept;
+WEFT_API WEFT_COLD FiberRecord& SuspendableFiber() noexcept;
 
 WEFT_ALWAYS_INLINE void* PeekFrame(const FiberRecord& fiber) noexcept {
   return WEFT_ATOMIC_LOAD(&fiber.frame, ACQUIRE);
@@ -44,8 +44,8 @@ WEFT_ALWAYS_INLINE void* PeekFrame(const FiberRecord& fiber) noexcept {
 // publishing its own at `fiber.resumer.frame`.
 WEFT_ALWAYS_INLINE void Enter(FiberRecord*& running,
                               FiberRecord& fiber) noexcept {
-  WEFT_ATOMIC_STORE(&fiber.frame, nullptr, RELAXED);
   fiber.parent = running;
+  WEFT_ATOMIC_STORE(&fiber.frame, nullptr, RELAXED);
   running = fiber.innermost;
 }
 
@@ -54,11 +54,12 @@ WEFT_ALWAYS_INLINE void Enter(FiberRecord*& running,
 // `fiber.frame`.
 WEFT_ALWAYS_INLINE void* Exit(FiberRecord*& running,
                               FiberRecord& fiber) noexcept {
+  FiberRecord* const innermost = running;
   void* frame = std::exchange(fiber.resumer.frame, nullptr);
   if (!frame) [[unlikely]] {
     DieAbout(fiber, "was resumed by two threads at once");
   }
-  fiber.innermost = running;
+  fiber.innermost = innermost;
   running = fiber.parent;
   return frame;
 }

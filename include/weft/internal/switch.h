@@ -31,11 +31,12 @@ struct Primed {
 };
 
 // The slow paths. `old_sp` may be null.
-WEFT_API Primed SlowPrime(const arch::StackExtent& stack, arch::Entry entry,
-                          void* argument, arch::FpControl fp, arch::Link* link,
-                          const std::byte* body_end) noexcept;
-WEFT_API arch::Transfer SlowSwitch(void** old_sp, void* new_sp, void* data,
-                                   arch::Fp fp) noexcept;
+WEFT_API WEFT_COLD Primed SlowPrime(const arch::StackExtent& stack,
+                                    arch::Entry entry, void* argument,
+                                    arch::FpControl fp, arch::Link* link,
+                                    const std::byte* body_end) noexcept;
+WEFT_API WEFT_COLD arch::Transfer SlowSwitch(void** old_sp, void* new_sp,
+                                             void* data, arch::Fp fp) noexcept;
 [[noreturn]] WEFT_API void SlowLeave(void* new_sp, void* data,
                                      arch::Fp fp) noexcept;
 WEFT_API void SlowCall(const arch::StackExtent& stack, void (*function)(void*),
@@ -49,13 +50,20 @@ WEFT_ALWAYS_INLINE bool NeedsSlowPath(const ThreadState& thread) noexcept {
          !thread.exceptions_owner.IsCurrent();
 }
 
+// For a slow path, so that the usual one can keep the extent in registers. GCC
+// does that only if it is copied field by field.
+WEFT_ALWAYS_INLINE arch::StackExtent CopyOf(
+    const arch::StackExtent& stack) noexcept {
+  return {stack.guard, stack.limit, stack.top, stack.parent, stack.growth};
+}
+
 // As arch::CallOnStack. May set `annotation`, to Retire if the call is
 // abandoned.
 WEFT_ALWAYS_INLINE void CallOnExtent(const arch::StackExtent& stack,
                                      void (*function)(void*), void* argument,
                                      Annotation*& annotation) noexcept {
   if (arch::kHasContinuations || NeedsSlowPath(Thread())) [[unlikely]] {
-    return SlowCall(arch::StackExtent(stack), function, argument, annotation);
+    return SlowCall(CopyOf(stack), function, argument, annotation);
   }
   arch::CallOnStack(stack, function, argument);
 }
@@ -85,9 +93,8 @@ WEFT_ALWAYS_INLINE Primed Prime(const ThreadState& thread,
                                 arch::Link* link,
                                 const std::byte* body_end = nullptr) noexcept {
   if (arch::kHasContinuations || NeedsSlowPath(thread)) [[unlikely]] {
-    // A copy, so that the usual path can keep the extent in registers.
-    return SlowPrime(arch::StackExtent(stack), entry, argument, Chosen(fp),
-                     link, body_end);
+    return SlowPrime(CopyOf(stack), entry, argument, Chosen(fp), link,
+                     body_end);
   }
   return {arch::Prime(stack, entry, argument, fp, link), nullptr};
 }

@@ -37,7 +37,7 @@ class Contexts {
   Contexts(Sweep& sweep, std::vector<typename S::Stack>& stacks)
       : sweep_(sweep), stacks_(stacks), handles_(sweep.size()) {}
 
-  void Start(std::size_t i) {
+  [[gnu::always_inline]] void Start(std::size_t i) {
     handles_[i] = S::template Make<Bounce<S>>(stacks_[i]);
     Visit(i);
   }

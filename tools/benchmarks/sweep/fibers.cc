@@ -135,22 +135,19 @@ class Fibers {
       fibers_[i]->Hibernate();
       fibers_[i]->Resume();
     });
-    if constexpr (requires { F::HibernateAll(fibers_); }) {
-      sweep_.Repeat([&] {
-        sweep_.Time("Fiber: hibernate all", sweep_.size(),
-                    [&] { F::HibernateAll(fibers_); });
-        for (auto& fiber : fibers_) fiber->Resume();
-      });
-      sweep_.Each("Fiber: finish, Reset, MeasureStack, start",
-                  [&](std::size_t i) {
-                    Finish(i);
-                    fibers_[i]->Reset(BodyOf(i));
-                    fibers_[i]->MeasureStack();
-                    fibers_[i]->Resume();
-                  });
-    }
-    sweep_.Each("Fiber: StackHighWater",
-                [&](std::size_t i) { Keep(fibers_[i]->StackHighWater()); });
+    sweep_.Repeat([&] {
+      sweep_.Time("Fiber: hibernate all", sweep_.size(),
+                  [&] { F::HibernateAll(fibers_); });
+      for (auto& fiber : fibers_) fiber->Resume();
+    });
+    sweep_.Each("Fiber: finish, Reset, measure, start, StackHighWater",
+                [&](std::size_t i) {
+                  Finish(i);
+                  fibers_[i]->Reset(BodyOf(i));
+                  fibers_[i]->MeasureStack();
+                  fibers_[i]->Resume();
+                  Keep(fibers_[i]->StackHighWater());
+                });
   }
 
   void TimeCxxOnly() {
