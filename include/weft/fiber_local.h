@@ -37,8 +37,6 @@ struct LocalSlot {
 
   std::uint64_t key;  // One of those, or a variable's. No two have the same.
   void* value;
-  const LocalType* type;
-  std::uint64_t birth;  // The order of construction; zero until that is done.
 };
 
 // How far a search goes on from a slot with another key. It is odd, so that the

@@ -9,6 +9,7 @@
 
 #include "gtest/gtest.h"
 #include "weft/fiber.h"
+#include "weft/fiber_local.h"
 #include "weft/generator.h"
 #include "weft/stack.h"
 
@@ -92,6 +93,18 @@ TEST(Allocation, NoneOnceWarm) {
   AllocationsToRun("warm-up");
   EXPECT_EQ(AllocationsToRun("usual name"), 0);
   EXPECT_EQ(AllocationsToRun("a name that is too long to be kept in place"), 1);
+}
+
+// A fiber may well end because the heap has run out.
+TEST(Allocation, NoneToDestroyFiberLocals) {
+  const FiberLocal<int> first;
+  const FiberLocal<int> second;
+  int before_end = 0;
+  Fiber([&] {
+    *first = *second;
+    before_end = allocations;
+  }).Resume();
+  EXPECT_EQ(allocations, before_end);
 }
 
 }  // namespace

@@ -9,7 +9,6 @@
 #include <new>
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "runtime/base/process.h"
 #include "runtime/fiber/local_keys.h"
@@ -24,10 +23,10 @@ namespace {
 constexpr std::size_t kLeastSlots = 4;
 
 // It lies just before the slots, in the same allocation.
-struct TableHeader {
+struct alignas(LocalSlot) TableHeader {
   std::uint32_t values;
   std::uint32_t used_slots;  // Also counts those that were erased.
-  std::uint64_t births;
+  LocalNode* latest;
 };
 
 TableHeader& HeaderOf(const FiberRecord& fiber) {
@@ -92,7 +91,7 @@ void Rebuild(FiberRecord& fiber) {
       std::bit_ceil(2 * (std::size_t{before.values} + 1)), kLeastSlots);
   auto* header =
       ::new (::operator new(sizeof(TableHeader) + count * sizeof(LocalSlot)))
-          TableHeader{0, 0, before.births};
+          TableHeader{0, 0, before.latest};
   auto* slots = reinterpret_cast<LocalSlot*>(header + 1);
   std::uninitialized_value_construct_n(slots, count);
   void* const old_memory = fiber.locals ? &HeaderOf(fiber) : nullptr;
@@ -112,88 +111,112 @@ bool NeedsRebuilding(const FiberRecord& fiber) {
          std::size_t{header.values} + 1 < count / 8;
 }
 
-using BirthsAndKeys = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
-
-// The values whose keys pass the test.
-template <typename Test>
-BirthsAndKeys ListValues(const FiberRecord& fiber, Test test) {
-  BirthsAndKeys values;
-  values.reserve(HeaderOf(fiber).values);
-  for (const LocalSlot& slot : SlotsOf(fiber)) {
-    if (slot.value && test(slot.key)) values.emplace_back(slot.birth, slot.key);
-  }
-  return values;
+void LinkAsLatest(TableHeader& header, LocalNode& node) {
+  node.later = nullptr;
+  node.earlier = std::exchange(header.latest, &node);
+  if (node.earlier) node.earlier->later = &node;
 }
 
-void EraseLatestFirst(FiberRecord& fiber, BirthsAndKeys values) {
-  std::sort(values.rbegin(), values.rend());
-  for (const auto& [birth, key] : values) EraseLocal(fiber, key);
-}
-
-// A variable that is destroyed leaves its values in other fibers. Looking for
-// them whenever the table fills keeps it in proportion to the live ones.
-void EraseValuesOfDestroyedVariables(FiberRecord& fiber) {
-  std::unique_lock lock(LocalsMutex());
-  BirthsAndKeys values =
-      ListValues(fiber, [](std::uint64_t key) { return !IsKeyInUse(key); });
-  lock.unlock();
-  EraseLatestFirst(fiber, std::move(values));
+void Unlink(TableHeader& header, const LocalNode& node) {
+  (node.later ? node.later->earlier : header.latest) = node.earlier;
+  if (node.earlier) node.earlier->later = node.later;
 }
 
 bool IsOverAligned(const LocalType& type) {
   return type.alignment > __STDCPP_DEFAULT_NEW_ALIGNMENT__;
 }
 
-void* Allocate(const LocalType& type) {
-  return IsOverAligned(type)
-             ? ::operator new(type.size, std::align_val_t{type.alignment})
-             : ::operator new(type.size);
+// Room for the node, rounded up to keep the value aligned.
+std::size_t ValueOffset(const LocalType& type) {
+  return (sizeof(LocalNode) + type.alignment - 1) & ~(type.alignment - 1);
 }
 
-void Free(void* value, const LocalType& type) {
+LocalNode& NewNode(std::uint64_t key, const LocalType& type) {
+  const std::size_t size = ValueOffset(type) + type.size;
+  void* const memory =
+      IsOverAligned(type)
+          ? ::operator new(size, std::align_val_t{type.alignment})
+          : ::operator new(size);
+  void* const value = static_cast<std::byte*>(memory) + ValueOffset(type);
+  return *::new (static_cast<LocalNode*>(value) - 1)
+      LocalNode{nullptr, nullptr, key, &type, false};
+}
+
+// The node is in no table.
+void DeleteNode(LocalNode& node) {
+  const LocalType& type = *node.type;
+  if (node.is_constructed) type.destroy(&node + 1);
+  void* const memory =
+      reinterpret_cast<std::byte*>(&node + 1) - ValueOffset(type);
   IsOverAligned(type)
-      ? ::operator delete(value, std::align_val_t{type.alignment})
-      : ::operator delete(value);
+      ? ::operator delete(memory, std::align_val_t{type.alignment})
+      : ::operator delete(memory);
+}
+
+LocalNode& TakeOut(FiberRecord& fiber, LocalSlot& slot) {
+  LocalNode& node = NodeOf(slot);
+  slot = {LocalSlot::kErased, nullptr};
+  --HeaderOf(fiber).values;
+  Unlink(HeaderOf(fiber), node);
+  return node;
+}
+
+// A variable that is destroyed leaves its values in other fibers. Looking for
+// them whenever the table fills keeps it in proportion to the live ones.
+void EraseValuesOfDestroyedVariables(FiberRecord& fiber) {
+  LocalNode* unused = nullptr;
+  {
+    const std::lock_guard lock(LocalsMutex());
+    for (LocalSlot& slot : SlotsOf(fiber)) {
+      if (!slot.value || IsKeyInUse(slot.key)) continue;
+      LocalNode& node = TakeOut(fiber, slot);
+      node.earlier = std::exchange(unused, &node);
+    }
+  }
+  while (unused) DeleteNode(*std::exchange(unused, unused->earlier));
 }
 
 }  // namespace
 
 void* BuildLocal(FiberRecord& fiber, std::uint64_t key, const LocalType& type) {
   if (NeedsRebuilding(fiber)) {
-    const bool is_first = !fiber.locals;
-    if (!is_first) EraseValuesOfDestroyedVariables(fiber);
-    if (is_first && fiber.kind == FiberKind::kThread)
+    if (fiber.locals) {
+      EraseValuesOfDestroyedVariables(fiber);
+      // One of those destructors may have used the variable.
+      if (const LocalSlot* slot = FindLocal(fiber, key)) return slot->value;
+    } else if (fiber.kind == FiberKind::kThread) {
       ListUntilThreadExit(fiber);
+    }
     Rebuild(fiber);
-    // One of those destructors may have used the variable.
-    if (const LocalSlot* slot = FindLocal(fiber, key)) return slot->value;
   }
   // Entered first, so that a collection during the constructor sees it.
-  void* const value = Allocate(type);
-  Insert(fiber, {key, value, &type, 0});
-  const auto erase = [key](FiberRecord* owner) { EraseLocal(*owner, key); };
-  std::unique_ptr<FiberRecord, decltype(erase)> if_it_throws(&fiber, erase);
+  LocalNode& node = NewNode(key, type);
+  void* const value = &node + 1;
+  Insert(fiber, {key, value});
+  LinkAsLatest(HeaderOf(fiber), node);
+  const auto erase_if_unbuilt = [&fiber](LocalNode* entered) {
+    if (!entered->is_constructed) EraseLocal(fiber, entered->key);
+  };
+  const std::unique_ptr<LocalNode, decltype(erase_if_unbuilt)> guard(
+      &node, erase_if_unbuilt);
   type.construct(value);
-  FindLocal(*if_it_throws.release(), key)->birth = ++HeaderOf(fiber).births;
+  node.is_constructed = true;
+  // It must end before any values that its constructor built.
+  Unlink(HeaderOf(fiber), node);
+  LinkAsLatest(HeaderOf(fiber), node);
   return value;
 }
 
 void EraseLocal(FiberRecord& fiber, std::uint64_t key) noexcept {
-  LocalSlot* const slot = FindLocal(fiber, key);
-  if (!slot) return;
-  const LocalSlot old =
-      std::exchange(*slot, {LocalSlot::kErased, nullptr, nullptr, 0});
-  --HeaderOf(fiber).values;
-  if (old.birth != 0) old.type->destroy(old.value);
-  Free(old.value, *old.type);
+  if (LocalSlot* slot = FindLocal(fiber, key))
+    DeleteNode(TakeOut(fiber, *slot));
 }
 
 void DestroyLocals(FiberRecord& fiber) noexcept {
   if (!fiber.locals) return;
-  // A destructor may build further values, which the next round finds.
-  while (HeaderOf(fiber).values != 0) {
-    EraseLatestFirst(fiber, ListValues(fiber, [](auto) { return true; }));
-  }
+  // A destructor may build further values, which are then the latest.
+  while (const LocalNode* latest = HeaderOf(fiber).latest)
+    EraseLocal(fiber, latest->key);
   ::operator delete(&HeaderOf(fiber));
   fiber.locals = nullptr;
 }

@@ -16,6 +16,20 @@
 
 namespace weft::internal {
 
+// It lies just before a value, in the same allocation. A fiber's values are
+// linked in the order of their construction, so ending them needs no memory.
+struct LocalNode {
+  LocalNode* earlier;
+  LocalNode* later;
+  std::uint64_t key;
+  const LocalType* type;
+  bool is_constructed;
+};
+
+inline LocalNode& NodeOf(const LocalSlot& slot) noexcept {
+  return static_cast<LocalNode*>(slot.value)[-1];
+}
+
 // Those without a value have a null one.
 inline std::span<LocalSlot> SlotsOf(const FiberRecord& fiber) noexcept {
   return {fiber.locals, fiber.locals ? std::size_t{fiber.local_mask} + 1 : 0};

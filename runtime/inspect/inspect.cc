@@ -133,7 +133,8 @@ void ForEachRootRange(void (*visit)(std::span<const std::byte>, void*),
   const auto give_locals = [&](const FiberRecord& fiber) {
     for (const LocalSlot& slot : SlotsOf(fiber)) {
       if (!slot.value) continue;
-      give({static_cast<const std::byte*>(slot.value), slot.type->size});
+      give(
+          {static_cast<const std::byte*>(slot.value), NodeOf(slot).type->size});
     }
   };
   const auto give_stack = [&](const StackRecord& stack) {
@@ -166,7 +167,7 @@ void ForEachLocalValue(std::uint64_t key, void (*visit)(void*, void*),
                        void* argument) {
   const auto give = [&](const FiberRecord& fiber) {
     const LocalSlot* slot = FindLocal(fiber, key);
-    if (slot && slot->birth != 0) visit(slot->value, argument);
+    if (slot && NodeOf(*slot).is_constructed) visit(slot->value, argument);
   };
   ForEachRecord(give);
   ForEachThreadRecord(give);
