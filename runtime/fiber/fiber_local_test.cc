@@ -106,7 +106,10 @@ TEST(FiberLocal, ValuesOfVariablesThatHaveGoneDoNotPileUp) {
   const auto token = std::make_shared<int>();
   const FiberLocal<std::shared_ptr<int>>* current = nullptr;
   Fiber fiber([&] {
-    for (; current; this_fiber::Suspend()) **current = token;
+    while (current) {
+      **current = token;
+      this_fiber::Suspend();
+    }
   });
   for (int i = 0; i < 1000; ++i) {
     const FiberLocal<std::shared_ptr<int>> local;

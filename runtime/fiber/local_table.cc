@@ -148,9 +148,11 @@ void DeleteNode(LocalNode& node) {
   if (node.is_constructed) type.destroy(&node + 1);
   void* const memory =
       reinterpret_cast<std::byte*>(&node + 1) - ValueOffset(type);
-  IsOverAligned(type)
-      ? ::operator delete(memory, std::align_val_t{type.alignment})
-      : ::operator delete(memory);
+  if (IsOverAligned(type)) {
+    ::operator delete(memory, std::align_val_t{type.alignment});
+  } else {
+    ::operator delete(memory);
+  }
 }
 
 LocalNode& TakeOut(FiberRecord& fiber, LocalSlot& slot) {
