@@ -858,10 +858,12 @@ list(APPEND weft_runtime_sched_srcs
   runtime/sched/scheduler.cc
   runtime/sched/task_group.cc
   runtime/sched/task_state.cc
+  runtime/sched/timers.cc
   runtime/sched/worker_idle.cc
-  runtime/sched/worker_maintenance.cc
   runtime/sched/worker_pick.cc
-  runtime/sched/worker_switch.cc)
+  runtime/sched/worker_share.cc
+  runtime/sched/worker_switch.cc
+  runtime/sched/worker_tick.cc)
 if(weft_os STREQUAL "linux")
   list(APPEND weft_runtime_sched_srcs
     runtime/sched/os_posix.cc

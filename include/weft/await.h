@@ -105,7 +105,7 @@ class [[nodiscard]] ResumeOn {
     Callback::Attach(std::move(callback), *internal::Access::DoneStateOf(task));
   }
   void await_resume() {
-    if (failed_) internal::Access::ResultOf(failed_);
+    if (failed_) internal::Access::TaskResultOf(failed_);
   }
 
  private:

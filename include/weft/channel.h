@@ -26,14 +26,6 @@
 namespace weft {
 
 template <typename T>
-struct Received {
-  WaitStatus status;
-  std::optional<T> value;  // Present exactly if the status is kOk.
-
-  explicit operator bool() const noexcept { return value.has_value(); }
-};
-
-template <typename T>
 class Channel {
  public:
   // With no capacity, each Send waits for its Receive. Throws std::bad_alloc.

@@ -16,6 +16,7 @@
 #include <chrono>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -50,7 +51,13 @@ struct SchedulerOptions {
   // throw. Without it, the failure is written to standard error.
   std::function<void(std::string_view task_name, std::exception_ptr)>
       on_unjoined_failure = nullptr;
+  // Makes every task migratable. See TaskOptions.
+  bool migratable = false;
 };
+
+// A worker runs its tasks of a higher priority first. Each lower one still gets
+// to run a task every 10 ms.
+enum class Priority : std::uint8_t { kLow, kNormal, kHigh };
 
 struct TaskOptions {
   std::size_t stack_size = 0;  // Zero means the scheduler's.
@@ -59,8 +66,10 @@ struct TaskOptions {
   // of a thread_local, errno included, across calls: such a task must use none
   // on both sides of a wait.
   bool migratable = false;
-  // The index of the worker that starts it. No other will.
+  // The index of the worker that starts it, or Scheduler::kLentWorker. No other
+  // will.
   std::optional<std::size_t> worker = std::nullopt;
+  Priority priority = Priority::kNormal;
 };
 
 template <typename Function>
@@ -76,6 +85,9 @@ WEFT_API WaitStatus Sleep(const WaitLimit& limit);
 class WEFT_API Scheduler {
  public:
   using Options = SchedulerOptions;
+
+  // The worker that has no thread of its own, and runs only inside Lend.
+  static constexpr std::size_t kLentWorker = SIZE_MAX;
 
   // Starts the threads. Throws std::system_error.
   explicit Scheduler(const Options& options = {});
@@ -103,10 +115,25 @@ class WEFT_API Scheduler {
     return HandleOf(task, Submit(*task, options));
   }
 
+  // Runs `function` as a task on the calling thread, and gives its result.
+  // Whenever it waits, the thread runs the other tasks of kLentWorker. This is
+  // for work that must be on a particular thread, such as the main one.
+  template <TaskBody Function>
+  decltype(auto) Lend(Function&& function) {
+    auto task =
+        Spawn(std::forward<Function>(function), {.worker = kLentWorker});
+    LendUntilDone(*task.state());
+    return task.Join();
+  }
+
   std::size_t threads() const noexcept;
+
+  // The scheduler of the calling task, or null.
+  static Scheduler* Current() noexcept;
 
  private:
   friend class TaskGroup;
+  friend class internal::Pool;
 
   using Extras = std::unique_ptr<internal::TaskExtras>;
 
@@ -135,10 +162,12 @@ class WEFT_API Scheduler {
   // up to kMostCountedExceptions.
   int Submit(internal::TaskState& task) noexcept;
   int Submit(internal::TaskState& task, const TaskOptions& options) noexcept;
+  void LendUntilDone(const internal::TaskState& task) noexcept;
 
   // Owned, but not by a unique_ptr: tasks may still call Spawn while the
   // destructor waits for them.
   internal::Pool* const pool_;
+  const bool all_migratable_;
 };
 
 // While one exists, a task that waits or reschedules stops the process. Put one
@@ -157,6 +186,12 @@ namespace this_fiber {
 // Lets the other tasks of this worker run.
 WEFT_ALWAYS_INLINE void Reschedule() noexcept {
   internal::Perform(internal::BeginReschedule());
+}
+
+// Reschedules if the task has kept its worker for a tenth of a millisecond, and
+// no NoSuspendScope forbids it. Cheap enough for every step of a long loop.
+WEFT_ALWAYS_INLINE void RescheduleIfDue() noexcept {
+  internal::RescheduleIfDue(/*free_checks=*/0);
 }
 
 // Both give false if `stop` ended the sleep.

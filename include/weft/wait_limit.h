@@ -10,6 +10,7 @@
 #include <chrono>
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <ratio>
 #include <stop_token>
 #include <utility>
@@ -21,6 +22,15 @@
 namespace weft {
 
 enum class WaitStatus : std::uint8_t { kOk, kTimedOut, kCancelled, kClosed };
+
+// What a wait for a value gives.
+template <typename T>
+struct Received {
+  WaitStatus status;
+  std::optional<T> value;  // Present exactly if the status is kOk.
+
+  explicit operator bool() const noexcept { return value.has_value(); }
+};
 
 class WaitLimit {
  public:

@@ -9,6 +9,7 @@
 #include "runtime/sched/os.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"
+#include "runtime/wait/wait.h"
 #include "weft/arch/arch.h"
 #include "weft/blocking.h"
 #include "weft/internal/waiter.h"
@@ -26,23 +27,33 @@ BlockingPool::~BlockingPool() {
     closing_ = true;
   }
   changed_.notify_all();
-  threads_.clear();
+  while (threads_) threads_ = std::move(threads_->next);
 }
 
 bool BlockingPool::Submit(Call& call) {
   const std::lock_guard lock(mutex_);
-  if (unfinished_ >= threads_.size() && threads_.size() < most_) {
+  if (unfinished_ >= thread_count_ && thread_count_ < most_) {
     std::error_code error;
     auto thread = os::StartThread(
         [](void* self) { static_cast<BlockingPool*>(self)->Serve(); }, this,
         owner_.signal_mask(), error);
-    if (thread) threads_.push_back(std::move(thread));
-    if (threads_.empty()) return false;
+    if (thread) {
+      thread->next = std::move(threads_);
+      threads_ = std::move(thread);
+      ++thread_count_;
+    }
+    if (!threads_) return false;
   }
   ++unfinished_;
   calls_.PushBack(call);
   changed_.notify_one();
   return true;
+}
+
+void BlockingPool::Withdraw(Call& call) {
+  const std::lock_guard lock(mutex_);
+  calls_.Leave(call);
+  --unfinished_;
 }
 
 const Pool* BlockingPool::OwnerOfThisThread() { return owner_of_thread; }
@@ -53,7 +64,9 @@ void BlockingPool::Serve() {
   for (;;) {
     changed_.wait(lock, [this] { return closing_ || !calls_.empty(); });
     if (calls_.empty()) return;
-    auto& call = static_cast<Call&>(*calls_.ClaimOne());
+    Registration* claimed = calls_.ClaimOne();
+    if (!claimed) continue;
+    auto& call = static_cast<Call&>(*claimed);
     lock.unlock();
     // A call inherits nothing from the task that started this thread, nor from
     // the calls before it.
@@ -76,15 +89,21 @@ bool NeedsBlockingThread() noexcept {
   return false;
 }
 
-void RunBlocking(void (*function)(void*), void* argument) noexcept {
-  BlockingPool::Call call(function, argument);
+WaitStatus RunBlocking(void (*function)(void*), void* argument,
+                       const WaitLimit* limit) noexcept {
+  BlockingPool& pool = Worker::Current()->pool().blocking_pool();
+  BlockingPool::Call call(function, argument, limit);
   call.error_number = errno;
-  if (!Worker::Current()->pool().blocking_pool().Submit(call)) {
+  if (!pool.Submit(call)) {
     errno = call.error_number;
-    return function(argument);
+    function(argument);
+    return WaitStatus::kOk;
   }
-  Perform(BeginPark(call, "a blocking call"));
+  const WaitStatus status = Park(call, "a blocking call", [&] {
+    if (GaveUp(call)) pool.Withdraw(call);
+  });
   SetErrno(call.error_number);
+  return status;
 }
 
 }  // namespace weft::internal

@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
-#include <vector>
 
 #include "runtime/sched/os.h"
 #include "weft/internal/waiter.h"
@@ -18,10 +17,11 @@ class Pool;
 
 class BlockingPool {
  public:
-  // A call, and the task that is unparked after it.
+  // A call, and the task that is unparked after it. The thread that starts it
+  // claims the waiter, so its limit counts only until then.
   struct Call : ListWaiter {
-    Call(void (*call)(void*), void* data)
-        : ListWaiter(nullptr), function(call), argument(data) {}
+    Call(void (*call)(void*), void* data, const WaitLimit* ends_at)
+        : ListWaiter(ends_at), function(call), argument(data) {}
     void (*function)(void*);
     void* argument;
     int error_number = 0;
@@ -32,6 +32,8 @@ class BlockingPool {
 
   // False if there is no thread to make the call.
   bool Submit(Call& call);
+  // For a call that reached its limit before it started.
+  void Withdraw(Call& call);
 
   // The scheduler whose blocking thread the caller is, or null.
   static const Pool* OwnerOfThisThread();
@@ -46,7 +48,8 @@ class BlockingPool {
   WaitList calls_;
   std::size_t unfinished_ = 0;
   bool closing_ = false;
-  std::vector<std::unique_ptr<os::Thread>> threads_;
+  std::size_t thread_count_ = 0;
+  std::unique_ptr<os::Thread> threads_;
 };
 
 }  // namespace weft::internal

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "runtime/sched/task_queue.h"
+#include "runtime/sched/task_list.h"
 #include "runtime/wait/wake_event.h"
 #include "weft/internal/task_record.h"
 
@@ -19,10 +19,13 @@ namespace weft::internal {
 // worker cannot exit while such a call is still using it.
 class alignas(kCacheLine) Inbox {
  public:
+  explicit Inbox(WakeEvent& event) : event_(&event) {}
+
   // From any thread.
 
   void Post(TaskRecord& task) {
-    std::uintptr_t word = word_.load(std::memory_order_relaxed);
+    // Guessing spares a load, which would fetch the cache line twice.
+    std::uintptr_t word = kEmpty;
     do {
       task.next = TasksIn(word);
     } while (!word_.compare_exchange_weak(
@@ -30,53 +33,57 @@ class alignas(kCacheLine) Inbox {
     if (word == kAsleep) event_->Signal();
   }
 
-  void Wake() {
-    if (asleep() && Change(kAsleep, kIdle)) event_->Signal();
+  // Makes the worker look at all its queues, at its next switch or at once if
+  // it is idle. It then sees what the caller has done before.
+  void Alert() {
+    std::uintptr_t word = kEmpty;
+    while (
+        !word_.compare_exchange_weak(word, word > kAlerted ? word : kAlerted)) {
+    }
+    if (word == kAsleep) event_->Signal();
   }
 
   bool asleep() const { return word_.load() == kAsleep; }
-  bool idle() const { return Peek() == kIdle || Peek() == kAsleep; }
+  bool has_tasks() const { return Peek() > kAlerted; }
+  // Whether there is a task or an alert.
+  bool has_news() const { return Peek() >= kAlerted; }
 
   // For the worker.
 
-  bool has_tasks() const { return Peek() > kAsleep; }
-
-  // Gives the tasks, oldest first, and marks the worker busy.
+  // Gives the tasks, oldest first, and clears any alert.
   TaskRecord* TakeAll() {
     TaskRecord* oldest = nullptr;
-    for (TaskRecord* task = TasksIn(word_.exchange(kBusy)); task;) {
+    for (TaskRecord* task = TasksIn(word_.exchange(kEmpty)); task;) {
       oldest = std::exchange(task, std::exchange(task->next, oldest));
     }
     return oldest;
   }
 
-  // These two fail if there are tasks.
-  bool BecomeIdle() { return Change(kBusy, kIdle); }
-  bool FallAsleep() { return Change(kIdle, kAsleep); }
+  // Fails if there is news.
+  bool FallAsleep() { return Change(kEmpty, kAsleep); }
 
   // Follows FallAsleep. With kAtOnce, it only undoes that.
   void SleepUntil(Clock::time_point deadline) {
     if (deadline != WaitLimit::kAtOnce && event_->Wait(deadline)) return;
-    if (!Change(kAsleep, kIdle)) event_->WaitForSignal();
+    if (!Change(kAsleep, kEmpty)) event_->WaitForSignal();
   }
 
   // Only while awake.
   void UseEvent(WakeEvent& event) { event_ = &event; }
 
  private:
-  static constexpr std::uintptr_t kBusy = 0, kIdle = 1, kAsleep = 2;
+  static constexpr std::uintptr_t kEmpty = 0, kAsleep = 1, kAlerted = 2;
 
   static TaskRecord* TasksIn(std::uintptr_t word) {
-    return word > kAsleep ? reinterpret_cast<TaskRecord*>(word) : nullptr;
+    return word > kAlerted ? reinterpret_cast<TaskRecord*>(word) : nullptr;
   }
   std::uintptr_t Peek() const { return word_.load(std::memory_order_relaxed); }
   bool Change(std::uintptr_t from, std::uintptr_t to) {
     return word_.compare_exchange_strong(from, to);
   }
 
-  std::atomic<std::uintptr_t> word_ = kIdle;
-  WakeEvent* event_ = &default_event_;
-  ConditionEvent default_event_;
+  std::atomic<std::uintptr_t> word_ = kEmpty;
+  WakeEvent* event_;
 };
 
 }  // namespace weft::internal

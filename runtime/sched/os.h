@@ -21,6 +21,8 @@ void SetSignalMask(const SignalMask& mask) noexcept;
 class Thread {
  public:
   virtual ~Thread() = default;
+
+  std::unique_ptr<Thread> next;  // For a list that needs no memory to grow.
 };
 
 // Starts a thread that has `mask`, whatever the caller's is, and that cannot be

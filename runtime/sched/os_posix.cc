@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <new>
 #include <system_error>
 
 #include "runtime/sched/os.h"
@@ -62,7 +63,11 @@ void SetSignalMask(const SignalMask& mask) noexcept {
 std::unique_ptr<Thread> StartThread(void (*run)(void*), void* argument,
                                     const SignalMask& mask,
                                     std::error_code& error) {
-  auto thread = std::make_unique<PosixThread>();
+  std::unique_ptr<PosixThread> thread(new (std::nothrow) PosixThread());
+  if (!thread) {
+    error = std::make_error_code(std::errc::not_enough_memory);
+    return nullptr;
+  }
   thread->run = run;
   thread->argument = argument;
   thread->mask = mask;

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <system_error>
 #include <thread>
 
@@ -57,9 +58,10 @@ std::size_t UsableProcessors() {
 std::unique_ptr<Thread> StartThread(void (*run)(void*), void* argument,
                                     const SignalMask& /*mask*/,
                                     std::error_code& error) {
-  auto thread = std::make_unique<WindowsThread>(run, argument);
-  if (thread->handle) return thread;
-  error = {errno, std::generic_category()};
+  std::unique_ptr<WindowsThread> thread(new (std::nothrow)
+                                            WindowsThread(run, argument));
+  if (thread && thread->handle) return thread;
+  error = {thread ? errno : ENOMEM, std::generic_category()};
   return nullptr;
 }
 

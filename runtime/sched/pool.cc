@@ -5,23 +5,41 @@
 #include <cstddef>
 #include <ctime>
 #include <memory>
-#include <mutex>
 #include <system_error>
 #include <thread>
 #include <utility>
 
 #include "runtime/base/message.h"
+#include "runtime/fiber/other_copies.h"
 #include "runtime/sched/os.h"
 #include "runtime/sched/worker.h"
 #include "runtime/wait/back_off.h"
 #include "runtime/wait/wait.h"
+#include "weft/internal/outcome.h"
 #include "weft/scheduler.h"
 #include "weft/stack.h"
 
 namespace weft::internal {
+namespace {
+
+std::size_t ThreadCount(const SchedulerOptions& options) {
+  return options.threads
+             ? options.threads
+             : std::clamp<std::size_t>(os::UsableProcessors(), 1,
+                                       SchedulerOptions::kMostThreads);
+}
+
+bool MayLendThisThread() { return !CurrentWorker() && !Thread().attachment; }
+
+[[noreturn]] void DieOfUnservedTask() {
+  Die("a Scheduler was destroyed inside a task or guest fiber, where it cannot "
+      "run the tasks that wait for a lent thread");
+}
+
+}  // namespace
 
 std::unique_ptr<Pool> Pool::Create(const SchedulerOptions& options,
-                                   std::error_code& error) {
+                                   std::error_code& error, TimeSource& time) {
   error.clear();
   if (options.stack_size == 0) error = StackError::kZeroSize;
   if (options.stack_size > Stack::kMaximumSize) error = StackError::kTooLarge;
@@ -32,7 +50,11 @@ std::unique_ptr<Pool> Pool::Create(const SchedulerOptions& options,
   if (error) return nullptr;
 
   os::WatchForks();
-  auto pool = std::make_unique<Pool>(options);
+  std::unique_ptr<Pool> pool;
+  CallCatching(
+      [&] { pool = std::make_unique<Pool>(options, time); },
+      [&] { error = std::make_error_code(std::errc::not_enough_memory); });
+  if (!pool || !pool->lent_worker_->CreateReserveFiber(error)) return nullptr;
   for (const auto& worker : pool->workers_) {
     if (!worker->CreateReserveFiber(error)) return nullptr;
     auto thread =
@@ -44,18 +66,17 @@ std::unique_ptr<Pool> Pool::Create(const SchedulerOptions& options,
   return pool;
 }
 
-Pool::Pool(const SchedulerOptions& options)
+Pool::Pool(const SchedulerOptions& options, TimeSource& time)
     : options_(std::make_shared<SchedulerOptions>(options)),
+      thread_count_(ThreadCount(options)),
+      idle_workers_(thread_count_),
       blocking_pool_(*this, options.blocking_threads) {
-  const std::size_t count =
-      options.threads ? options.threads
-                      : std::clamp<std::size_t>(os::UsableProcessors(), 1,
-                                                SchedulerOptions::kMostThreads);
-  for (std::size_t index = 0; index < count; ++index) {
-    workers_.push_back(std::make_unique<Worker>(*this, index, count == 1));
+  for (std::size_t index = 0; index < thread_count_; ++index) {
+    workers_.push_back(std::make_unique<Worker>(*this, index, time));
   }
-  threads_.reserve(count);
-  sleepers_.reserve(count);
+  lent_worker_ = std::make_unique<Worker>(*this, Scheduler::kLentWorker,
+                                          TimeSource::Real());
+  threads_.reserve(thread_count_);
 }
 
 Pool::~Pool() {
@@ -63,10 +84,51 @@ Pool::~Pool() {
     Finish();
   } else {
     BeginClose();
+    if (MayLendThisThread()) {
+      RefuseTaskOfAnotherCopy();
+      lent_worker_->RunLent(nullptr);
+    } else {
+      lending_is_over_ = true;
+      if (lent_tasks_ > 0) DieOfUnservedTask();
+    }
     drained_.Wait({}, "the end of a Scheduler");
   }
   threads_.clear();
   for (unsigned round = 0; outside_calls_ > 0; ++round) BackOff(round);
+}
+
+void Pool::Inject(TaskRecord& task) {
+  RefuseIfInherited();
+  const OutsideCall call(*this);
+  const int priority = task.priority;
+  injected_[priority].Push(task);
+  NotifyNewWork();
+  // Busy workers would otherwise not look before their next tick.
+  if (priority == kPriorities - 1) {
+    for (const auto& worker : workers_) {
+      if (!worker->idle()) worker->Alert();
+    }
+  }
+}
+
+void Pool::PostToLentWorker(TaskRecord& task) {
+  ++lent_tasks_;
+  if (lending_is_over_) DieOfUnservedTask();
+  task.migratable = task.ordinary = false;
+  lent_worker_->Post(task);
+}
+
+void Pool::EndLentTask() {
+  // As in BeginClose.
+  if (--lent_tasks_ == 0 && closing_) workers_.front()->Alert();
+}
+
+void Pool::Lend(const TaskState& task) {
+  if (!MayLendThisThread()) {
+    Die("Scheduler::Lend was called inside a task or a guest fiber");
+  }
+  RefuseTaskOfAnotherCopy();
+  lent_worker_->RunLent(&task);
 }
 
 bool Pool::DrainAtExit() {
@@ -92,6 +154,7 @@ void Pool::Halt() {
   if (self && self->current) self->current->migratable = false;
   exiting_worker_ = self;
   halting_ = true;
+  for (const auto& worker : workers_) worker->Alert();
   const auto is_busy = [self](const auto& worker) {
     return worker.get() != self && !worker->halted() && !worker->asleep();
   };
@@ -119,85 +182,51 @@ bool Pool::OwnsThisThread() const {
 
 // Only an estimate while tasks run.
 std::size_t Pool::CountUnfinished() const {
-  std::size_t count = injected_.size();
+  std::size_t count = lent_tasks_;
+  for (const SharedQueue& queue : injected_) count += queue.size();
   for (const auto& worker : workers_) {
-    count += worker->live_tasks() + worker->unstarted_tasks();
+    count += worker->live_tasks() + worker->CountUnstarted();
   }
   return count;
 }
 
 void Pool::BeginClose() {
-  {
-    const std::lock_guard guard(lock_);
-    if (phase_ == Phase::kOpen) phase_ = Phase::kClosing;
-  }
+  closing_ = true;
   // The last worker to fall asleep calls Finish, so one must be awake.
-  WakeOne();
+  workers_.front()->Alert();
 }
 
 void Pool::Finish() {
-  finished_ = true;
-  for (const auto& worker : workers_) worker->Wake();
+  if (finished_.exchange(true)) return;
+  for (const auto& worker : workers_) worker->Alert();
+  lent_worker_->Alert();
   drained_.Open();
 }
 
-void Pool::SetSearchers(std::size_t searchers) {
-  searchers_ = searchers;
-  const bool wanted = searchers == 0 && !sleepers_.empty();
-  if (wanted != wake_needed_.load()) wake_needed_.store(wanted);
+void Pool::WakeOne() { idle_workers_.WakeOne(); }
+
+void Pool::EndSearch(const Inbox& worker) {
+  idle_workers_.BecomeBusy(worker);
+  if (idle_workers_.wake_needed() && MayHaveStealable()) WakeOne();
 }
 
-void Pool::WakeOne() {
-  Worker* worker;
-  {
-    const std::lock_guard guard(lock_);
-    if (!wake_needed_) return;
-    worker = sleepers_.back();
-    sleepers_.pop_back();
-    SetSearchers(1);
+bool Pool::MaySleep() {
+  if (closing_ && idle_workers_.AllAsleepAnd([this] { return IsDrained(); })) {
+    Finish();
   }
-  worker->Wake();
-}
-
-void Pool::BeginSearch() {
-  const std::lock_guard guard(lock_);
-  SetSearchers(searchers_ + 1);
-}
-
-void Pool::EndSearch() {
-  {
-    const std::lock_guard guard(lock_);
-    SetSearchers(searchers_ - 1);
-  }
-  if (wake_needed_ && MayHaveStealable()) WakeOne();
-}
-
-bool Pool::BeginSleep(Worker& worker) {
-  bool drained;
-  {
-    const std::lock_guard guard(lock_);
-    sleepers_.push_back(&worker);
-    SetSearchers(searchers_ - 1);
-    drained = phase_ == Phase::kClosing && IsDrained();
-    if (drained) phase_ = Phase::kDrained;
-  }
-  if (drained) Finish();
   return !finished() && !MayHaveStealable();
 }
 
-void Pool::EndSleep(Worker& worker) {
-  const std::lock_guard guard(lock_);
-  // If WakeOne chose this worker, it has already counted it as a searcher.
-  if (std::erase(sleepers_, &worker) > 0) SetSearchers(searchers_ + 1);
-}
+void Pool::EndSleep(Inbox& worker) { idle_workers_.EndSleep(worker); }
 
 bool Pool::MayHaveStealable() const {
-  return injected_.MayHaveTasks() ||
+  return std::ranges::any_of(injected_, &SharedQueue::MayHaveTasks) ||
          std::ranges::any_of(workers_, &Worker::MayHaveStealable);
 }
 
 bool Pool::IsDrained() const {
-  if (sleepers_.size() < workers_.size()) return false;
+  // First, since a task on the lent thread may yet give the others work.
+  if (lent_tasks_ > 0) return false;
   std::ptrdiff_t started = 0;
   for (const auto& worker : workers_) {
     if (!worker->asleep()) return false;

@@ -1,13 +1,9 @@
-// A scheduler's workers, and the record of which of them sleep.
-//
-// An idle worker first searches for tasks, then sleeps. New work wakes a
-// sleeper only if nobody searches. So that none is missed, a worker that stops
-// searching first records that, and then looks at every queue once more.
-// parking.pml is a model of this.
+// A scheduler's workers, from their start to their end.
 
 #ifndef WEFT_RUNTIME_SCHED_POOL_H_
 #define WEFT_RUNTIME_SCHED_POOL_H_
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -18,12 +14,14 @@
 
 #include "runtime/base/process.h"
 #include "runtime/sched/blocking_pool.h"
+#include "runtime/sched/idle_workers.h"
 #include "runtime/sched/os.h"
-#include "runtime/sched/task_queue.h"
+#include "runtime/sched/pinned_tasks.h"
+#include "runtime/sched/shared_queue.h"
+#include "runtime/sched/time_source.h"
 #include "runtime/sched/worker.h"
 #include "runtime/wait/latch.h"
 #include "weft/internal/fatal.h"
-#include "weft/internal/spin_lock.h"
 #include "weft/scheduler.h"
 
 namespace weft::internal {
@@ -32,10 +30,16 @@ class Pool {
  public:
   // Sets `error` and gives null on failure.
   static std::unique_ptr<Pool> Create(const SchedulerOptions& options,
-                                      std::error_code& error);
-  explicit Pool(const SchedulerOptions& options);
+                                      std::error_code& error,
+                                      TimeSource& time = TimeSource::Real());
+  Pool(const SchedulerOptions& options, TimeSource& time);
   // Waits for all tasks.
   ~Pool();
+
+  // The Scheduler that owns `pool`.
+  static std::unique_ptr<Scheduler> Wrap(std::unique_ptr<Pool> pool);
+  Scheduler* owner() const { return owner_; }
+  void SetOwner(Scheduler& owner) { owner_ = &owner; }
 
   bool OwnsThisThread() const;
   // Such a pool is a local of a destructor or an atexit handler, and no static.
@@ -56,11 +60,32 @@ class Pool {
     return options_;
   }
   std::span<const std::unique_ptr<Worker>> workers() const { return workers_; }
+  std::size_t thread_count() const { return thread_count_; }
+  IdleWorkers& idle_workers() { return idle_workers_; }
   BlockingPool& blocking_pool() { return blocking_pool_; }
   // That of the thread which created the pool. All its threads start with it.
   const os::SignalMask& signal_mask() const { return signal_mask_; }
-  // Tasks spawned from outside.
-  TaskQueue& injected() { return injected_; }
+
+  // Queues a task for any worker. For threads that are not among them.
+  void Inject(TaskRecord& task);
+  // Where `worker` finds those.
+  SharedQueue& InjectedFor(const Worker& worker, int priority) {
+    return worker.lent() ? never_filled_ : injected_[priority];
+  }
+
+  void PostToLentWorker(TaskRecord& task);
+  void EndLentTask();
+  // Runs the lent worker on the calling thread until `task` is done.
+  void Lend(const TaskState& task);
+
+  // See PinnedTasks. It advances only where placement may depend on it, since
+  // busy workers would otherwise fight over it.
+  PinnedTasks::Stamp stamp() const {
+    return stamp_.load(std::memory_order_relaxed);
+  }
+  PinnedTasks::Stamp NextStamp() {
+    return stamp_.fetch_add(1, std::memory_order_relaxed) + 1;
+  }
 
   bool inherited() const { return fork_generation_ != os::fork_generation; }
   void RefuseIfInherited() const {
@@ -69,24 +94,31 @@ class Pool {
     }
   }
 
-  // Call after pushing to a TaskQueue.
+  // Call after queueing a task that other workers may take.
   void NotifyNewWork() {
-    if (wake_needed_.load()) [[unlikely]] {
+    if (idle_workers_.wake_needed()) [[unlikely]] {
       WakeOne();
     }
   }
 
   // Keeps the pool alive while another thread queues a task. That task may run
   // and let the pool be destroyed before the call has returned.
-  void BeginOutsideCall() { ++outside_calls_; }
-  void EndOutsideCall() { --outside_calls_; }
+  class OutsideCall {
+   public:
+    explicit OutsideCall(Pool& pool) : pool_(pool) { ++pool_.outside_calls_; }
+    OutsideCall(const OutsideCall&) = delete;
+    OutsideCall& operator=(const OutsideCall&) = delete;
+    ~OutsideCall() { --pool_.outside_calls_; }
 
-  void BeginSearch();
-  void EndSearch();
-  // For a searcher whose inbox is asleep. False if it should not sleep after
-  // all. EndSleep follows either way, and makes it a searcher again.
-  bool BeginSleep(Worker& worker);
-  void EndSleep(Worker& worker);
+   private:
+    Pool& pool_;
+  };
+
+  // For a searcher that has found a task.
+  void EndSearch(const Inbox& worker);
+  // For a worker that has begun to sleep. False if it should not after all.
+  bool MaySleep();
+  void EndSleep(Inbox& worker);
 
   // Whether the workers are to exit.
   bool finished() const { return finished_.load(); }
@@ -97,29 +129,31 @@ class Pool {
   void Finish();
   std::size_t CountUnfinished() const;
   bool MayHaveStealable() const;
-  // These two need `lock_`.
-  void SetSearchers(std::size_t searchers);
   bool IsDrained() const;
 
   const std::shared_ptr<const SchedulerOptions> options_;
+  const std::size_t thread_count_;
   const std::uint16_t fork_generation_ = os::fork_generation;
   const bool made_during_exit_ = os::IsExiting();
   const os::SignalMask signal_mask_ = os::CurrentSignalMask();
+  Scheduler* owner_ = nullptr;
   std::vector<std::unique_ptr<Worker>> workers_;
+  std::unique_ptr<Worker> lent_worker_;
   std::vector<std::unique_ptr<os::Thread>> threads_;
-  // Some worker sleeps, and none searches.
-  std::atomic<bool> wake_needed_ = false;
+  std::atomic<bool> closing_ = false;
   std::atomic<bool> finished_ = false;
   std::atomic<bool> halting_ = false;
+  // The destructor is waiting, on a thread that it cannot lend.
+  std::atomic<bool> lending_is_over_ = false;
   const Worker* exiting_worker_ = nullptr;
 
-  TaskQueue injected_{/*shared=*/true};
+  IdleWorkers idle_workers_;
+  std::array<SharedQueue, kPriorities> injected_;
+  SharedQueue never_filled_;
 
-  SpinLock lock_;
-  std::size_t searchers_ = 0;
-  std::vector<Worker*> sleepers_;
-  enum class Phase { kOpen, kClosing, kDrained } phase_ = Phase::kOpen;
-  std::atomic<std::size_t> outside_calls_ = 0;
+  alignas(kCacheLine) std::atomic<PinnedTasks::Stamp> stamp_ = 1;
+  alignas(kCacheLine) std::atomic<std::size_t> outside_calls_ = 0;
+  std::atomic<std::size_t> lent_tasks_ = 0;
   Latch drained_;
   BlockingPool blocking_pool_;
 };

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
+#include <new>
 #include <optional>
 #include <system_error>
+#include <utility>
 
 #include "runtime/base/errno_saver.h"
 #include "runtime/base/message.h"
@@ -14,6 +17,7 @@
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
 #include "runtime/wait/cancellation.h"
+#include "runtime/wait/wait.h"
 #include "weft/arch/attributes.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/raise.h"
@@ -51,15 +55,7 @@ int CountExceptions() {
 // For a caller that is not one of the pool's tasks, or that has an exception.
 WEFT_NOINLINE int SubmitSlowly(Pool& pool, internal::TaskState& task) noexcept {
   Worker* worker = Worker::Current();
-  if (worker && &worker->pool() == &pool) {
-    worker->Spawn(task);
-  } else {
-    pool.RefuseIfInherited();
-    pool.BeginOutsideCall();
-    pool.injected().Push(&task);
-    pool.NotifyNewWork();
-    pool.EndOutsideCall();
-  }
+  worker && worker->IsThreadOf(pool) ? worker->Spawn(task) : pool.Inject(task);
   return CountExceptions();
 }
 
@@ -69,13 +65,28 @@ Scheduler::Scheduler(const Options& options)
     : Scheduler(CreateOrRaise(options)) {}
 
 Scheduler::Scheduler(std::unique_ptr<Pool> pool) noexcept
-    : pool_(pool.release()) {}
+    : pool_(pool.release()),
+      all_migratable_(pool_->options()->migratable && threads() > 1) {
+  pool_->SetOwner(*this);
+}
+
+Scheduler* Scheduler::Current() noexcept {
+  const Worker* worker = Worker::Current();
+  return worker ? worker->pool().owner() : nullptr;
+}
 
 std::unique_ptr<Scheduler> Scheduler::TryCreate(const Options& options,
                                                 std::error_code& error) {
   std::unique_ptr<Pool> pool = Create(options, error);
   if (!pool) return nullptr;
-  return std::unique_ptr<Scheduler>(new Scheduler(std::move(pool)));
+  std::unique_ptr<Scheduler> scheduler = Pool::Wrap(std::move(pool));
+  if (!scheduler) error = std::make_error_code(std::errc::not_enough_memory);
+  return scheduler;
+}
+
+std::unique_ptr<Scheduler> Pool::Wrap(std::unique_ptr<Pool> pool) {
+  return std::unique_ptr<Scheduler>(new (std::nothrow)
+                                        Scheduler(std::move(pool)));
 }
 
 Scheduler::~Scheduler() {
@@ -107,8 +118,9 @@ Scheduler::Extras Scheduler::ExtrasFor(const TaskOptions& options) {
 
 int Scheduler::Submit(internal::TaskState& task) noexcept {
   task.fork_generation = internal::os::fork_generation;
+  task.migratable |= all_migratable_;
   Worker* worker = Worker::Current();
-  if (!worker || &worker->pool() != pool_ || worker->may_have_exceptions())
+  if (!worker || !worker->IsThreadOf(*pool_) || worker->may_have_exceptions())
       [[unlikely]] {
     return SubmitSlowly(*pool_, task);
   }
@@ -118,10 +130,14 @@ int Scheduler::Submit(internal::TaskState& task) noexcept {
 
 int Scheduler::Submit(internal::TaskState& task,
                       const TaskOptions& options) noexcept {
-  task.migratable = options.migratable && threads() > 1;
-  task.ordinary = !task.migratable && !task.NeedsOwnFiber();
+  task.priority = static_cast<std::uint8_t>(options.priority);
+  if (task.priority >= internal::kPriorities) {
+    internal::Die("a task was spawned with a value that is no Priority");
+  }
+  task.migratable = all_migratable_ || (options.migratable && threads() > 1);
+  task.ordinary = !task.NeedsOwnFiber();
   if (!options.worker) return Submit(task);
-  if (*options.worker >= threads()) {
+  if (*options.worker >= threads() && *options.worker != kLentWorker) {
     internal::Message()
         .Text("a task was spawned on worker ")
         .Number(*options.worker)
@@ -131,8 +147,16 @@ int Scheduler::Submit(internal::TaskState& task,
   }
   pool_->RefuseIfInherited();
   task.fork_generation = internal::os::fork_generation;
-  pool_->workers()[*options.worker]->Post(task);
+  *options.worker == kLentWorker
+      ? pool_->PostToLentWorker(task)
+      : pool_->workers()[*options.worker]->Post(task);
   return CountExceptions();
+}
+
+void Scheduler::LendUntilDone(const internal::TaskState& task) noexcept {
+  const internal::ErrnoSaver keep_errno;
+  const internal::NoCancelScope no_cancel;
+  pool_->Lend(task);
 }
 
 NoSuspendScope::NoSuspendScope() noexcept {
@@ -141,6 +165,19 @@ NoSuspendScope::NoSuspendScope() noexcept {
 
 NoSuspendScope::~NoSuspendScope() {
   if (Worker* worker = Worker::OfTask()) worker->ForbidSuspension(-1);
+}
+
+WaitStatus internal::Sleep(const WaitLimit& limit) {
+  return AsCancellationPoint([&] {
+    if (const WaitStatus reached = limit.Check(); reached != WaitStatus::kOk) {
+      // Otherwise a loop of short sleeps would keep the worker to itself.
+      internal::Reschedule();
+      return reached;
+    }
+    Waiter waiter(&limit);
+    ParkUntil(limit.deadline(), waiter, "the end of a sleep");
+    return waiter.status();
+  });
 }
 
 std::optional<std::size_t> this_fiber::WorkerIndex() noexcept {

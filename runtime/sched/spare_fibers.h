@@ -61,23 +61,26 @@ class SpareFibers {
   // Gives back, a few at a time, those that a whole period has not needed.
   void Trim(Clock::time_point now) {
     if (now < trim_at_) return;
-    for (int i = 0; i < kTrimmedAtOnce && unused_ > kAlwaysKept; ++i) {
+    for (int i = 0; i < kTrimmedAtOnce && unused_ > 0; ++i) {
       --unused_;
       DeleteFiber(Take());
     }
-    if (unused_ > kAlwaysKept) return;
+    if (unused_ > 0) return;
     unused_ = count_;
     trim_at_ = now + kPeriod;
   }
 
-  Clock::time_point next_trim() const {
-    return count_ > kAlwaysKept ? trim_at_ : kNever;
+  // A few are quick to get again, and not worth waking up for later.
+  void PrepareToSleep(Clock::time_point now) {
+    count_ <= kFew ? Clear() : Trim(now);
   }
+
+  Clock::time_point next_trim() const { return count_ > 0 ? trim_at_ : kNever; }
 
   bool plenty() const { return count_ >= 64; }
 
  private:
-  static constexpr std::size_t kAlwaysKept = 3;
+  static constexpr std::size_t kFew = 8;
   static constexpr int kTrimmedAtOnce = 32;
   static constexpr std::chrono::seconds kPeriod{1};
 

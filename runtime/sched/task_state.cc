@@ -15,6 +15,7 @@
 #include "runtime/sched/pool.h"
 #include "runtime/sched/task_end.h"
 #include "runtime/sched/worker.h"
+#include "runtime/sched/worker_pick.h"
 #include "runtime/wait/back_off.h"
 #include "runtime/wait/cancellation.h"
 #include "runtime/wait/wait.h"
@@ -78,8 +79,9 @@ void Report(std::string_view name, Failure failure) {
   const NoCancelScope no_cancel(!CurrentWorker());
 #ifdef __cpp_exceptions
   if (!failure.exception) {
-    failure.exception = std::make_exception_ptr(
-        std::system_error(failure.start_error, kNoStack));
+    // Without memory for its text, this gives std::bad_alloc.
+    CallCatching([&] { Raise(failure.start_error, kNoStack); },
+                 [&] { failure.exception = std::current_exception(); });
   }
 #endif
   if (failure.options && failure.options->on_unjoined_failure) {
@@ -89,7 +91,9 @@ void Report(std::string_view name, Failure failure) {
   message.Text("task ").Quoted(name.substr(0, 80));
   message.Text(" failed, and nobody joined it");
   if (failure.start_error) {
-    message.Text(": it got no stack: ").Text(failure.start_error.message());
+    message.Text(": it got no stack: ");
+    CallCatching([&] { message.Text(failure.start_error.message()); },
+                 [&] { message.Text("no memory is left"); });
   } else {
     Describe(failure.exception, message);
   }
@@ -126,11 +130,13 @@ bool TaskState::Enlist(ListWaiter& waiter, Purpose purpose) noexcept {
   ClaimIfLate(waiter);
   waiters_.PushBack(waiter);
   Unlock(flags | joining);
+  if (waiter.task) static_cast<Worker*>(waiter.worker)->ExpectJoin();
   return true;
 }
 
 WaitStatus TaskState::Wait(Purpose purpose, const WaitLimit* limit) {
   const bool joins = purpose == Purpose::kJoin;
+  RescheduleIfDue();
   if (joins ? Flags() == kDone : done()) return WaitStatus::kOk;
   return AsCancellationPoint([&] {
     const WaitLimit endless;

@@ -1,85 +1,81 @@
-// The deadlines of one worker's tasks. Only that worker's thread uses them.
+// The deadlines of waiting tasks, in a hierarchical timing wheel. Adding,
+// cancelling and firing take constant time, and allocate nothing.
+//
+// Time counts in steps of about a microsecond, written in base 64. A timer is
+// on the level of the highest digit in which its deadline differs from the
+// wheel's present, in the slot of that digit. When a slot's time comes, its
+// timers move to lower levels, so each moves at most once for each digit.
 
 #ifndef WEFT_RUNTIME_SCHED_TIMERS_H_
 #define WEFT_RUNTIME_SCHED_TIMERS_H_
 
-#include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
-#include <utility>
-#include <vector>
+#include <span>
 
+#include "runtime/sched/task_list.h"
 #include "runtime/wait/clock.h"
+#include "weft/internal/spin_lock.h"
+#include "weft/internal/task_record.h"
 #include "weft/internal/waiter.h"
 
 namespace weft::internal {
 
-// The heap refers to waiters through a table, so that reordering it touches no
-// task's stack, and cancelling is one store.
-class Timers {
+class alignas(kCacheLine) Timers {
  public:
-  using Id = std::uint32_t;
+  // Timers that only one thread uses take no lock.
+  explicit Timers(bool shared) : shared_(shared) {}
 
-  Id Add(Clock::time_point deadline, Waiter& waiter) {
-    if (free_.empty()) {
-      free_.push_back(static_cast<Id>(waiters_.size()));
-      waiters_.push_back(nullptr);
-    }
-    const Id id = free_.back();
-    free_.pop_back();
-    waiters_[id] = &waiter;
-    heap_.push_back({deadline, id});
-    std::push_heap(heap_.begin(), heap_.end());
-    return id;
-  }
-
-  // Does nothing if the timer has fired, and its id is perhaps another's.
-  void Cancel(Id id, const Waiter& waiter) {
-    if (waiters_[id] != &waiter) return;
-    waiters_[id] = nullptr;
-    if (++cancelled_ > heap_.size() / 2) Sweep();
-  }
-
+  // From any thread. No timer is due before this.
   Clock::time_point next() const {
-    return heap_.empty() ? kNever : heap_.front().deadline;
+    return Clock::time_point(
+        Clock::duration(next_.load(std::memory_order_relaxed)));
   }
 
-  // A waiter whose deadline has come, or null.
-  Waiter* PopDue(Clock::time_point now) {
-    while (next() <= now) {
-      const Id id = heap_.front().id;
-      std::pop_heap(heap_.begin(), heap_.end());
-      heap_.pop_back();
-      free_.push_back(id);
-      if (waiters_[id]) return std::exchange(waiters_[id], nullptr);
-      --cancelled_;
-    }
-    return nullptr;
-  }
+  // For a waiter that is a task.
+  void Add(Clock::time_point deadline, Waiter& waiter);
+  // Does nothing if the timer has fired. Either way, the wheel has finished
+  // with the waiter afterwards.
+  void Cancel(TaskRecord& task);
+
+  // Claims with kTimedOut the waiters that are due, earliest first, and gives
+  // their tasks, which the caller must wake. Looks at as many timers as `room`
+  // holds.
+  std::span<TaskRecord*> ClaimDue(Clock::time_point now,
+                                  std::span<TaskRecord*> room);
 
  private:
-  struct Entry {
-    // The standard heap has its greatest on top.
-    bool operator<(const Entry& other) const {
-      return deadline > other.deadline;
-    }
-    Clock::time_point deadline;
-    Id id;
+  using Step = std::uint64_t;
+
+  static constexpr int kStepBits = 10, kDigitBits = 6, kLevels = 9;
+  static constexpr int kSlots = 1 << kDigitBits;
+
+  // Valid only while its bit of `occupied_` is set, so that the wheel's pages
+  // are not touched before they are needed.
+  struct Slot {
+    TaskRecord* first;  // Of a circular list.
+    Step earliest;      // That timer may have been cancelled since.
+  };
+  struct Place {
+    int level;
+    int digit;
   };
 
-  void Sweep() {
-    std::erase_if(heap_, [this](const Entry& entry) {
-      if (!waiters_[entry.id]) free_.push_back(entry.id);
-      return !waiters_[entry.id];
-    });
-    std::make_heap(heap_.begin(), heap_.end());
-    cancelled_ = 0;
-  }
+  Place PlaceOf(Step deadline) const;
+  // The level is kLevels if there are no timers.
+  Place FirstPlace() const;
+  void Link(TaskRecord& task);
+  void Unlink(TaskRecord& task);
+  TaskRecord* PopDue(Step now);
+  void PublishNext();
 
-  std::vector<Entry> heap_;
-  std::vector<Waiter*> waiters_;
-  std::vector<Id> free_;
-  std::size_t cancelled_ = 0;
+  std::atomic<Clock::rep> next_ = kNever.time_since_epoch().count();
+  SpinLock lock_;
+  const bool shared_;
+  Step present_ = 0;
+  std::uint64_t occupied_[kLevels] = {};
+  Slot slots_[kLevels][kSlots];
 };
 
 }  // namespace weft::internal

@@ -4,12 +4,14 @@
 // thread's own stack runs only when there is nothing to pick.
 //
 // worker_pick.cc decides what runs next, worker_switch.cc goes there,
-// worker_maintenance.cc serves timers and descriptors between tasks, and
-// worker_idle.cc steals and sleeps.
+// worker_tick.cc serves timers and descriptors between tasks, worker_share.cc
+// moves tasks between workers, and worker_idle.cc searches and sleeps.
 
 #ifndef WEFT_RUNTIME_SCHED_WORKER_H_
 #define WEFT_RUNTIME_SCHED_WORKER_H_
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <memory>
@@ -17,15 +19,18 @@
 #include <utility>
 
 #include "runtime/sched/inbox.h"
+#include "runtime/sched/pinned_tasks.h"
+#include "runtime/sched/policy.h"
 #include "runtime/sched/poller.h"
+#include "runtime/sched/run_queue.h"
 #include "runtime/sched/spare_fibers.h"
-#include "runtime/sched/task_queue.h"
+#include "runtime/sched/time_source.h"
 #include "runtime/sched/timers.h"
-#include "runtime/wait/wake_event.h"
 #include "weft/internal/switch.h"
 #include "weft/internal/task_record.h"
 #include "weft/internal/task_state.h"
 #include "weft/internal/waiter.h"
+#include "weft/scheduler.h"
 
 namespace weft::internal {
 
@@ -33,7 +38,8 @@ class Pool;
 
 class Worker final : public WorkerBase {
  public:
-  Worker(Pool& pool, std::size_t index, bool alone);
+  // `index` may be Scheduler::kLentWorker.
+  Worker(Pool& pool, std::size_t index, TimeSource& time);
   ~Worker();
 
   // Call before Run. Sets `error` and gives false on failure.
@@ -50,67 +56,68 @@ class Worker final : public WorkerBase {
 
   Pool& pool() const { return pool_; }
   std::size_t index() const { return index_; }
+  bool lent() const { return index_ == Scheduler::kLentWorker; }
+  // Whether this is one of the threads that `pool` has started.
+  bool IsThreadOf(const Pool& pool) const { return thread_of_ == &pool; }
 
   // From any thread.
 
+  void Wake(TaskRecord& task) noexcept override;
+  bool inherited() const noexcept override;
   // Queues a task that only this worker may run.
   void Post(TaskRecord& task) { inbox_.Post(task); }
-  // Queues a migratable task that last ran here.
-  void PostMigratable(TaskRecord& task);
-  void Wake() { inbox_.Wake(); }
+  void Alert() { inbox_.Alert(); }
   bool asleep() const { return inbox_.asleep(); }
+  // Whether it searches or sleeps.
+  bool idle() const { return idle_.load(std::memory_order_relaxed); }
   bool halted() const { return halted_.load(); }
+  // Changes at the first switch after Alert, and at some others.
+  std::size_t progress() const { return progress_.get(); }
   bool MayHaveStealable() const;
   // Summed over all workers, this is the number of tasks that have started and
   // not ended. One worker's share may be negative, as tasks migrate.
-  std::ptrdiff_t live_tasks() const {
-    return pinned_count_.get() + migratable_count_.get();
-  }
-  std::size_t unstarted_tasks() const {
-    return spawned_.size() + accepted_.size();
-  }
+  std::ptrdiff_t live_tasks() const { return live_tasks_.get(); }
+  std::size_t CountUnstarted() const;
+  Poller* poller() const { return poller_.load(std::memory_order_acquire); }
 
   // On the worker's own thread.
 
   void Run();
+  // For the lent worker: runs its tasks on the calling thread until `task` is
+  // done, or if that is null, until the pool has finished.
+  void RunLent(const TaskState* task);
+
   inline void Spawn(TaskRecord& task);
-  void MakeReady(TaskRecord& task) {
-    task.next = nullptr;
-    *std::exchange(ready_end_, &task.next) = &task;
-  }
-  void MakeMigratableReady(TaskRecord& task) { Offer(migratable_, task); }
   PendingSwitch Park(const char* what) noexcept override;
   void ParkUntil(Clock::time_point deadline, Waiter& waiter,
                  const char* what) noexcept override;
   PendingSwitch Reschedule() noexcept override;
-  bool SliceIsOver() noexcept override { return slice = {64, 64}, false; }
-  void Wake(TaskRecord& task) noexcept override;
-  bool inherited() const noexcept override;
+  bool SliceIsOver() noexcept override;
+  // For a task that is about to wait for other tasks to end. It cannot run
+  // beside them, so its first child may take its place on this thread.
+  inline void ExpectJoin();
   // False if the running task neither handles nor throws an exception.
   bool may_have_exceptions() const { return NeedsSlowPath(*thread_); }
-
-  // Brings the next look at the clock closer, for a task that sets a timer.
-  void ShortenMaintenanceInterval();
-  Timers& timers() { return timers_; }
-  Poller* poller() const { return poller_.get(); }
   void SetPoller(std::unique_ptr<Poller> poller);
 
  private:
   // Why a successor is being picked.
-  enum class Cause { kPark, kReschedule, kEnd };
+  enum class Cause { kWait, kEnd, kIdle };
 
-  // A count that other threads read, and only the worker writes.
-  class Count {
+  // A number that other threads read, and only the worker writes.
+  template <typename T>
+  class Published {
    public:
-    WEFT_ALWAYS_INLINE std::ptrdiff_t get() const {
+    WEFT_ALWAYS_INLINE T get() const {
       return value_.load(std::memory_order_relaxed);
     }
-    WEFT_ALWAYS_INLINE void Add(std::ptrdiff_t change) {
-      value_.store(get() + change, std::memory_order_relaxed);
+    WEFT_ALWAYS_INLINE void Set(T value) {
+      value_.store(value, std::memory_order_relaxed);
     }
+    WEFT_ALWAYS_INLINE void Add(T change) { Set(get() + change); }
 
    private:
-    std::atomic<std::ptrdiff_t> value_ = 0;
+    std::atomic<T> value_ = 0;
   };
 
   struct Body;
@@ -118,30 +125,54 @@ class Worker final : public WorkerBase {
   class Search;
 
   // worker_pick.h and .cc
-  inline void MaintainIfDue();
+  RunQueue& QueueOf(const TaskRecord& task) { return queues_[task.priority]; }
+  inline void Serve(RunQueue& queue);
+  inline void MakeReady(TaskRecord& task);
+  inline void MakeMigratableReady(TaskRecord& task);
+  inline void QueueTurn(RunQueue& queue);
+  void QueueTurns();
+  void SpawnSlowly(TaskRecord& task);
+  inline void TickIfDue();
   inline TaskRecord* Pick(Cause cause);
   inline TaskRecord* PickAfterEnd();
-  inline TaskRecord* PopReady();
-  inline void QueueTurn();
-  // Queues `task` here, where other workers may steal it.
-  void Offer(TaskQueue& queue, TaskRecord& task) noexcept;
-  TaskRecord* PickInTurn(Cause cause);
-  inline TaskRecord* PopUnstarted(Cause cause);
-  TaskRecord* TakeFrom(TaskQueue& source, std::size_t parts);
-  bool PlaceElsewhere(TaskRecord& task, Cause cause);
-  bool HasQueued() const;
+  TaskRecord* PickSlowly(Cause cause);
+  TaskRecord* PickFrom(RunQueue& queue, Cause cause);
+  inline TaskRecord* PickInTurn(RunQueue& queue, Cause cause);
+  inline TaskRecord* PickUnstarted(RunQueue& queue, Cause cause);
+  inline TaskRecord* PopPassedOver(RunQueue& queue);
+  TaskRecord* PopOutside(RunQueue& queue);
 
-  // worker_maintenance.cc
-  void RunMaintenance();
-  void RunDueMaintenance(Clock::time_point now);
+  // worker_tick.cc
+  void Tick();
+  void TickAt(Clock::time_point now);
+  void ReadInbox();
   [[noreturn]] void Halt();
+  void TickWithin(int picks);
+  static void LimitTurn(RunQueue& queue, Clock::time_point now);
+  void ServeLowerPriority(Clock::time_point now);
   void FireTimers(Clock::time_point now);
   void PrefetchReady();
-  void EmptyInbox();
+  // When it last looked beyond its own queues.
+  Clock::time_point last_poll() const {
+    return Clock::time_point(Clock::duration(polled_at_.get()));
+  }
+  Clock::time_point next_timer() const {
+    return std::min(pinned_timers_.next(), migratable_timers_.next());
+  }
+
+  // worker_share.cc
+  void WakeElsewhere(TaskRecord& task);
+  bool PlaceElsewhere(TaskRecord& task, bool is_first_child);
+  bool InLongTask(Clock::time_point now) const;
+  template <typename Queue>
+  std::size_t TakeFrom(Queue& source, std::size_t parts, std::size_t most);
+  bool FireTimersOf(Worker& other, Clock::time_point now);
+  void HelpNeighbour(Clock::time_point now);
 
   // worker_switch.cc
   inline PendingSwitch Suspend(TaskRecord* next, const char* what);
   inline void* Prepare(TaskRecord& task);
+  inline void MakeCurrent(TaskRecord& task);
   inline void EnterTask(TaskRecord& task, void* loop);
   inline void* RecordSwitch(FiberRecord& fiber, TaskRecord* next);
   inline bool Start(TaskState& task);
@@ -151,42 +182,37 @@ class Worker final : public WorkerBase {
   inline void EndTask(TaskState& task, TaskRecord& stand_in);
   [[noreturn]] static inline void RunTasks(FiberRecord& fiber);
   [[noreturn]] inline void LeaveFor(TaskRecord* next, FiberRecord& fiber,
-                                    bool migratable, bool reusable);
+                                    bool keep_fiber);
   void RunFromLoop(TaskRecord& task);
+  void AttachToThread();
 
   // worker_idle.cc
+  bool HasOwnWork(Clock::time_point now) const;
+  TaskRecord* AwaitPromptTask();
   TaskRecord* AwaitTask();
 
-  Pool& pool_;
-  const std::size_t index_;
+  // No queue above this one has a task or a turn in its ready list.
+  RunQueue* serving_;
   // The thread's own variables. Looking them up may take a call, for which the
   // switching paths would have to save registers.
   int* errno_ = nullptr;
   FiberRecord** running_ = nullptr;
   const ThreadState* thread_ = nullptr;
+  Pool& pool_;
+  const Pool* const thread_of_;  // Null for the lent worker.
+  const std::size_t index_;
+  const bool alone_;  // No other worker takes its tasks, or gives it any.
+  TimeSource& time_;
 
-  // Tasks that only this worker may run, in order. `turn_` is no task, but
-  // a marker in this list: when it reaches the front, the worker serves its
-  // three stealable queues for a while.
-  TaskRecord* ready_ = nullptr;
-  TaskRecord** ready_end_ = &ready_;
-  TaskRecord turn_;
-  enum class Turn { kNone, kQueued, kOpen } turn_state_ = Turn::kNone;
-  std::size_t turn_resumes_ = 0;  // Migratable tasks that it may still run.
-  int turn_starts_ = 0;  // New tasks that it may still start after a wait.
-  Clock::duration turn_time_{};  // How much longer it may start new tasks.
-
-  int maintenance_interval_ = 1;
-  // Each makes the next start take the oldest task of its queue.
-  bool spawned_is_aged_ = false;
-  bool accepted_is_aged_ = false;
-  unsigned spawning_ends_ = 0;  // Tasks that ended just after spawning.
-  std::size_t neighbour_ = 0;   // The last worker that was offered a task.
+  bool joining_ = false;  // See ExpectJoin.
+  int picks_per_tick_ = 1;
+  // Timers up to this time are being fired, in steps. kNever in between.
+  Clock::time_point firing_until_ = kNever;
+  Clock::time_point slice_began_;
+  std::size_t neighbour_;  // The last worker that HelpNeighbour looked at.
   std::size_t last_steal_size_ = 0;
-  bool spin_pays_ = false;  // The last search found work soon.
   Clock::time_point stole_at_;
-  Clock::time_point polled_at_;
-  Clock::time_point aged_at_;
+  bool spin_pays_ = false;  // The last search found work soon.
 
   // A task that was picked but could not be entered. The thread's own stack
   // tries it again.
@@ -196,18 +222,23 @@ class Worker final : public WorkerBase {
   // in use. Further such tasks then queue here, if no other fiber can be had.
   FiberPtr reserve_;
   TaskRecord* failed_ = nullptr;
-  Timers timers_;
-  std::unique_ptr<Poller> poller_;
-  // Tasks that started here less those that ended here, by whether they
-  // migrate.
-  Count pinned_count_;
-  Count migratable_count_;
-  std::atomic<bool> halted_ = false;
+  Published<std::ptrdiff_t> live_tasks_;  // Started here, less ended here.
+  Published<std::size_t> progress_;
+  const std::unique_ptr<WakeEvent> event_;
+  std::unique_ptr<Poller> owned_poller_;
 
-  TaskQueue spawned_;     // Unstarted, from this worker's tasks.
-  TaskQueue accepted_;    // Unstarted, from elsewhere.
-  TaskQueue migratable_;  // Started, migratable and ready.
+  // What idle workers keep reading.
+  alignas(kCacheLine) std::atomic<bool> idle_ = true;
+  std::atomic<bool> halted_ = false;
+  std::atomic<bool> being_lent_ = false;
+  std::atomic<Poller*> poller_ = nullptr;
+  Published<Clock::rep> polled_at_;
+
+  std::array<RunQueue, kPriorities> queues_;  // Lowest first.
   Inbox inbox_;
+  PinnedTasks pinned_;
+  Timers pinned_timers_{/*shared=*/false};
+  Timers migratable_timers_{/*shared=*/true};
 };
 
 // Opaque, because a task may have changed threads since it last used errno, and

@@ -1,172 +1,245 @@
 // What a worker does when it has no task: spin, steal, and sleep.
 
 #include <algorithm>
-#include <chrono>
+#include <atomic>
 #include <cstddef>
 #include <utility>
 
+#include "runtime/sched/policy.h"
 #include "runtime/sched/pool.h"
+#include "runtime/sched/run_queue.h"
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
+#include "runtime/wait/clock.h"
+#include "weft/arch/arch.h"
+#include "weft/internal/fatal.h"
 
 namespace weft::internal {
-namespace {
 
-using std::chrono::microseconds;
-using std::chrono::nanoseconds;
-
-// A prompt reply from another thread comes within this time. The worker waits
-// that long before it registers with the pool as a searcher, which takes a
-// lock.
-constexpr microseconds kBriefWait{2};
-// An owner gets this long to run a task itself, while its data is in cache.
-constexpr microseconds kStealDelay{4};
-// About the cost of sleeping and being woken.
-constexpr microseconds kSpin{50};
-// The pause of a thief that sees work, but none worth taking. It still counts
-// as searching, so that busy workers do not keep waking it.
-constexpr microseconds kShortSleep{100};
-// What moving a task to another processor costs. Shorter tasks are not worth
-// stealing.
-constexpr nanoseconds kMigrationCost{150};
-
-}  // namespace
-
-// One search for work. The worker's inbox is idle or asleep throughout.
+// One search for work. The pool counts the worker as idle throughout.
 class Worker::Search {
  public:
   explicit Search(Worker& worker) : worker_(worker), pool_(worker.pool_) {}
-  ~Search() {
-    worker_.spin_pays_ = now_ - began_ < 2 * kSpin;
-    if (registered_) pool_.EndSearch();
-  }
 
   // Null when the pool has finished.
   TaskRecord* Run() {
-    if (worker_.spin_pays_ && SpinFor(kBriefWait)) {
-      if (TaskRecord* task = TakeOwn()) return task;
-    }
-    pool_.BeginSearch();
-    registered_ = true;
-    if (LastStealDidNotPay()) SleepBriefly();
-    Clock::time_point rest_at =
-        now_ + (worker_.spin_pays_ ? kSpin : microseconds(0));
+    if (LastStealDidNotPay()) Nap();
+    Clock::time_point rest_at = worker_.spin_pays_ ? now_ + kTick / 2 : now_;
     while (!pool_.finished()) {
-      if (TaskRecord* task = HasOwnWork() ? TakeOwn() : Steal()) return task;
-      if (now_ < rest_at) {
+      if (worker_.HasOwnWork(now_) || Steal()) {
+        if (TaskRecord* task = TakeOwn()) return task;
+      } else if (now_ < rest_at) {
         SpinFor(kStealDelay);
-        continue;
+      } else {
+        std::exchange(saw_work_, false) ? Nap() : Sleep();
       }
-      std::exchange(saw_work_, false) ? SleepBriefly() : Sleep();
-      rest_at = now_;
     }
     return nullptr;
   }
 
  private:
-  bool HasOwnWork() const {
-    return worker_.ready_ || worker_.inbox_.has_tasks() ||
-           worker_.timers_.next() <= now_ || worker_.HasQueued();
-  }
-
   // Gives true as soon as there is work of the worker's own.
   bool SpinFor(Clock::duration time) {
     const Clock::time_point end = now_ + time;
-    if (worker_.poller_) worker_.poller_->Poll(now_);
-    while (!HasOwnWork()) {
-      if ((now_ = Clock::now()) >= end) return false;
+    if (Poller* poller = worker_.poller()) poller->Poll(now_);
+    while (!worker_.HasOwnWork(now_)) {
+      if ((now_ = worker_.time_.Now()) >= end) return false;
     }
     return true;
   }
 
-  void BecomeBusy() {
-    worker_.EmptyInbox();
-    worker_.last_steal_size_ = 0;
-    worker_.aged_at_ = now_;
-    // After a sleep, the speed of earlier tasks says nothing about the next
-    // ones.
-    if (now_ - began_ > kSpin) worker_.maintenance_interval_ = 1;
-    worker_.RunDueMaintenance(now_);
-  }
-
   TaskRecord* TakeOwn() {
-    BecomeBusy();
-    TaskRecord* task = worker_.Pick(Cause::kPark);
-    if (!task) worker_.inbox_.BecomeIdle();
+    if (worker_.inbox_.has_news()) worker_.ReadInbox();
+    worker_.spin_pays_ = now_ - began_ < kTick;
+    // After a sleep, the speed of earlier tasks says nothing about the next.
+    if (!worker_.spin_pays_) worker_.picks_per_tick_ = 1;
+    worker_.joining_ = false;
+    worker_.TickAt(now_);
+    TaskRecord* task = worker_.Pick(Cause::kIdle);
+    if (task) pool_.NextStamp();
     return task;
   }
 
-  TaskRecord* Steal() {
+  // True if the worker may have work of its own now.
+  bool Steal() {
     const auto workers = pool_.workers();
-    for (std::size_t step = 1; step < workers.size(); ++step) {
-      Worker& victim = *workers[(worker_.index_ + step) % workers.size()];
-      for (TaskQueue* queue :
-           {&victim.accepted_, &victim.spawned_, &victim.migratable_}) {
-        if (queue->size() == 0) continue;
-        saw_work_ = true;
-        // An idle worker has been woken for its tasks, and will run them
-        // itself.
-        if (victim.inbox_.idle()) continue;
-        const unsigned progress = queue->progress();
-        if (SpinFor(kStealDelay)) return TakeOwn();
-        // A queue that holds one task, but a different one each time, belongs
-        // to tasks that wake each other. Stealing would only separate them.
-        if (queue->size() < 2 && queue->progress() != progress) continue;
-        if (TaskRecord* task = worker_.TakeFrom(*queue, 2)) {
-          const std::size_t stolen = worker_.last_steal_size_;
-          BecomeBusy();
-          worker_.last_steal_size_ = stolen;
-          worker_.stole_at_ = now_;
-          return task;
-        }
+    const bool polls = now_ >= polled_others_at_ + kTick;
+    if (polls) polled_others_at_ = now_;
+    for (int priority = kPriorities - 1; priority >= 0; --priority) {
+      for (std::size_t step = 1; step < workers.size(); ++step) {
+        Worker& victim = *workers[(worker_.index_ + step) % workers.size()];
+        if (priority == kPriorities - 1 && TakeDue(victim, polls)) return true;
+        if (StealFrom(victim, victim.queues_[priority])) return true;
       }
     }
-    return nullptr;
+    return false;
+  }
+
+  // Takes the tasks whose timers and descriptors `victim` is too busy to see.
+  bool TakeDue(Worker& victim, bool polls) {
+    if (victim.idle()) return false;
+    Poller* poller = victim.poller();
+    if (polls && poller && now_ - victim.last_poll() > kTick) {
+      poller->PollForBusyOwner(now_);
+    }
+    return worker_.FireTimersOf(victim, now_) || worker_.HasOwnWork(now_);
+  }
+
+  bool StealFrom(Worker& victim, RunQueue& queue) {
+    if (StealFrom(victim, queue.migratable)) return true;
+    if (queue.accepted.size() + queue.spawned.size() == 0) return false;
+    // A task that has just started here and waits may soon want this thread.
+    // Its siblings are better off with the victim, if that is free before long.
+    if (worker_.pinned_.HasNewcomer(now_)) {
+      saw_work_ = true;
+      return false;
+    }
+    return StealFrom(victim, queue.accepted) ||
+           StealFrom(victim, queue.spawned);
+  }
+
+  template <typename Queue>
+  bool StealFrom(Worker& victim, Queue& queue) {
+    if (queue.size() == 0) return false;
+    saw_work_ = true;
+    // An idle worker has been woken for its tasks, and will run them itself.
+    if (victim.idle()) return false;
+    const unsigned progress = queue.progress();
+    if (SpinFor(kStealDelay)) return true;
+    // A queue that holds one task, but a different one each time, belongs to
+    // tasks that wake each other. Stealing would only separate them.
+    if (queue.size() < 2 && queue.progress() != progress) return false;
+    worker_.stole_at_ = now_;
+    worker_.last_steal_size_ = worker_.TakeFrom(queue, 2, kBatch);
+    return worker_.last_steal_size_ > 0;
   }
 
   bool LastStealDidNotPay() {
     const auto stolen =
         static_cast<int>(std::exchange(worker_.last_steal_size_, 0));
     return stolen > 1 &&
-           began_ - worker_.stole_at_ < stolen * kMigrationCost + kBriefWait;
+           began_ - worker_.stole_at_ < stolen * kMigrationCost + kStealDelay;
   }
 
-  void SleepBriefly() {
-    if (worker_.inbox_.FallAsleep()) {
-      SleepUntil(HasOwnWork() || pool_.finished() ? WaitLimit::kAtOnce
-                                                  : now_ + kShortSleep);
-    }
+  // The pause of a thief that sees work, but none worth taking. It still counts
+  // as searching, so that busy workers do not keep waking it.
+  void Nap() {
+    if (!worker_.inbox_.FallAsleep()) return;
+    SleepUntil(pool_.finished() ? WaitLimit::kAtOnce : now_ + kTick);
   }
 
   void Sleep() {
-    worker_.spares_.Trim(now_);
+    worker_.spares_.PrepareToSleep(now_);
     if (!worker_.inbox_.FallAsleep()) return;
-    SleepUntil(pool_.BeginSleep(worker_) ? worker_.spares_.next_trim()
-                                         : WaitLimit::kAtOnce);
-    pool_.EndSleep(worker_);
+    Clock::time_point deadline = worker_.spares_.next_trim();
+    if (pool_.idle_workers().BeginSleep(worker_.inbox_)) {
+      deadline = std::min(deadline, NextWatch());
+    }
+    SleepUntil(pool_.MaySleep() ? deadline : WaitLimit::kAtOnce);
+    pool_.EndSleep(worker_.inbox_);
+  }
+
+  Clock::time_point NextWatch() const {
+    Clock::time_point next = now_ + kLongTask / 2;
+    for (const auto& other : pool_.workers()) {
+      if (!other->idle())
+        next = std::min(next, other->migratable_timers_.next());
+    }
+    return next;
   }
 
   void SleepUntil(Clock::time_point latest) {
-    worker_.inbox_.SleepUntil(worker_.ready_
+    worker_.inbox_.SleepUntil(worker_.HasOwnWork(now_)
                                   ? WaitLimit::kAtOnce
-                                  : std::min(latest, worker_.timers_.next()));
-    now_ = Clock::now();
+                                  : std::min(latest, worker_.next_timer()));
+    now_ = worker_.time_.Now();
   }
 
   Worker& worker_;
   Pool& pool_;
-  const Clock::time_point began_ = Clock::now();
+  const Clock::time_point began_ = worker_.time_.Now();
   Clock::time_point now_ = began_;
-  bool registered_ = false;
+  Clock::time_point polled_others_at_;
   bool saw_work_ = false;
 };
 
+bool Worker::HasOwnWork(Clock::time_point now) const {
+  return inbox_.has_news() || next_timer() <= now ||
+         std::ranges::any_of(queues_, [](const RunQueue& queue) {
+           return queue.ready.front() || queue.HasStealable();
+         });
+}
+
+// A reply from another thread often comes at once. Waiting for it here spares
+// both the clock and the pool's lock.
+TaskRecord* Worker::AwaitPromptTask() {
+  if (Poller* own = poller()) own->Poll(recent_time);
+  for (Clock::time_point end = kNever;;) {
+    TickIfDue();
+    if (TaskRecord* task = Pick(Cause::kIdle)) return task;
+    if (!spin_pays_) return nullptr;
+    for (int look = 0; look < 512 && !inbox_.has_news(); ++look) {
+    }
+    if (inbox_.has_news()) continue;
+    const Clock::time_point now = time_.Now();
+    end = std::min(end, now + kStealDelay / 2);
+    if (now >= end || HasOwnWork(now)) return nullptr;
+  }
+}
+
+// Null when the pool has finished.
 TaskRecord* Worker::AwaitTask() {
-  do {
-    MaintainIfDue();
-    if (TaskRecord* task = Pick(Cause::kPark)) return task;
-  } while (!inbox_.BecomeIdle());
-  return Search(*this).Run();
+  if (!idle()) {
+    if (TaskRecord* task = AwaitPromptTask()) return task;
+    idle_.store(true, std::memory_order_relaxed);
+    pool_.idle_workers().BeginSearch();
+  }
+  TaskRecord* task = Search(*this).Run();
+  if (!task) return nullptr;
+  idle_.store(false, std::memory_order_relaxed);
+  pool_.EndSearch(inbox_);
+  return task;
+}
+
+void Worker::Run() {
+  arch::ResetFpControl();  // A thread inherits that of its creator.
+  AttachToThread();
+  CurrentWorker() = this;
+  for (;;) {
+    TaskRecord* task = std::exchange(deferred_, nullptr);
+    if (!task && !(task = AwaitTask())) break;
+    RunFromLoop(*task);
+  }
+  spares_.Clear();
+  CurrentWorker() = nullptr;
+}
+
+void Worker::RunLent(const TaskState* awaited) {
+  if (being_lent_.exchange(true) ||
+      (live_tasks() > 0 && thread_ != &Thread())) {
+    Die("a second thread was lent to a Scheduler, or destroyed it, while tasks "
+        "of the first had not ended");
+  }
+  const auto done = [&] {
+    return awaited ? awaited->done() : pool_.finished();
+  };
+  idle_.store(false, std::memory_order_relaxed);
+  CurrentWorker() = this;
+  TickWithin(1);
+  while (!done()) {
+    TaskRecord* task = std::exchange(deferred_, nullptr);
+    if (!task) TickIfDue(), task = Pick(Cause::kIdle);
+    if (task) {
+      AttachToThread();
+      RunFromLoop(*task);
+    } else if (inbox_.FallAsleep()) {
+      inbox_.SleepUntil(done() ? WaitLimit::kAtOnce : next_timer());
+      TickWithin(1);
+    }
+  }
+  spares_.Clear();
+  CurrentWorker() = nullptr;
+  being_lent_ = false;
 }
 
 }  // namespace weft::internal

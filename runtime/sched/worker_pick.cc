@@ -1,50 +1,49 @@
 // Which task a worker runs next.
 //
-// Ready tasks go round in order. Once in each round comes the turn of the
-// stealable queues: it resumes the migratable tasks that were ready, then
-// starts new tasks until too many of them have blocked or it has taken too
-// long.
+// It serves the highest priority that has work. There, ready tasks go round in
+// order, and once in each round the stealable queues have their turn:
+//
+//   1. The migratable tasks that were ready resume.
+//   2. One task that has been passed over starts, if one is due.
+//   3. The next task of the newest family starts, or else one from outside.
+//   4. Each time a task stops, its first child or else its next sibling starts.
+//   5. Without either, steps 3 and 4 happen once more, and the turn is over. So
+//      parents whose children have ended get to end too, before the walk has
+//      entered many other subtrees. The second time is for the siblings of a
+//      task that spawns a new family in every round.
 
 #include "runtime/sched/worker_pick.h"
 
-#include <algorithm>
-#include <array>
-#include <chrono>
 #include <cstddef>
-#include <span>
 #include <utility>
 
+#include "runtime/sched/aging.h"
+#include "runtime/sched/policy.h"
 #include "runtime/sched/pool.h"
+#include "runtime/sched/run_queue.h"
+#include "runtime/sched/task_list.h"
+#include "runtime/sched/time_source.h"
 #include "runtime/sched/worker.h"
 #include "weft/internal/task_record.h"
 
 namespace weft::internal {
-namespace {
 
-using std::chrono::microseconds;
+using Stage = RunQueue::Stage;
 
-// Each start that blocks holds a stack, so a turn makes few of them.
-constexpr int kBlockedStartsPerTurn = 64;
-constexpr microseconds kTurnTime{1000};
-
-// Going depth first passes older tasks by. The oldest are started after this
-// many tasks that ended just after spawning another, and at intervals by
-// RunMaintenance.
-constexpr unsigned kSpawningEndsPerAging = 16;
-
-// How many more started tasks a worker holds than an idle one before it gives
-// new ones away. A parent and two children that talk stay together.
-constexpr std::ptrdiff_t kTolerableExcess = 2;
-
-}  // namespace
-
-Worker::Worker(Pool& pool, std::size_t index, bool alone)
+Worker::Worker(Pool& pool, std::size_t index, TimeSource& time)
     : pool_(pool),
+      thread_of_(index == Scheduler::kLentWorker ? nullptr : &pool),
       index_(index),
+      alone_(lent() || pool.thread_count() == 1),
+      time_(time),
       neighbour_(index),
-      spawned_(!alone),
-      accepted_(!alone),
-      migratable_(!alone) {}
+      event_(time.NewEvent()),
+      queues_{{{!alone_, pool.InjectedFor(*this, 0)},
+               {!alone_, pool.InjectedFor(*this, 1)},
+               {!alone_, pool.InjectedFor(*this, 2)}}},
+      inbox_(*event_) {
+  serving_ = queues_.data();
+}
 
 Worker::~Worker() {
   for (FreeRecord* list : free_records) {
@@ -52,107 +51,129 @@ Worker::~Worker() {
   }
 }
 
-bool Worker::HasQueued() const {
-  return spawned_.size() + accepted_.size() + migratable_.size() +
-             pool_.injected().size() >
-         0;
+std::size_t Worker::CountUnstarted() const {
+  std::size_t count = 0;
+  for (const RunQueue& queue : queues_) {
+    count += queue.spawned.size() + queue.accepted.size();
+  }
+  return count;
 }
 
-bool Worker::MayHaveStealable() const {
-  return spawned_.MayHaveTasks() || accepted_.MayHaveTasks() ||
-         migratable_.MayHaveTasks();
+// For what other threads have put into the queues.
+void Worker::QueueTurns() {
+  for (RunQueue& queue : queues_) {
+    if (queue.HasStealable()) QueueTurn(queue);
+  }
 }
 
-TaskRecord* Worker::PickInTurn(Cause cause) {
+void Worker::SpawnSlowly(TaskRecord& task) {
+  RunQueue& queue = QueueOf(task);
+  SpawnStack& stack = queue.spawned;
+  if (!stack.Push(task) && !(stack.Grow() && stack.Push(task))) {
+    queue.accepted.Push(task);
+  }
+  QueueTurn(queue);
+  pool_.NotifyNewWork();
+}
+
+TaskRecord* Worker::PickSlowly(Cause cause) {
+  // A short cut for migratable tasks that have the worker to themselves.
+  RunQueue& first = *serving_;
+  if (first.stage != Stage::kNone && first.ready.front() == &first.turn &&
+      !first.turn.next && !first.HasUnstarted()) {
+    if (TaskRecord* task = first.migratable.PopAsOwner()) return task;
+  }
+  for (;; --serving_) {
+    if (TaskRecord* task = PickFrom(*serving_, cause)) return task;
+    if (serving_ == queues_.data()) return nullptr;
+  }
+}
+
+TaskRecord* Worker::PickFrom(RunQueue& queue, Cause cause) {
+  while (queue.ready.front() == &queue.turn) {
+    if (TaskRecord* task = PickInTurn(queue, cause)) return task;
+    queue.ready.Pop();
+    queue.stage = Stage::kNone;
+    if (queue.HasStealable()) QueueTurn(queue);
+  }
+  return queue.ready.Pop();
+}
+
+// Null at the end of the turn.
+WEFT_ALWAYS_INLINE TaskRecord* Worker::PickInTurn(RunQueue& queue,
+                                                  Cause cause) {
+  if (queue.stage == Stage::kQueued) {
+    queue.stage = Stage::kResuming;
+    queue.resumes_left = queue.migratable.size();
+  }
+  if (queue.stage == Stage::kResuming) {
+    if (queue.resumes_left > 0) {
+      --queue.resumes_left;
+      if (TaskRecord* task = queue.migratable.PopAsOwner()) return task;
+    }
+    queue.stage = Stage::kStarting;
+    queue.fresh_starts_left = 2;
+    queue.waiting_starts_left = kWaitingStartsPerRound;
+    queue.turn_seen_at = kNever;
+    if (TaskRecord* task = PopPassedOver(queue)) return task;
+  }
+  return PickUnstarted(queue, cause);
+}
+
+WEFT_ALWAYS_INLINE TaskRecord* Worker::PickUnstarted(RunQueue& queue,
+                                                     Cause cause) {
+  if (queue.stage == Stage::kOverdue) return nullptr;
+  SpawnStack& spawned = queue.spawned;
+  // A parent that has ended holds no stack, so its children are in no hurry.
+  const bool child = spawned.has_new_family() && cause == Cause::kWait;
+  // Tasks from outside count as siblings of one another.
+  const bool sibling = !spawned.has_new_family() &&
+                       (spawned.has_siblings() ||
+                        (queue.started_outside && spawned.size() == 0));
+  const bool follows = queue.fresh_starts_left < 2 && (child || sibling);
+  if (!follows && queue.fresh_starts_left-- <= 0) return nullptr;
+  if (cause != Cause::kEnd && !child && queue.waiting_starts_left-- <= 0)
+    return nullptr;
+  const bool stays = std::exchange(joining_, false) || alone_;
   for (;;) {
-    if (turn_state_ != Turn::kOpen) {
-      turn_state_ = Turn::kOpen;
-      turn_resumes_ = migratable_.size();
-      turn_starts_ = kBlockedStartsPerTurn;
-      turn_time_ = kTurnTime;
-    }
-    if (turn_resumes_ > 0) {
-      --turn_resumes_;
-      if (TaskRecord* task = migratable_.PopOldest()) return task;
-    }
-    if (cause == Cause::kEnd ? turn_time_.count() > 0 : turn_starts_-- > 0) {
-      while (TaskRecord* task = PopUnstarted(cause)) {
-        if (cause == Cause::kEnd || !PlaceElsewhere(*task, cause)) return task;
-      }
-    }
-    PopReady();
-    turn_state_ = Turn::kNone;
-    if (HasQueued()) QueueTurn();
-    if (ready_ != &turn_) return PopReady();
+    TaskRecord* task = spawned.Pop();
+    queue.started_outside = !task;
+    if (!task && !(task = PopOutside(queue))) return nullptr;
+    if (stays || !PlaceElsewhere(*task, child)) return task;
+    if (!spawned.has_siblings() && !queue.started_outside) return nullptr;
   }
 }
 
-WEFT_ALWAYS_INLINE TaskRecord* Worker::PopUnstarted(Cause cause) {
-  const auto pop_accepted = [this] {
-    TaskRecord* task = accepted_.PopOldest();
-    return task ? task : TakeFrom(pool_.injected(), pool_.workers().size());
-  };
-  if (std::exchange(accepted_is_aged_, false)) {
-    if (TaskRecord* task = pop_accepted()) return task;
+WEFT_ALWAYS_INLINE TaskRecord* Worker::PopPassedOver(RunQueue& queue) {
+  const Aging::Load load = {live_tasks(),
+                            static_cast<std::ptrdiff_t>(queue.spawned.size())};
+  TaskRecord* task = nullptr;
+  // A new family alone has passed nothing over.
+  if (queue.spawned.size() <= queue.spawned.new_family_size()) {
+    queue.spawned_aging.Reset(recent_time);
+  } else if (queue.spawned_aging.IsDue(recent_time, load) &&
+             queue.spawned.CheckPassedOver()) {
+    queue.spawned_aging.NoteStart(recent_time, load);
+    TaskList taken;
+    queue.spawned.Take(taken, 1, 1);
+    task = taken.front();
   }
-  bool aged = std::exchange(spawned_is_aged_, false);
-  if (!aged && cause == Cause::kEnd && spawned_.has_new_run() &&
-      ++spawning_ends_ % kSpawningEndsPerAging == 0) {
-    aged = accepted_is_aged_ = true;
+  // Tasks from outside have no order to keep, so they need not wait.
+  if (load.unstarted == 0 || !queue.HasOutsideTasks()) {
+    queue.outside_aging.Reset(recent_time);
+  } else if (!task && (queue.outside_aging.IsCheap(load) ||
+                       queue.outside_aging.IsDue(recent_time, load))) {
+    queue.outside_aging.NoteStart(recent_time, load);
+    task = PopOutside(queue);
   }
-  TaskRecord* task = aged ? spawned_.PopOldest() : spawned_.PopLatestRun();
-  return task ? task : pop_accepted();
+  return task && !PlaceElsewhere(*task, false) ? task : nullptr;
 }
 
-TaskRecord* Worker::TakeFrom(TaskQueue& source, std::size_t parts) {
-  std::array<TaskRecord*, 128> room;
-  const std::span<TaskRecord*> tasks = source.PopOldest(room, parts);
-  if (tasks.empty()) return nullptr;
-  if (tasks.size() > 1) {
-    (tasks[0]->fiber ? migratable_ : accepted_).Push(tasks.subspan(1));
-    QueueTurn();
-    pool_.NotifyNewWork();
+TaskRecord* Worker::PopOutside(RunQueue& queue) {
+  if (queue.accepted.size() == 0 && queue.injected.size() > 0) {
+    TakeFrom(queue.injected, pool_.thread_count(), kBatch);
   }
-  last_steal_size_ = tasks.size();
-  return tasks[0];
-}
-
-// Sends an unstarted task to a worker with fewer tasks, and gives whether it
-// did. A started task keeps its thread, so this is the only chance to spread
-// tasks that live long. A task that reschedules is assumed to be computing, so
-// its worker tolerates no excess at all.
-bool Worker::PlaceElsewhere(TaskRecord& task, Cause cause) {
-  const auto workers = pool_.workers();
-  if (workers.size() == 1 || task.placed || task.migratable) return false;
-  do {
-    if (++neighbour_ == workers.size()) neighbour_ = 0;
-  } while (neighbour_ == index_);
-  Worker& other = *workers[neighbour_];
-  const bool busy = cause == Cause::kReschedule;
-  if (!busy && !other.inbox_.idle()) return false;
-  const std::ptrdiff_t excess =
-      pinned_count_.get() - other.pinned_count_.get() -
-      static_cast<std::ptrdiff_t>(other.accepted_.size());
-  if (excess <= (busy ? 0 : kTolerableExcess)) return false;
-  task.placed = true;
-  other.accepted_.Push(&task);
-  other.Wake();
-  pool_.NotifyNewWork();
-  return true;
-}
-
-void Worker::Offer(TaskQueue& queue, TaskRecord& task) noexcept {
-  queue.Push(&task);
-  QueueTurn();
-  pool_.NotifyNewWork();
-}
-
-void Worker::PostMigratable(TaskRecord& task) {
-  pool_.BeginOutsideCall();
-  migratable_.Push(&task);
-  Wake();
-  pool_.NotifyNewWork();
-  pool_.EndOutsideCall();
+  return queue.accepted.PopAsOwner();
 }
 
 }  // namespace weft::internal

@@ -1,52 +1,100 @@
-// The fast paths of choosing a worker's next task.
+// The fast paths of queueing a task and choosing the next one.
 
 #ifndef WEFT_RUNTIME_SCHED_WORKER_PICK_H_
 #define WEFT_RUNTIME_SCHED_WORKER_PICK_H_
 
+#include <cstddef>
+
 #include "runtime/sched/pool.h"
+#include "runtime/sched/run_queue.h"
+#include "runtime/sched/task_list.h"
 #include "runtime/sched/worker.h"
 #include "weft/arch/attributes.h"
 #include "weft/internal/task_record.h"
 
 namespace weft::internal {
 
-// Call before each Pick.
-WEFT_ALWAYS_INLINE void Worker::MaintainIfDue() {
-  if (--picks_until_tick < 0 || inbox_.has_tasks()) [[unlikely]] {
-    RunMaintenance();
+// The most tasks that move between two queues at once.
+inline constexpr std::size_t kBatch = 128;
+
+WEFT_ALWAYS_INLINE void Worker::Serve(RunQueue& queue) {
+  if (&queue > serving_) [[unlikely]] {
+    serving_ = &queue;
   }
 }
 
-WEFT_ALWAYS_INLINE TaskRecord* Worker::PopReady() {
-  TaskRecord* task = ready_;
-  if (task && !(ready_ = task->next)) ready_end_ = &ready_;
-  return task;
+WEFT_ALWAYS_INLINE void Worker::MakeReady(TaskRecord& task) {
+  RunQueue& queue = QueueOf(task);
+  queue.ready.PushBack(task);
+  Serve(queue);
+}
+
+WEFT_ALWAYS_INLINE void Worker::QueueTurn(RunQueue& queue) {
+  if (queue.stage != RunQueue::Stage::kNone) return;
+  queue.stage = RunQueue::Stage::kQueued;
+  queue.ready.PushBack(queue.turn);
+  Serve(queue);
+}
+
+WEFT_ALWAYS_INLINE void Worker::MakeMigratableReady(TaskRecord& task) {
+  RunQueue& queue = QueueOf(task);
+  queue.migratable.PushAsOwner(task);
+  QueueTurn(queue);
+  // An idle worker first takes one itself.
+  if (!idle()) pool_.NotifyNewWork();
+}
+
+WEFT_ALWAYS_INLINE void Worker::Spawn(TaskRecord& task) {
+  RunQueue& queue = QueueOf(task);
+  if (!queue.spawned.Push(task)) [[unlikely]] {
+    return SpawnSlowly(task);
+  }
+  QueueTurn(queue);
+  if (!alone_) pool_.NotifyNewWork();
+}
+
+WEFT_ALWAYS_INLINE void Worker::ExpectJoin() {
+  joining_ = serving_->spawned.has_new_family();
+  pinned_.ForgetNewcomer();
+}
+
+// Call before each Pick.
+WEFT_ALWAYS_INLINE void Worker::TickIfDue() {
+  if (--picks_until_tick < 0 || inbox_.has_news()) [[unlikely]] {
+    Tick();
+  }
 }
 
 // Null if the worker has nothing of its own.
 WEFT_ALWAYS_INLINE TaskRecord* Worker::Pick(Cause cause) {
-  return ready_ == &turn_ ? PickInTurn(cause) : PopReady();
+  RunQueue& queue = *serving_;
+  const TaskRecord* first = queue.ready.front();
+  return first && first != &queue.turn ? queue.ready.Pop() : PickSlowly(cause);
 }
 
 // Pick(Cause::kEnd), with a short cut for a row of siblings.
 WEFT_ALWAYS_INLINE TaskRecord* Worker::PickAfterEnd() {
-  if (turn_state_ == Turn::kOpen && turn_resumes_ == 0 &&
-      turn_time_.count() > 0 && !spawned_.has_new_run()) {
-    if (TaskRecord* task = spawned_.PopLatestRun()) return task;
+  RunQueue& queue = *serving_;
+  if (queue.stage == RunQueue::Stage::kStarting &&
+      queue.ready.front() == &queue.turn && queue.spawned.has_siblings() &&
+      !queue.spawned.has_new_family()) {
+    if (TaskRecord* task = queue.spawned.Pop()) return task;
   }
   return Pick(Cause::kEnd);
 }
 
-WEFT_ALWAYS_INLINE void Worker::QueueTurn() {
-  if (turn_state_ != Turn::kNone) return;
-  turn_state_ = Turn::kQueued;
-  MakeReady(turn_);
-}
-
-// A scheduler with one worker needs no lock and wakes nobody, so that path
-// makes no call.
-WEFT_ALWAYS_INLINE void Worker::Spawn(TaskRecord& task) {
-  spawned_.PushIfUnshared(&task) ? QueueTurn() : Offer(spawned_, task);
+// Moves tasks of one kind and priority into this worker's own queue for them.
+template <typename Queue>
+std::size_t Worker::TakeFrom(Queue& source, std::size_t parts,
+                             std::size_t most) {
+  TaskList tasks;
+  const std::size_t count = source.Take(tasks, parts, most);
+  if (count == 0) return 0;
+  RunQueue& queue = QueueOf(*tasks.front());
+  (tasks.front()->fiber ? queue.migratable : queue.accepted).Push(tasks, count);
+  QueueTurn(queue);
+  if (count > 1 && !idle()) pool_.NotifyNewWork();
+  return count;
 }
 
 }  // namespace weft::internal

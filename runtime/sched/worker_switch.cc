@@ -1,17 +1,15 @@
 // Starting, suspending and ending tasks.
 
+#include <cassert>
 #include <cerrno>
 #include <system_error>
-#include <thread>
 #include <utility>
 
-#include "runtime/fiber/other_copies.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/task_end.h"
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
 #include "runtime/wait/back_off.h"
-#include "runtime/wait/cancellation.h"
 #include "runtime/wait/wait.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/fiber_life.h"
@@ -23,6 +21,31 @@
 #include "weft/scheduler.h"
 
 namespace weft::internal {
+
+namespace {
+
+using State = TaskRecord::State;
+
+[[maybe_unused]] constexpr bool MayChange(State from, State to) {
+  return to == State::kRunning
+             ? from != State::kRunning && from != State::kDone
+             : from == State::kRunning && to != State::kUnstarted;
+}
+
+WEFT_ALWAYS_INLINE void SetState(TaskRecord& task, State state) {
+  assert(MayChange(task.state, state));
+  task.state = state;
+}
+
+// Is the current task while a task's record is destroyed, since that runs the
+// user's code, which may wait.
+WEFT_ALWAYS_INLINE void InitializeStandIn(TaskRecord& stand_in,
+                                          FiberRecord& fiber) {
+  stand_in.fiber = &fiber;
+  SetState(stand_in, State::kRunning);
+}
+
+}  // namespace
 
 WEFT_OPAQUE void SetErrno(int value) noexcept { errno = value; }
 
@@ -63,7 +86,7 @@ WEFT_ALWAYS_INLINE bool Worker::Start(TaskState& task) {
   std::error_code cannot_fail;
   SetBody<Body>(*fiber, arch::kDefaultFpControl, cannot_fail);
   task.fiber = fiber;
-  (task.migratable ? migratable_count_ : pinned_count_).Add(1);
+  live_tasks_.Add(1);
   return true;
 }
 
@@ -76,12 +99,18 @@ WEFT_ALWAYS_INLINE void* Worker::Prepare(TaskRecord& task) {
   return PeekFrame(*task.fiber);
 }
 
+WEFT_ALWAYS_INLINE void Worker::MakeCurrent(TaskRecord& task) {
+  SetState(task, State::kRunning);
+  current = &task;
+  slice = {};
+}
+
 WEFT_ALWAYS_INLINE void Worker::EnterTask(TaskRecord& task, void* loop) {
   FiberRecord& fiber = *task.fiber;
   Enter(*running_, fiber);
   fiber.resumer.frame = loop;
   fiber.waiting_for = nullptr;
-  current = &task;
+  MakeCurrent(task);
   *errno_ = task.saved_errno;
 }
 
@@ -103,6 +132,7 @@ WEFT_ALWAYS_INLINE void* Worker::RecordSwitch(FiberRecord& fiber,
 WEFT_ALWAYS_INLINE PendingSwitch Worker::Suspend(TaskRecord* next,
                                                  const char* what) {
   if (next == current) {
+    MakeCurrent(*next);
     *errno_ = next->saved_errno;
     return {};
   }
@@ -121,35 +151,59 @@ WEFT_ALWAYS_INLINE PendingSwitch Worker::Suspend(TaskRecord* next,
 
 PendingSwitch Worker::Park(const char* what) noexcept {
   current->saved_errno = *errno_;
-  MaintainIfDue();
-  return Suspend(Pick(Cause::kPark), what);
+  SetState(*current, State::kWaiting);
+  TickIfDue();
+  return Suspend(Pick(Cause::kWait), what);
+}
+
+void Worker::ParkUntil(Clock::time_point deadline, Waiter& waiter,
+                       const char* what) noexcept {
+  TaskRecord& task = *current;
+  Timers& timers = task.migratable ? migratable_timers_ : pinned_timers_;
+  if (next_timer() == kNever) TickWithin(kMostPicksPerTickWithTimers);
+  timers.Add(deadline, waiter);
+  Perform(Park(what));
+  // The task may be on another thread now.
+  if (waiter.status() != WaitStatus::kTimedOut) timers.Cancel(task);
 }
 
 PendingSwitch Worker::Reschedule() noexcept {
-  current->saved_errno = *errno_;
-  MaintainIfDue();
-  if (!ready_) {
-    if (!HasQueued()) return Suspend(current, nullptr);
-    QueueTurn();
+  TaskRecord& task = *current;
+  task.saved_errno = *errno_;
+  SetState(task, State::kYielded);
+  TickIfDue();
+  if (!serving_->ready.front()) {
+    QueueTurns();
+    if (serving_ <= &QueueOf(task) && !QueueOf(task).ready.front()) {
+      return Suspend(&task, nullptr);
+    }
   }
-  current->migratable ? MakeMigratableReady(*current) : MakeReady(*current);
-  return Suspend(Pick(Cause::kReschedule), "its turn");
+  task.migratable ? MakeMigratableReady(task) : MakeReady(task);
+  return Suspend(Pick(Cause::kWait), "its turn");
 }
 
-// Destroying the record runs the user's code, which may wait. `stand_in` is the
-// current task meanwhile.
 WEFT_ALWAYS_INLINE void Worker::EndTask(TaskState& task, TaskRecord& stand_in) {
+  SetState(task, State::kDone);
   current = &stand_in;
   if (task.Finish()) task.Dispose();
   if (stand_in.fiber->locals) DestroyLocals(*stand_in.fiber);
+  if (lent()) pool_.EndLentTask();
 }
 
 // Runs the fiber's task, and then others for as long as an ordinary task
-// follows an ordinary one. The fiber cannot have changed threads then, so
+// follows an ordinary one. It does so only on the thread where it began, so
 // nothing that the compiler keeps around the loop is stale.
 WEFT_ALWAYS_INLINE void Worker::RunTasks(FiberRecord& fiber) {
-  TaskRecord stand_in = {.next = nullptr, .fiber = &fiber};
-  for (auto* task = static_cast<TaskState*>(Current()->current);;) {
+  TaskRecord stand_in;
+  InitializeStandIn(stand_in, fiber);
+  Worker* const first = Current();
+  auto* task = static_cast<TaskState*>(first->current);
+  const bool migratable = task->migratable;
+  const bool listed = !migratable && !first->alone_;
+  PinnedTasks::Entry entry;
+  if (listed)
+    first->pinned_.Add(entry, first->pool_.stamp(), first->recent_time);
+  for (;;) {
     task->Run();
     if (fiber.locals) DestroyLocals(fiber);
     Worker* const worker = Current();
@@ -157,32 +211,36 @@ WEFT_ALWAYS_INLINE void Worker::RunTasks(FiberRecord& fiber) {
       DieAbout(fiber,
                "called fork(), and must end the child with exec or _exit");
     }
-    const bool ordinary = task->ordinary;
-    const bool migratable = !ordinary && task->migratable;
-    const bool reusable = ordinary || !task->NeedsOwnFiber();
+    const bool ordinary = task->ordinary && worker == first;
+    // Migratable tasks might always start on one worker and end on another,
+    // whose spares would then grow without bound.
+    const bool keep_fiber =
+        ordinary || (!task->NeedsOwnFiber() &&
+                     (worker == first || !worker->spares_.plenty()));
     worker->EndTask(*task, stand_in);
 
-    worker->MaintainIfDue();
-    TaskRecord* next = worker->PickAfterEnd();
-    if (!ordinary || !next || next->fiber || !next->ordinary) {
-      worker->LeaveFor(next, fiber, migratable, reusable);
+    worker->TickIfDue();
+    // A lent thread may be wanted back now.
+    TaskRecord* next =
+        ordinary || !worker->lent() ? worker->PickAfterEnd() : nullptr;
+    if (!ordinary || !next || next->fiber || !next->ordinary ||
+        next->migratable != migratable) {
+      if (listed) first->pinned_.Remove(entry);
+      worker->LeaveFor(next, fiber, keep_fiber);
     }
     arch::ResetFpControl();
     next->fiber = &fiber;
-    worker->current = next;
+    worker->MakeCurrent(*next);
     task = static_cast<TaskState*>(next);
   }
 }
 
 WEFT_ALWAYS_INLINE void Worker::LeaveFor(TaskRecord* next, FiberRecord& fiber,
-                                         bool migratable, bool reusable) {
-  (migratable ? migratable_count_ : pinned_count_).Add(-1);
+                                         bool keep_fiber) {
+  live_tasks_.Add(-1);
   void* frame = RecordSwitch(fiber, next);
   fiber.progress = Progress::kDone;
-  // Migratable tasks might always start on one worker and end on another, whose
-  // spares would then grow without bound.
-  reusable && !(migratable && spares_.plenty()) ? spares_.Keep(fiber)
-                                                : spares_.DeleteLater(fiber);
+  keep_fiber ? spares_.Keep(fiber) : spares_.DeleteLater(fiber);
   LeaveStack<arch::Fp::kKept>(*thread_, StackOf(fiber), frame, nullptr);
 }
 
@@ -206,12 +264,13 @@ bool Worker::StartCleanup(TaskState& task) {
   ShowFiber(*fiber);
   SetBody<CleanupBody>(*fiber, arch::kDefaultFpControl, ignored);
   task.fiber = fiber;
-  pinned_count_.Add(1);
+  live_tasks_.Add(1);
   return true;
 }
 
 void Worker::CleanUpFailedTasks(FiberRecord& fiber) {
-  TaskRecord stand_in = {.next = nullptr, .fiber = &fiber};
+  TaskRecord stand_in;
+  InitializeStandIn(stand_in, fiber);
   for (;;) {
     auto& task = static_cast<TaskState&>(*current);
     task.fiber = &fiber;
@@ -220,10 +279,10 @@ void Worker::CleanUpFailedTasks(FiberRecord& fiber) {
     if (fiber.locals) DestroyLocals(fiber);
     EndTask(task, stand_in);
     if (!failed_) break;
-    current = std::exchange(failed_, failed_->next);
+    MakeCurrent(*std::exchange(failed_, failed_->next));
     arch::ResetFpControl();
   }
-  pinned_count_.Add(-1);
+  live_tasks_.Add(-1);
   void* frame = RecordSwitch(fiber, nullptr);
   fiber.progress = Progress::kDone;
   HideFiber(fiber);
@@ -246,53 +305,10 @@ void Worker::RunFromLoop(TaskRecord& task) {
   spares_.DeletePending();
 }
 
-void Worker::Run() {
-  arch::ResetFpControl();  // A thread inherits that of its creator.
+void Worker::AttachToThread() {
   errno_ = &errno;
   running_ = &AdoptedSlot();
   thread_ = &Thread();
-  CurrentWorker() = this;
-  EmptyInbox();
-  for (;;) {
-    TaskRecord* task = std::exchange(deferred_, nullptr);
-    if (!task && !(task = AwaitTask())) break;
-    RunFromLoop(*task);
-  }
-  spares_.Clear();
-  CurrentWorker() = nullptr;
-}
-
-void Worker::ParkUntil(Clock::time_point deadline, Waiter& waiter,
-                       const char* what) noexcept {
-  const PinScope pin(*current);
-  ShortenMaintenanceInterval();
-  const Timers::Id timer = timers_.Add(deadline, waiter);
-  Perform(Park(what));
-  if (waiter.status() != WaitStatus::kTimedOut) timers_.Cancel(timer, waiter);
-}
-
-void Worker::Wake(TaskRecord& task) noexcept {
-  Worker* here = Current();
-  if (here == this && !task.migratable) return MakeReady(task);
-  pool_.RefuseIfInherited();
-  if (!task.migratable) return Post(task);
-  here && &here->pool_ == &pool_ ? here->MakeMigratableReady(task)
-                                 : PostMigratable(task);
-}
-
-bool Worker::inherited() const noexcept { return pool_.inherited(); }
-
-WaitStatus Sleep(const WaitLimit& limit) {
-  return AsCancellationPoint([&] {
-    if (const WaitStatus reached = limit.Check(); reached != WaitStatus::kOk) {
-      // Otherwise a loop of short sleeps would keep the worker to itself.
-      internal::Reschedule();
-      return reached;
-    }
-    Waiter waiter(&limit);
-    ParkUntil(limit.deadline(), waiter, "the end of a sleep");
-    return waiter.status();
-  });
 }
 
 PendingSwitch BeginReschedule() noexcept {

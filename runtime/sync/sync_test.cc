@@ -31,7 +31,7 @@ TEST(Mutex, ATimedWaiterTakesItIfItIsFreeAtTheDeadline) {
       });
       // Both timers fire together. This one runs first, and wakes nobody.
       Task<> unlocker = Start(pool, [&] {
-        this_fiber::SleepUntil(deadline - std::chrono::nanoseconds(1));
+        this_fiber::SleepUntil(deadline - std::chrono::microseconds(2));
         mutex.unlock();
       });
       const bool in_time = std::chrono::steady_clock::now() < deadline - kShort;

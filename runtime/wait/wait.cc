@@ -88,8 +88,10 @@ void GiveWay() noexcept {
   if (worker && worker->may_suspend()) Perform(worker->Reschedule());
 }
 
-void GiveWayIfSliceIsOver() noexcept {
-  if (CurrentWorker()->SliceIsOver()) GiveWay();
+void GiveWayIfSliceIsOver(int free_checks) noexcept {
+  WorkerBase& worker = *CurrentWorker();
+  if (worker.SliceIsOver()) return GiveWay();
+  worker.slice.checks_left -= free_checks;
 }
 
 void RequireNoWaiters(WaitList& list, SpinLock& lock,

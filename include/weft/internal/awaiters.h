@@ -81,7 +81,7 @@ class DoneStep {
     return arm_.emplace(Access::DoneStateOf(source_)).Enlist(waiter);
   }
   void Leave(Waiter& waiter) noexcept { arm_->Leave(waiter); }
-  decltype(auto) Finish() { return Access::ResultOf(source_); }
+  decltype(auto) Finish() { return Access::TaskResultOf(source_); }
 
  private:
   struct Arm final : DoneArmFor<Source> {

@@ -71,7 +71,7 @@ struct Access {
   }
   // The result of a source that is done, without any wait.
   template <typename Source>
-  static decltype(auto) ResultOf(Source& source) {
+  static decltype(auto) TaskResultOf(Source& source) {
     return source.Result();
   }
 };

@@ -23,7 +23,7 @@ concept TakesStopToken =
     !std::invocable<Function> && std::invocable<Function, std::stop_token>;
 
 template <typename Function>
-using ResultOf = std::remove_cv_t<typename std::conditional_t<
+using TaskResultOf = std::remove_cv_t<typename std::conditional_t<
     TakesStopToken<Function>, std::invoke_result<Function, std::stop_token>,
     std::invoke_result<Function>>::type>;
 
@@ -31,7 +31,7 @@ using ResultOf = std::remove_cv_t<typename std::conditional_t<
 // exception destroys the captures as it does the locals, so that a Task among
 // them stops its task too.
 template <typename Function, typename Token>
-WEFT_ALWAYS_INLINE ResultOf<Function> CallAndDestroy(
+WEFT_ALWAYS_INLINE TaskResultOf<Function> CallAndDestroy(
     Function& function, [[maybe_unused]] Token token) {
   const auto destroy = [](Function* ended) { std::destroy_at(ended); };
   const std::unique_ptr<Function, decltype(destroy)> guard(
@@ -46,7 +46,7 @@ WEFT_ALWAYS_INLINE ResultOf<Function> CallAndDestroy(
 }
 
 template <typename Function>
-class TaskClosure final : public TaskResult<ResultOf<Function>> {
+class TaskClosure final : public TaskResult<TaskResultOf<Function>> {
  public:
   template <typename Argument>
   TaskClosure(std::in_place_t, Argument&& function)
@@ -63,7 +63,7 @@ class TaskClosure final : public TaskResult<ResultOf<Function>> {
 
  private:
   void Call() {
-    this->Store([this]() -> ResultOf<Function> {
+    this->Store([this]() -> TaskResultOf<Function> {
       return CallAndDestroy(function_,
                             [this] { return this->extras->stop.get_token(); });
     });

@@ -16,14 +16,38 @@ namespace weft::internal {
 struct FiberRecord;
 struct Waiter;
 
+inline constexpr int kPriorities = 3;
+
 // The part of a task that workers queue and run. task_state.h has the rest.
 struct TaskRecord {
-  TaskRecord* next;              // In a worker's ready list or inbox.
+  // Only the worker that holds the task changes this. So one that has been
+  // woken is kWaiting until a worker enters it.
+  enum class State : std::uint8_t {
+    kUnstarted,
+    kRunning,
+    kWaiting,
+    kYielded,
+    kDone
+  };
+
+  // Its place in a worker's timers, while it waits with a deadline.
+  struct Timer {
+    TaskRecord* next;  // Null once the timer has fired.
+    TaskRecord* previous;
+    Waiter* waiter;
+    std::uint64_t deadline;
+  };
+
+  Timer timer;
+  TaskRecord* next;              // In a worker's queue or inbox.
   FiberRecord* fiber = nullptr;  // Null until the task starts.
   int saved_errno = 0;           // Its errno while it is suspended.
+  State state = State::kUnstarted;
+  std::uint8_t priority = 1;  // Below kPriorities. The highest runs first.
   bool migratable = false;
-  bool ordinary = true;  // Pinned, unnamed, and with the usual stack size.
-  bool placed = false;   // It has been given to a worker, to start there.
+  // It may share a fiber with the tasks before and after it.
+  bool ordinary = true;
+  bool placed = false;  // It has been given to a worker, to start there.
 };
 
 // A switch that the scheduler has decided on, and leaves to its caller. If the

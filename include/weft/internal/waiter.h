@@ -201,7 +201,7 @@ WEFT_API WaitStatus ParkWithLimit(ListWaiter& waiter, const char* what,
 // would starve them.
 WEFT_API void GiveWay() noexcept;
 
-WEFT_API void GiveWayIfSliceIsOver() noexcept;
+WEFT_API void GiveWayIfSliceIsOver(int free_checks) noexcept;
 
 // Gives way if the task has kept its worker for a time slice. Each operation
 // that could wait calls this first. The slice begins only after `free_checks`
@@ -210,7 +210,7 @@ WEFT_API void GiveWayIfSliceIsOver() noexcept;
 WEFT_ALWAYS_INLINE void RescheduleIfDue(int free_checks = 16) noexcept {
   WorkerBase* worker = CurrentWorker();
   if (worker && --worker->slice.checks_left < -free_checks) [[unlikely]] {
-    GiveWayIfSliceIsOver();
+    GiveWayIfSliceIsOver(free_checks);
   }
 }
 

@@ -1,0 +1,101 @@
+// Threads other than the workers: a lent one, and the blocking ones.
+
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <memory>
+#include <stdexcept>
+#include <stop_token>
+#include <thread>
+
+#include "runtime/sched/testing.h"
+#include "weft/blocking.h"
+#include "weft/scheduler.h"
+#include "weft/sync.h"
+
+namespace weft::test {
+namespace {
+
+using std::this_thread::get_id;
+
+constexpr TaskOptions kOnLentThread = {.worker = Scheduler::kLentWorker};
+
+TEST(Lend, RunsOnlyItsOwnTasksOnTheCallingThread) {
+  const auto main_thread = get_id();
+  Scheduler pool({.threads = 2, .migratable = true});
+  const auto frame = [&] {
+    EXPECT_NE(get_id(), main_thread);
+    const auto draw = [] { return this_fiber::SleepFor(kShort), get_id(); };
+    return pool.Spawn(draw, kOnLentThread).Join();
+  };
+  EXPECT_EQ(pool.Lend([&] { return pool.Spawn(frame).Join(); }), main_thread);
+  EXPECT_EQ(Scheduler::Current(), nullptr);
+  EXPECT_EQ(pool.Lend(Scheduler::Current), &pool);
+  EXPECT_EQ(pool.Spawn(Scheduler::Current).Join(), &pool);
+#ifdef __cpp_exceptions
+  EXPECT_THROW(pool.Lend([] { throw std::range_error(""); }), std::range_error);
+#endif
+}
+
+TEST(Lend, ReturnsBesideUnfinishedTasksWhichTheDestructorFinishes) {
+  bool over = false;
+  std::thread::id last;
+  {
+    Scheduler pool({.threads = 1});
+    pool.Spawn(
+        [&] {
+          while (!over) this_fiber::Reschedule();
+          pool.Spawn([&] {
+            this_fiber::SleepFor(kShort);
+            pool.Spawn([&] { last = get_id(); }, kOnLentThread);
+          });
+        },
+        kOnLentThread);
+    pool.Lend([] { this_fiber::Reschedule(); });
+    over = true;
+  }
+  EXPECT_EQ(last, get_id());
+}
+
+TEST(LendDeathTest, MisuseIsNamed) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_DEATH_IF_SUPPORTED(
+      OnOneWorker([](Scheduler& pool) { pool.Lend([] {}); }),
+      "Lend was called inside a task");
+  EXPECT_DEATH_IF_SUPPORTED(
+      OnOneWorker([](Scheduler&) { Scheduler().Spawn([] {}, kOnLentThread); }),
+      "wait for a lent thread");
+  const auto lend_two_threads = [] {
+    Scheduler pool({.threads = 1});
+    pool.Spawn([] { this_fiber::SleepFor(kLong); }, kOnLentThread);
+    pool.Lend([] {});
+    std::thread([&] { pool.Lend([] {}); }).join();
+  };
+  EXPECT_DEATH_IF_SUPPORTED(lend_two_threads(), "a second thread was lent");
+}
+
+TEST(RunBlocking, ALimitDropsACallThatHasNotStarted) {
+  Scheduler pool({.threads = 1, .blocking_threads = 1});
+  std::atomic<bool> started = false, release = false;
+  auto first = pool.Spawn([&](const std::stop_token& stop) {
+    return RunBlocking(
+        [&] { return started = true, HoldThreadUntil(release), 7; }, stop);
+  });
+  HoldThreadUntil(started);
+  first.RequestStop();
+  pool.Spawn([&] {
+        const auto never = [] { ADD_FAILURE(); };
+        EXPECT_EQ(RunBlocking(never, kShort), WaitStatus::kTimedOut);
+        EXPECT_EQ(RunBlocking(never, StoppedSoon(pool)),
+                  WaitStatus::kCancelled);
+      })
+      .Join();
+  EXPECT_FALSE(first.done());
+  release = true;
+  EXPECT_EQ(first.Join().value, 7);
+  EXPECT_EQ(pool.Spawn([] { return RunBlocking([] {}, kLong); }).Join(),
+            WaitStatus::kOk);
+}
+
+}  // namespace
+}  // namespace weft::test

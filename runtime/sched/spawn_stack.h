@@ -1,0 +1,140 @@
+// The tasks that a worker's own tasks have spawned, until they start.
+//
+// The tasks that one task spawns between two of its waits are a family. The
+// owner starts the newest family first, and its members in order. A tree of
+// tasks is then walked depth first, which needs few stacks. Thieves take from
+// the other end, where the large subtrees are.
+
+#ifndef WEFT_RUNTIME_SCHED_SPAWN_STACK_H_
+#define WEFT_RUNTIME_SCHED_SPAWN_STACK_H_
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <utility>
+
+#include "runtime/base/errno_saver.h"
+#include "runtime/sched/task_list.h"
+#include "weft/arch/attributes.h"
+#include "weft/internal/spin_lock.h"
+#include "weft/internal/task_record.h"
+
+namespace weft::internal {
+
+class alignas(kCacheLine) SpawnStack {
+ public:
+  // A stack that only one thread uses takes no lock.
+  explicit SpawnStack(bool shared) : shared_(shared) {}
+
+  // From any thread. These three are as in SharedQueue.
+  std::size_t size() const { return size_.load(std::memory_order_relaxed); }
+  unsigned progress() const { return pops_.load(std::memory_order_relaxed); }
+  bool MayHaveTasks() const { return lock_.held() || size() > 0; }
+
+  // From any thread. As in SharedQueue, from the bottom.
+  std::size_t Take(TaskList& taken, std::size_t parts, std::size_t most) {
+    if (size() == 0) return 0;
+    const LockIf guard(shared_, lock_);
+    const std::size_t count = std::min(most, (size() + parts - 1) / parts);
+    for (std::size_t i = 0; i < count; ++i) taken.PushBack(*TaskIn(At(i)));
+    bottom_ += count;
+    size_.store(size() - count, std::memory_order_relaxed);
+    return count;
+  }
+
+  // The rest is for the owner.
+
+  // False if there is no room. Grow may then make some.
+  WEFT_ALWAYS_INLINE bool Push(TaskRecord& task) {
+    const LockIf guard(shared_, lock_);
+    const std::size_t size = this->size();
+    if (size == capacity_) return false;
+    At(size) = reinterpret_cast<std::uintptr_t>(&task);
+    size_.store(size + 1, std::memory_order_relaxed);
+    ++new_family_;
+    return true;
+  }
+
+  WEFT_COLD WEFT_NOINLINE bool Grow() {
+    const ErrnoSaver keep_errno;
+    const std::size_t capacity = std::max<std::size_t>(2 * capacity_, 64);
+    std::unique_ptr<std::uintptr_t[]> slots(new (std::nothrow)
+                                                std::uintptr_t[capacity]);
+    if (!slots) return false;
+    const LockIf guard(shared_, lock_);
+    for (std::size_t i = 0; i < size(); ++i) slots[i] = At(i);
+    slots_.swap(slots);
+    capacity_ = capacity;
+    bottom_ = 0;
+    return true;
+  }
+
+  // Whether a task has been pushed since the last Pop.
+  bool has_new_family() const { return new_family_ > 0; }
+  std::size_t new_family_size() const { return new_family_; }
+  // Whether the task that Pop gave last has younger siblings.
+  bool has_siblings() const { return has_siblings_; }
+
+  // Null if the stack is empty.
+  WEFT_ALWAYS_INLINE TaskRecord* Pop() {
+    if (size() == 0) return Exhausted();
+    const LockIf guard(shared_, lock_);
+    const std::size_t size = this->size();
+    if (size == 0) return Exhausted();
+    if (new_family_ > 0) PutEldestOnTop(size);
+    size_.store(size - 1, std::memory_order_relaxed);
+    pops_.store(progress() + 1, std::memory_order_relaxed);
+    const std::uintptr_t slot = At(size - 1);
+    has_siblings_ = (slot & kYoungest) == 0;
+    return TaskIn(slot);
+  }
+
+  // Whether a family has started ahead of older tasks since the last call.
+  bool CheckPassedOver() { return std::exchange(passed_over_, false); }
+
+ private:
+  // Marks the slot of a family's last member.
+  static constexpr std::uintptr_t kYoungest = 1;
+
+  static TaskRecord* TaskIn(std::uintptr_t slot) {
+    return reinterpret_cast<TaskRecord*>(slot & ~kYoungest);
+  }
+
+  std::uintptr_t& At(std::size_t index) {
+    return slots_[(bottom_ + index) & (capacity_ - 1)];
+  }
+
+  WEFT_ALWAYS_INLINE void PutEldestOnTop(std::size_t size) {
+    const std::size_t first =
+        size - std::min(std::exchange(new_family_, 0), size);
+    for (std::size_t low = first, high = size - 1; low < high; ++low, --high) {
+      std::swap(At(low), At(high));
+    }
+    At(first) |= kYoungest;
+    passed_over_ = first > 0;
+  }
+
+  TaskRecord* Exhausted() {
+    new_family_ = 0;
+    has_siblings_ = false;
+    return nullptr;
+  }
+
+  SpinLock lock_;
+  const bool shared_;
+  bool has_siblings_ = false;
+  bool passed_over_ = false;
+  std::atomic<unsigned> pops_ = 0;
+  std::atomic<std::size_t> size_ = 0;
+  std::size_t bottom_ = 0;
+  std::size_t new_family_ = 0;  // Its size. It is still in order of spawning.
+  std::size_t capacity_ = 0;    // A power of two.
+  std::unique_ptr<std::uintptr_t[]> slots_;
+};
+
+}  // namespace weft::internal
+
+#endif  // WEFT_RUNTIME_SCHED_SPAWN_STACK_H_
