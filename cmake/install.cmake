@@ -95,3 +95,8 @@ else()
   install(FILES "${generated}/libweft-static.a" TYPE LIB)
   weft_install_pkg_config(weft-static -lweft-static ${static_libraries} ${link_options})
 endif()
+
+if(TARGET weft_lock_check)
+  weft_link_flags(link_options static_libraries lock_check)
+  weft_install_pkg_config(weft-lock-check ${link_options} -lweft_lock_check ${static_libraries})
+endif()

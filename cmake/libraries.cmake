@@ -119,6 +119,9 @@ list(APPEND weft_io_result_deps runtime_io)
 list(APPEND weft_parts io_result)
 set(weft_io_result_header include/weft/io_result.h)
 
+# //:lock_check
+list(APPEND weft_lock_check_deps runtime_lock_check)
+
 # //:net
 list(APPEND weft_net_deps runtime_io)
 list(APPEND weft_parts net)
@@ -512,6 +515,31 @@ list(APPEND weft_runtime_await_select_deps
   runtime_sync
   runtime_wait)
 
+# //runtime/backtrace:backtrace
+list(APPEND weft_runtime_backtrace_srcs runtime/backtrace/memory_reader.cc)
+if(weft_os STREQUAL "linux")
+  list(APPEND weft_runtime_backtrace_srcs
+    runtime/backtrace/memory_reader_linux.cc
+    runtime/backtrace/snapshot_linux.cc
+    runtime/backtrace/thread_backtrace_linux.cc
+    runtime/backtrace/unwind_table_linux.cc)
+elseif(weft_os STREQUAL "windows")
+  list(APPEND weft_runtime_backtrace_srcs
+    runtime/backtrace/memory_reader_windows.cc
+    runtime/backtrace/thread_backtrace_none.cc)
+else()
+  list(APPEND weft_runtime_backtrace_srcs
+    runtime/backtrace/memory_reader_posix.cc
+    runtime/backtrace/thread_backtrace_none.cc)
+endif()
+if(weft_os STREQUAL "linux")
+  list(APPEND weft_runtime_backtrace_deps
+    arch
+    arch_signal_context
+    runtime_base
+    runtime_base_call_line)
+endif()
+
 # //runtime/base:base
 list(APPEND weft_runtime_base_srcs
   runtime/base/message.cc
@@ -851,14 +879,24 @@ list(APPEND weft_runtime_io_deps
   runtime_sched
   runtime_wait)
 
+# //runtime/lock_check:lock_check
+list(APPEND weft_runtime_lock_check_srcs runtime/lock_check/lock_check_linux.cc)
+list(APPEND weft_runtime_lock_check_linkopts
+  -Wl,-u,weft_lock_check
+  -ldl)
+list(APPEND weft_runtime_lock_check_deps runtime_wait_thread_locks)
+
 # //runtime/sched:sched
 list(APPEND weft_runtime_sched_srcs
   runtime/sched/blocking_pool.cc
+  runtime/sched/monitor.cc
   runtime/sched/pool.cc
   runtime/sched/scheduler.cc
   runtime/sched/task_group.cc
   runtime/sched/task_state.cc
   runtime/sched/timers.cc
+  runtime/sched/trace.cc
+  runtime/sched/trace_buffer.cc
   runtime/sched/worker_idle.cc
   runtime/sched/worker_pick.cc
   runtime/sched/worker_share.cc
@@ -885,6 +923,7 @@ list(APPEND weft_runtime_sched_hdrs
   include/weft/task_group.h)
 list(APPEND weft_runtime_sched_deps
   arch
+  runtime_backtrace
   runtime_base
   runtime_base_process
   runtime_base_system_stack
@@ -969,12 +1008,16 @@ list(APPEND weft_runtime_sync_deps
   runtime_fiber
   runtime_wait)
 
+# //runtime/wait:thread_locks
+list(APPEND weft_runtime_wait_thread_locks_deps arch_contract)
+
 # //runtime/wait:wait
 list(APPEND weft_runtime_wait_srcs
   runtime/wait/callback.cc
   runtime/wait/cancellation.cc
   runtime/wait/countdown.cc
   runtime/wait/spin_lock.cc
+  runtime/wait/thread_locks.cc
   runtime/wait/wait.cc
   runtime/wait/wait_thread.cc)
 if(weft_os STREQUAL "windows")
@@ -996,7 +1039,8 @@ list(APPEND weft_runtime_wait_deps
   runtime_base_process
   runtime_base_system_stack
   runtime_context
-  runtime_fiber)
+  runtime_fiber
+  runtime_wait_thread_locks)
 
 # //tools/package:nonshared
 if(weft_cpu STREQUAL "x86_64" AND weft_os STREQUAL "linux")

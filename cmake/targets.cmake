@@ -186,6 +186,11 @@ else()
 endif()
 weft_publish(weft weft)
 
+if(weft_os STREQUAL "linux")
+  weft_add_archive(weft_lock_check lock_check)
+  weft_publish(weft_lock_check lock_check)
+endif()
+
 foreach(part IN LISTS weft_parts)
   if(NOT weft_${part}_header IN_LIST weft_installed_headers)
     continue()

@@ -19,6 +19,7 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <iosfwd>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -38,6 +39,16 @@
 
 namespace weft {
 
+// A worker that has not switched tasks for a long time, while tasks wait for
+// it. The texts last as long as the call that gets them.
+struct StuckWorker {
+  std::size_t worker = 0;  // Its index, or Scheduler::kLentWorker.
+  std::string_view task_name = {};
+  // A line for each call that the task is inside of, or one that says why there
+  // are none.
+  std::string_view backtrace = {};
+};
+
 struct SchedulerOptions {
   static constexpr std::size_t kMostThreads = 4096;
 
@@ -53,6 +64,12 @@ struct SchedulerOptions {
       on_unjoined_failure = nullptr;
   // Makes every task migratable. See TaskOptions.
   bool migratable = false;
+  // A worker that is stuck in one task for this long, while others wait for it,
+  // is reported once. Zero turns that off, and saves a thread.
+  std::chrono::milliseconds stuck_limit{1000};
+  // Gets that report, on a thread that runs no tasks. It must not throw.
+  // Without it, the report is written to standard error.
+  std::function<void(const StuckWorker&)> on_stuck_worker = nullptr;
 };
 
 // A worker runs its tasks of a higher priority first. Each lower one still gets
@@ -127,6 +144,13 @@ class WEFT_API Scheduler {
   }
 
   std::size_t threads() const noexcept;
+
+  // Begins a new trace of tasks, waits and steals, which keeps the newest
+  // events that fit `bytes`. Fails if that is under 128 for each thread and one
+  // more, or cannot be allocated.
+  std::error_code StartTrace(std::size_t bytes = 64 << 20) noexcept;
+  // Ends the trace, and writes it as JSON that Perfetto opens.
+  void StopTrace(std::ostream& out);
 
   // The scheduler of the calling task, or null.
   static Scheduler* Current() noexcept;

@@ -44,7 +44,7 @@ std::unique_ptr<Pool> Pool::Create(const SchedulerOptions& options,
   if (options.stack_size == 0) error = StackError::kZeroSize;
   if (options.stack_size > Stack::kMaximumSize) error = StackError::kTooLarge;
   if (options.threads > SchedulerOptions::kMostThreads ||
-      options.blocking_threads == 0) {
+      options.blocking_threads == 0 || options.stuck_limit.count() < 0) {
     error = std::make_error_code(std::errc::invalid_argument);
   }
   if (error) return nullptr;
@@ -63,6 +63,9 @@ std::unique_ptr<Pool> Pool::Create(const SchedulerOptions& options,
     if (!thread) return nullptr;
     pool->threads_.push_back(std::move(thread));
   }
+  // The monitor would disturb workers that are on a test's clock.
+  if (&time == &TimeSource::Real() && !pool->monitor_.Start(error))
+    return nullptr;
   return pool;
 }
 
@@ -77,6 +80,8 @@ Pool::Pool(const SchedulerOptions& options, TimeSource& time)
   lent_worker_ = std::make_unique<Worker>(*this, Scheduler::kLentWorker,
                                           TimeSource::Real());
   threads_.reserve(thread_count_);
+  for (const auto& worker : workers_) monitor_.Watch(*worker);
+  monitor_.Watch(*lent_worker_);
 }
 
 Pool::~Pool() {
@@ -109,6 +114,11 @@ void Pool::Inject(TaskRecord& task) {
       if (!worker->idle()) worker->Alert();
     }
   }
+}
+
+bool Pool::HasInjectedTasks() const {
+  return std::ranges::any_of(
+      injected_, [](const SharedQueue& queue) { return queue.size() > 0; });
 }
 
 void Pool::PostToLentWorker(TaskRecord& task) {
@@ -153,6 +163,7 @@ void Pool::Halt() {
   // halted.
   if (self && self->current) self->current->migratable = false;
   exiting_worker_ = self;
+  monitor_.Stop();
   halting_ = true;
   for (const auto& worker : workers_) worker->Alert();
   const auto is_busy = [self](const auto& worker) {
@@ -177,7 +188,9 @@ void Pool::Halt() {
 
 bool Pool::OwnsThisThread() const {
   const Worker* worker = Worker::Current();
-  return this == (worker ? &worker->pool() : BlockingPool::OwnerOfThisThread());
+  if (worker) return this == &worker->pool();
+  return this == BlockingPool::OwnerOfThisThread() ||
+         this == Monitor::OwnerOfThisThread();
 }
 
 // Only an estimate while tasks run.
@@ -207,6 +220,7 @@ void Pool::WakeOne() { idle_workers_.WakeOne(); }
 
 void Pool::EndSearch(const Inbox& worker) {
   idle_workers_.BecomeBusy(worker);
+  monitor_.NoteBusyWorker();
   if (idle_workers_.wake_needed() && MayHaveStealable()) WakeOne();
 }
 

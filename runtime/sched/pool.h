@@ -15,6 +15,7 @@
 #include "runtime/base/process.h"
 #include "runtime/sched/blocking_pool.h"
 #include "runtime/sched/idle_workers.h"
+#include "runtime/sched/monitor.h"
 #include "runtime/sched/os.h"
 #include "runtime/sched/pinned_tasks.h"
 #include "runtime/sched/shared_queue.h"
@@ -60,6 +61,8 @@ class Pool {
     return options_;
   }
   std::span<const std::unique_ptr<Worker>> workers() const { return workers_; }
+  Worker& lent_worker() { return *lent_worker_; }
+  Monitor& monitor() { return monitor_; }
   std::size_t thread_count() const { return thread_count_; }
   IdleWorkers& idle_workers() { return idle_workers_; }
   BlockingPool& blocking_pool() { return blocking_pool_; }
@@ -68,6 +71,7 @@ class Pool {
 
   // Queues a task for any worker. For threads that are not among them.
   void Inject(TaskRecord& task);
+  bool HasInjectedTasks() const;
   // Where `worker` finds those.
   SharedQueue& InjectedFor(const Worker& worker, int priority) {
     return worker.lent() ? never_filled_ : injected_[priority];
@@ -156,6 +160,7 @@ class Pool {
   std::atomic<std::size_t> lent_tasks_ = 0;
   Latch drained_;
   BlockingPool blocking_pool_;
+  Monitor monitor_{*this};
 };
 
 }  // namespace weft::internal

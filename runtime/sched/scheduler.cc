@@ -42,9 +42,10 @@ std::unique_ptr<Pool> CreateOrRaise(const SchedulerOptions& options) {
   if (pool) return pool;
   const bool bad_count = error == std::errc::invalid_argument &&
                          error.category() == std::generic_category();
-  internal::Raise(error, bad_count ? "weft::Scheduler: threads is over 4096, "
-                                     "or blocking_threads is 0"
-                                   : "weft::Scheduler");
+  internal::Raise(
+      error, bad_count ? "weft::Scheduler: threads is over 4096, "
+                         "blocking_threads is 0, or stuck_limit is negative"
+                       : "weft::Scheduler");
 }
 
 int CountExceptions() {

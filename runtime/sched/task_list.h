@@ -21,6 +21,10 @@ class TaskList {
 
   // Null if the list is empty.
   TaskRecord* front() const { return first_; }
+  // The same as a hint for another thread, which must not follow the pointer.
+  WEFT_UNSANITIZED const TaskRecord* PeekFront() const {
+    return WEFT_ATOMIC_LOAD(&first_, RELAXED);
+  }
 
   WEFT_ALWAYS_INLINE void PushBack(TaskRecord& task) {
     task.next = nullptr;

@@ -26,6 +26,7 @@
 #include "runtime/sched/spare_fibers.h"
 #include "runtime/sched/time_source.h"
 #include "runtime/sched/timers.h"
+#include "runtime/sched/trace_buffer.h"
 #include "weft/internal/switch.h"
 #include "weft/internal/task_record.h"
 #include "weft/internal/task_state.h"
@@ -70,10 +71,16 @@ class Worker final : public WorkerBase {
   bool asleep() const { return inbox_.asleep(); }
   // Whether it searches or sleeps.
   bool idle() const { return idle_.load(std::memory_order_relaxed); }
+  bool busy() const { return lent() ? being_lent_ && !asleep() : !idle(); }
   bool halted() const { return halted_.load(); }
   // Changes at the first switch after Alert, and at some others.
   std::size_t progress() const { return progress_.get(); }
   bool MayHaveStealable() const;
+  // Whether a task of its own could run. Only a hint unless it is stuck.
+  bool HasWaitingTasks(Clock::time_point now) const;
+  // The system's number for its thread.
+  int thread_number() const { return thread_number_.get(); }
+  TraceBuffer& trace() { return trace_; }
   // Summed over all workers, this is the number of tasks that have started and
   // not ended. One worker's share may be negative, as tasks migrate.
   std::ptrdiff_t live_tasks() const { return live_tasks_.get(); }
@@ -132,7 +139,7 @@ class Worker final : public WorkerBase {
   inline void QueueTurn(RunQueue& queue);
   void QueueTurns();
   void SpawnSlowly(TaskRecord& task);
-  inline void TickIfDue();
+  inline void TickIfDue(const char* waits_for = nullptr);
   inline TaskRecord* Pick(Cause cause);
   inline TaskRecord* PickAfterEnd();
   TaskRecord* PickSlowly(Cause cause);
@@ -143,7 +150,9 @@ class Worker final : public WorkerBase {
   TaskRecord* PopOutside(RunQueue& queue);
 
   // worker_tick.cc
-  void Tick();
+  void Tick(const char* waits_for);
+  void TickIfCountedDown();
+  void BeginTracedRun();
   void TickAt(Clock::time_point now);
   void ReadInbox();
   [[noreturn]] void Halt();
@@ -166,6 +175,11 @@ class Worker final : public WorkerBase {
   bool InLongTask(Clock::time_point now) const;
   template <typename Queue>
   std::size_t TakeFrom(Queue& source, std::size_t parts, std::size_t most);
+  template <typename Queue>
+  std::size_t StealHalf(const Worker& victim, Queue& source);
+  void TraceSteal(const Worker& victim, std::size_t count) {
+    if (count > 0 && trace_.is_on()) trace_.AddSteal(victim.index_, count);
+  }
   bool FireTimersOf(Worker& other, Clock::time_point now);
   void HelpNeighbour(Clock::time_point now);
 
@@ -239,6 +253,11 @@ class Worker final : public WorkerBase {
   PinnedTasks pinned_;
   Timers pinned_timers_{/*shared=*/false};
   Timers migratable_timers_{/*shared=*/true};
+
+  Published<int> thread_number_;
+  // While tracing, each pick goes through Tick, and the countdown waits here.
+  std::int64_t picks_put_aside_ = 0;
+  TraceBuffer trace_;
 };
 
 // Opaque, because a task may have changed threads since it last used errno, and

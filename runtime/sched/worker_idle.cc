@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "runtime/backtrace/thread_backtrace.h"
 #include "runtime/sched/policy.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/run_queue.h"
@@ -55,6 +56,7 @@ class Worker::Search {
     if (!worker_.spin_pays_) worker_.picks_per_tick_ = 1;
     worker_.joining_ = false;
     worker_.TickAt(now_);
+    if (worker_.trace_.is_on()) worker_.BeginTracedRun();
     TaskRecord* task = worker_.Pick(Cause::kIdle);
     if (task) pool_.NextStamp();
     return task;
@@ -110,7 +112,7 @@ class Worker::Search {
     // tasks that wake each other. Stealing would only separate them.
     if (queue.size() < 2 && queue.progress() != progress) return false;
     worker_.stole_at_ = now_;
-    worker_.last_steal_size_ = worker_.TakeFrom(queue, 2, kBatch);
+    worker_.last_steal_size_ = worker_.StealHalf(victim, queue);
     return worker_.last_steal_size_ > 0;
   }
 
@@ -204,6 +206,7 @@ TaskRecord* Worker::AwaitTask() {
 void Worker::Run() {
   arch::ResetFpControl();  // A thread inherits that of its creator.
   AttachToThread();
+  thread_number_.Set(CurrentThreadNumber());
   CurrentWorker() = this;
   for (;;) {
     TaskRecord* task = std::exchange(deferred_, nullptr);
@@ -224,6 +227,7 @@ void Worker::RunLent(const TaskState* awaited) {
     return awaited ? awaited->done() : pool_.finished();
   };
   idle_.store(false, std::memory_order_relaxed);
+  thread_number_.Set(CurrentThreadNumber());
   CurrentWorker() = this;
   TickWithin(1);
   while (!done()) {
@@ -231,6 +235,7 @@ void Worker::RunLent(const TaskState* awaited) {
     if (!task) TickIfDue(), task = Pick(Cause::kIdle);
     if (task) {
       AttachToThread();
+      pool_.monitor().NoteBusyWorker();
       RunFromLoop(*task);
     } else if (inbox_.FallAsleep()) {
       inbox_.SleepUntil(done() ? WaitLimit::kAtOnce : next_timer());

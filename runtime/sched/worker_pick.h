@@ -59,9 +59,9 @@ WEFT_ALWAYS_INLINE void Worker::ExpectJoin() {
 }
 
 // Call before each Pick.
-WEFT_ALWAYS_INLINE void Worker::TickIfDue() {
+WEFT_ALWAYS_INLINE void Worker::TickIfDue(const char* waits_for) {
   if (--picks_until_tick < 0 || inbox_.has_news()) [[unlikely]] {
-    Tick();
+    Tick(waits_for);
   }
 }
 
@@ -94,6 +94,13 @@ std::size_t Worker::TakeFrom(Queue& source, std::size_t parts,
   (tasks.front()->fiber ? queue.migratable : queue.accepted).Push(tasks, count);
   QueueTurn(queue);
   if (count > 1 && !idle()) pool_.NotifyNewWork();
+  return count;
+}
+
+template <typename Queue>
+std::size_t Worker::StealHalf(const Worker& victim, Queue& source) {
+  const std::size_t count = TakeFrom(source, 2, kBatch);
+  TraceSteal(victim, count);
   return count;
 }
 

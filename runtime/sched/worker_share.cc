@@ -47,6 +47,17 @@ bool Worker::MayHaveStealable() const {
   return false;
 }
 
+// Its own lists are read without its knowing, which a sanitizer must not see.
+WEFT_UNSANITIZED bool Worker::HasWaitingTasks(Clock::time_point now) const {
+  for (const RunQueue& queue : queues_) {
+    const TaskRecord* first = queue.ready.PeekFront();
+    if (first == &queue.turn)
+      first = WEFT_ATOMIC_LOAD(&queue.turn.next, RELAXED);
+    if (first || queue.migratable.size() > 0) return true;
+  }
+  return CountUnstarted() > 0 || inbox_.has_tasks() || next_timer() <= now;
+}
+
 bool Worker::InLongTask(Clock::time_point now) const {
   return !idle() && now - last_poll() > kLongTask;
 }
@@ -88,6 +99,7 @@ bool Worker::FireTimersOf(Worker& other, Clock::time_point now) {
   std::array<TaskRecord*, kBatch> room;
   const std::span due = other.migratable_timers_.ClaimDue(now, room);
   for (TaskRecord* task : due) MakeMigratableReady(*task);
+  TraceSteal(other, due.size());
   return !due.empty();
 }
 
@@ -110,9 +122,9 @@ void Worker::HelpNeighbour(Clock::time_point now) {
     RunQueue& theirs = other.queues_[priority];
     if (!stuck && &own <= serving_) return;
     // With unstarted tasks of its own, it would only open more paths.
-    if (TakeFrom(theirs.migratable, 2, kBatch) ||
-        (!own.HasUnstarted() && (TakeFrom(theirs.accepted, 2, kBatch) ||
-                                 TakeFrom(theirs.spawned, 2, kBatch)))) {
+    if (StealHalf(other, theirs.migratable) ||
+        (!own.HasUnstarted() && (StealHalf(other, theirs.accepted) ||
+                                 StealHalf(other, theirs.spawned)))) {
       return;
     }
   }

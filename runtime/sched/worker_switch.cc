@@ -152,7 +152,7 @@ WEFT_ALWAYS_INLINE PendingSwitch Worker::Suspend(TaskRecord* next,
 PendingSwitch Worker::Park(const char* what) noexcept {
   current->saved_errno = *errno_;
   SetState(*current, State::kWaiting);
-  TickIfDue();
+  TickIfDue(what);
   return Suspend(Pick(Cause::kWait), what);
 }
 

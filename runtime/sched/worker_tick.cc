@@ -17,6 +17,7 @@
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
 #include "runtime/wait/clock.h"
+#include "runtime/wait/wait.h"
 #include "runtime/wait/wake_event.h"
 #include "weft/arch/attributes.h"
 #include "weft/internal/fiber_record.h"
@@ -34,7 +35,7 @@ constexpr std::size_t kPrefetchedLines = 10;  // Around a task's saved frame.
 
 }  // namespace
 
-void Worker::Tick() {
+void Worker::Tick(const char* waits_for) {
   // A task may call exit() inside such a scope, and static destructors may
   // wait.
   if (!may_suspend() && !os::IsExiting()) {
@@ -42,7 +43,20 @@ void Worker::Tick() {
              "waited, rescheduled or ended inside a NoSuspendScope, or while a "
              "Channel was moving a value");
   }
+  if (thread_locks) RefuseWaitUnderThreadLock(*this);
+  if (trace_.is_on() && current) trace_.EndRun(*current, waits_for);
+  picks_until_tick += std::exchange(picks_put_aside_, 0);
   if (inbox_.has_news()) ReadInbox();
+  TickIfCountedDown();
+  if (trace_.is_on()) BeginTracedRun();
+}
+
+void Worker::BeginTracedRun() {
+  picks_put_aside_ = std::exchange(picks_until_tick, 0);
+  trace_.BeginRun();
+}
+
+void Worker::TickIfCountedDown() {
   if (picks_until_tick >= 0) return;
   const Clock::time_point now = time_.Now();
   picks_per_tick_ = now - recent_time < kTick
@@ -85,6 +99,7 @@ void Worker::TickAt(Clock::time_point now) {
 
 void Worker::TickWithin(int picks) {
   picks_until_tick = std::min<std::int64_t>(picks_until_tick, picks - 1);
+  picks_put_aside_ = std::min<std::int64_t>(picks_put_aside_, picks - 1);
 }
 
 void Worker::Halt() {

@@ -90,6 +90,7 @@ void GiveWay() noexcept {
 
 void GiveWayIfSliceIsOver(int free_checks) noexcept {
   WorkerBase& worker = *CurrentWorker();
+  if (worker.thread_locks) return RefuseWaitUnderThreadLock(worker);
   if (worker.SliceIsOver()) return GiveWay();
   worker.slice.checks_left -= free_checks;
 }

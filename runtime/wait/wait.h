@@ -84,6 +84,10 @@ inline WorkerBase* WorkerOfTask() noexcept {
   return CurrentTask(worker) ? worker : nullptr;
 }
 
+// For a call that may wait while `worker.thread_locks` is set. Stops the
+// process if the call could suspend a task.
+WEFT_COLD void RefuseWaitUnderThreadLock(WorkerBase& worker) noexcept;
+
 // Gives way, or yields the processor on a plain thread.
 void Reschedule() noexcept;
 

@@ -56,7 +56,7 @@ class Installation(ScratchTest):
         run(*command, "-o", program, cwd=SOURCES)
         return program
 
-    def build_by_cmake(self, source: str, *libraries: str) -> list[Path]:
+    def build_by_cmake(self, source: str, *libraries: str, further: str = "") -> list[Path]:
         """One program for each of the named targets."""
         language = _language(source)
         build = self.scratch / f"cmake_{language}"
@@ -64,6 +64,7 @@ class Installation(ScratchTest):
             SOURCES,
             build,
             CMAKE_PREFIX_PATH=self.prefix,
+            FURTHER_LIBRARY=further,
             LANGUAGE=language,
             LIBRARIES=";".join(libraries),
             SOURCE=source,
@@ -138,6 +139,14 @@ class LinuxTest(Installation):
             self.assertRegex(self.crash(self.build_by_pkg_config("overflow.cc", package)), report)
         unprotected = self.build_by_pkg_config("overflow.cc", "weft", "-fno-stack-clash-protection")
         self.assertNotIn(OVERFLOW_REPORT, self.crash(unprotected))
+
+    def test_lock_check(self) -> None:
+        source, message = "locked_wait.cc", "while it held a std::mutex"
+        for program in self.build_by_cmake(source, *self.libraries, further="weft::lock_check"):
+            self.assertIn(message, self.crash(program))
+        for packages in ("weft weft-lock-check", "weft-lock-check weft-static"):
+            self.assertIn(message, self.crash(self.build_by_pkg_config(source, packages)))
+        self.execute(self.build_by_pkg_config(source, "weft-static"))
 
     def test_ldconfig_does_not_warn(self) -> None:
         # With these options it only reads the one folder.

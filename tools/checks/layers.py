@@ -15,7 +15,7 @@ LEVELS = [
     ["runtime/fiber", "runtime/guest"],
     ["runtime/inspect"],
     ["runtime/wait"],
-    ["runtime/sched"],
+    ["runtime/sched", "runtime/lock_check"],
     ["runtime/sync"],
     ["runtime/io"],
     ["runtime/adapters", "runtime/await", "runtime/c"],

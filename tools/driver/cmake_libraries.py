@@ -13,6 +13,7 @@ FILE = Path("cmake/libraries.cmake")
 ADVICE = f"{FILE} does not match the BUILD files; run: tools/lint --fix {FILE}"
 
 _WHOLE = "//:weft"
+_LOCK_CHECK = "//:lock_check"
 _NONSHARED = "//tools/package:nonshared"
 _SHARED = "//tools/package:shared"
 _SHARED_OBJECTS = "//tools/package:objects"
@@ -72,7 +73,7 @@ def _append(variable: str, values: list[str], indent: str = "") -> list[str]:
 
 class _Writer:
     def __init__(self) -> None:
-        roots = f"{_WHOLE} + {_NONSHARED} + {_SHARED} + kind(alias, //:all)"
+        roots = f"{_WHOLE} + {_LOCK_CHECK} + {_NONSHARED} + {_SHARED} + kind(alias, //:all)"
         options = ["--noimplicit_deps", "--noproto:flatten_selects", "--noproto:default_values"]
         options += ["--noshow_progress", "--output=streamed_jsonproto"]
         lines = workspace.output(BAZEL, "query", *options, f"kind(rule, deps({roots}))")
@@ -83,7 +84,7 @@ class _Writer:
             for label, rule in self.rules.items()
             if label.startswith("//:") and rule["ruleClass"] == "alias"
         )
-        self.libraries = [_WHOLE, _NONSHARED, *self.parts]
+        self.libraries = [_WHOLE, _LOCK_CHECK, _NONSHARED, *self.parts]
         for label in self.libraries:
             below = _every(self.rules[label], "deps") + _every(self.rules[label], "actual")
             self.libraries += {d for d in below if d.startswith("//")} - set(self.libraries)

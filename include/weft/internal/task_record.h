@@ -100,6 +100,8 @@ struct WorkerBase {
     std::int32_t checks_left;
     std::int32_t checks_granted;  // Zero until the slice has begun.
   } slice = {};
+  // Not zero while the thread holds a lock that the lock check has seen.
+  std::uint64_t thread_locks = 0;
   WaitLimit::Clock::time_point recent_time;  // When it last read the clock.
   std::uint64_t random_bits = 0;  // For Select. Zero until it is seeded.
   FreeRecord* free_records[kRecordLists] = {};

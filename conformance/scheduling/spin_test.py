@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Checks parking.pml with Spin, and that it fails without each protection.
+"""Checks a model with Spin, and that it fails without each protection.
 
-Further arguments go to the preprocessor: -DWORKERS=3 is the long form.
+Further arguments go to the preprocessor: -DWORKERS=3 is the long form of workers.pml.
 """
 
 import re
@@ -32,7 +32,7 @@ def main() -> None:
     model, defines = Path(sys.argv[1]), sys.argv[2:]
     if count_errors(model, defines):
         sys.exit("the protocol is broken")
-    flaws = re.findall(r"^#ifn?def (NO_\w+)", model.read_text(), re.MULTILINE)
+    flaws = sorted(set(re.findall(r"^#ifn?def (NO_\w+)", model.read_text(), re.MULTILINE)))
     if not flaws:
         sys.exit("the model names no protection to remove")
     for flaw in flaws:

@@ -1,0 +1,105 @@
+"""What relacy_test.py takes out of the library, one at a time, to see that it is noticed."""
+
+from dataclasses import dataclass
+
+RELAXED = "std::memory_order_relaxed"
+
+
+@dataclass(frozen=True)
+class Protection:
+    name: str
+    scenario: str  # The one that must fail without it.
+    file: str
+    code: str  # Found once in the file. The expression between « and » is the protection.
+    instead: str | None = None  # What takes its place. None leaves it out.
+
+
+PROTECTIONS = [
+    Protection(
+        "the release of a lock",
+        "wait",
+        "include/weft/internal/spin_lock.h",
+        "held_.store(0, «std::memory_order_release»)",
+        RELAXED,
+    ),
+    Protection(
+        "an atomic claim",
+        "wait",
+        "include/weft/internal/waiter.h",
+        "if («limit») return ClaimAtomically",
+        "nullptr",
+    ),
+    Protection(
+        "the wait for a late waker's signal",
+        "wait",
+        "runtime/wait/wait_thread.cc",
+        "if (!waiter.Claim(status)) «event.WaitForSignal()»",
+    ),
+    Protection(
+        "the order in which a waker finds the event",
+        "wait",
+        "runtime/wait/wait_thread.cc",
+        "«waiter.event.exchange(&waiter)»",
+        f"waiter.event.exchange(&waiter, {RELAXED})",
+    ),
+    Protection(
+        "the cancelling of a timer",
+        "timer",
+        "conformance/scheduling/wait_scenarios.cc",
+        "«timers_.Cancel(task_)»",
+    ),
+    Protection(
+        "the release of an owner's task",
+        "shared_queue",
+        "runtime/sched/shared_queue.h",
+        "oldest_.store(&task, «std::memory_order_release»)",
+        RELAXED,
+    ),
+    Protection(
+        "the acquiring of that task",
+        "shared_queue",
+        "runtime/sched/shared_queue.h",
+        "oldest_.exchange(nullptr, «std::memory_order_acquire»)",
+        RELAXED,
+    ),
+    Protection(
+        "the lock of spawned tasks",
+        "spawn_stack",
+        "runtime/sched/task_list.h",
+        "if (shared) «lock_.lock()»",
+    ),
+    Protection(
+        "the worker's wait for a late signal",
+        "inbox",
+        "runtime/sched/inbox.h",
+        "if (!Change(kAsleep, kEmpty)) «event_->WaitForSignal()»",
+    ),
+    Protection(
+        "the acquiring of posted tasks",
+        "inbox",
+        "runtime/sched/inbox.h",
+        "«word_.exchange(kEmpty)»",
+        f"word_.exchange(kEmpty, {RELAXED})",
+    ),
+    Protection(
+        "the order of asking for a wake-up",
+        "outside_work",
+        "runtime/sched/idle_workers.h",
+        "«wake_needed_.store(needed)»",
+        "wake_needed_.store(needed, std::memory_order_release)",
+    ),
+    Protection(
+        "the look at a queue's lock",
+        "outside_work",
+        "runtime/sched/shared_queue.h",
+        "return «lock_.held()» || size() > 0",
+        "false",
+    ),
+    Protection(
+        "the watcher",
+        "offered_work",
+        "runtime/sched/idle_workers.h",
+        "if («!watcher_ && any_busy») watcher_ = &worker",
+        "false",
+    ),
+]
