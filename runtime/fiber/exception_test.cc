@@ -158,5 +158,24 @@ TEST(Unwinding, PassesThroughGeneratorsInnermostFirst) {
   EXPECT_EQ(log, "inner outer");
 }
 
+TEST(SharedFpFiber, KeepsItsExceptionsApartFromItsResumers) {
+  SharedFpFiber fiber([] {
+    try {
+      throw 1;
+    } catch (int) {
+      this_fiber::Suspend();
+      throw;
+    }
+  });
+  try {
+    throw 0.5;
+  } catch (double) {
+    fiber.Resume();
+    EXPECT_THROW(throw, double);
+  }
+  EXPECT_EQ(fiber.state(), FiberState::kSuspended);
+  EXPECT_THROW(fiber.Resume(), int);
+}
+
 }  // namespace
 }  // namespace weft
