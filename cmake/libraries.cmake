@@ -127,6 +127,11 @@ list(APPEND weft_net_deps runtime_io)
 list(APPEND weft_parts net)
 set(weft_net_header include/weft/net.h)
 
+# //:parallel
+list(APPEND weft_parallel_deps runtime_sched)
+list(APPEND weft_parts parallel)
+set(weft_parallel_header include/weft/parallel.h)
+
 # //:promise
 list(APPEND weft_promise_deps runtime_sync)
 list(APPEND weft_parts promise)
@@ -889,6 +894,7 @@ list(APPEND weft_runtime_lock_check_deps runtime_wait_thread_locks)
 # //runtime/sched:sched
 list(APPEND weft_runtime_sched_srcs
   runtime/sched/blocking_pool.cc
+  runtime/sched/fork_join.cc
   runtime/sched/monitor.cc
   runtime/sched/pool.cc
   runtime/sched/scheduler.cc
@@ -915,9 +921,12 @@ else()
 endif()
 list(APPEND weft_runtime_sched_hdrs
   include/weft/blocking.h
+  include/weft/internal/fork_join.h
+  include/weft/internal/fork_list.h
   include/weft/internal/task_closure.h
   include/weft/internal/task_state.h
   include/weft/internal/task_watchers.h
+  include/weft/parallel.h
   include/weft/scheduler.h
   include/weft/task.h
   include/weft/task_group.h)
@@ -930,6 +939,7 @@ list(APPEND weft_runtime_sched_deps
   runtime_context
   runtime_fiber
   runtime_stack
+  runtime_stack_os
   runtime_wait)
 
 # //runtime/stack:stack

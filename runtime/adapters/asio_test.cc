@@ -125,7 +125,7 @@ TEST_P(Asio, ALimitCancelsAndKeepsWhatWasRead) {
     EXPECT_EQ(read(1ms), 2U);
     EXPECT_EQ(error, asio::error::timed_out);
 
-    const std::stop_source stop;
+    std::stop_source stop;
     const std::jthread stopper([&] { stop.request_stop(); });
     EXPECT_EQ(read({1h, stop.get_token()}), 0U);
     EXPECT_EQ(error, asio::error::operation_aborted);
@@ -151,8 +151,8 @@ TEST_P(Asio, NoByteIsLostWhenLimitsRaceWithData) {
     std::size_t total = 0;
     std::error_code error;
     for (int round = 0; error != asio::error::eof; ++round) {
-      const std::stop_source stop;
-      asio::post(io_, [stop] { stop.request_stop(); });
+      std::stop_source stop;
+      asio::post(io_, [stop]() mutable { stop.request_stop(); });
       const WaitLimit limit(std::chrono::microseconds(round % 50),
                             round % 2 ? stop.get_token() : std::stop_token());
       total += asio::async_read(near_, asio::buffer(text_),

@@ -33,6 +33,7 @@ class IdleWorkers {
 
   // Whether some worker sleeps, and none searches.
   bool wake_needed() const { return wake_needed_.load(); }
+  const std::atomic<bool>& wake_needed_flag() const { return wake_needed_; }
   // A hint.
   bool any() const { return any_.load(std::memory_order_relaxed); }
 

@@ -102,6 +102,15 @@ Pool::~Pool() {
   for (unsigned round = 0; outside_calls_ > 0; ++round) BackOff(round);
 }
 
+void Pool::SetOwner(Scheduler& owner) {
+  owner_ = &owner;
+  for (const auto& worker : workers_) {
+    worker->scheduler = &owner;
+    worker->wake_needed = &idle_workers_.wake_needed_flag();
+    worker->has_thieves = thread_count_ > 1;
+  }
+}
+
 void Pool::Inject(TaskRecord& task) {
   RefuseIfInherited();
   const OutsideCall call(*this);

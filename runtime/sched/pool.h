@@ -40,7 +40,8 @@ class Pool {
   // The Scheduler that owns `pool`.
   static std::unique_ptr<Scheduler> Wrap(std::unique_ptr<Pool> pool);
   Scheduler* owner() const { return owner_; }
-  void SetOwner(Scheduler& owner) { owner_ = &owner; }
+  void SetOwner(Scheduler& owner);
+  static Pool& Of(Scheduler& owner) { return *owner.pool_; }
 
   bool OwnsThisThread() const;
   // Such a pool is a local of a destructor or an atexit handler, and no static.

@@ -6,6 +6,7 @@
 // worker_pick.cc decides what runs next, worker_switch.cc goes there,
 // worker_tick.cc serves timers and descriptors between tasks, worker_share.cc
 // moves tasks between workers, and worker_idle.cc searches and sleeps.
+// fork_join.cc makes tasks of the forks of weft/parallel.h.
 
 #ifndef WEFT_RUNTIME_SCHED_WORKER_H_
 #define WEFT_RUNTIME_SCHED_WORKER_H_
@@ -27,6 +28,7 @@
 #include "runtime/sched/time_source.h"
 #include "runtime/sched/timers.h"
 #include "runtime/sched/trace_buffer.h"
+#include "weft/internal/fork_join.h"
 #include "weft/internal/switch.h"
 #include "weft/internal/task_record.h"
 #include "weft/internal/task_state.h"
@@ -37,7 +39,7 @@ namespace weft::internal {
 
 class Pool;
 
-class Worker final : public WorkerBase {
+class Worker final : public ForkingWorker {
  public:
   // `index` may be Scheduler::kLentWorker.
   Worker(Pool& pool, std::size_t index, TimeSource& time);
@@ -199,6 +201,11 @@ class Worker final : public WorkerBase {
                                     bool keep_fiber);
   void RunFromLoop(TaskRecord& task);
   void AttachToThread();
+
+  // fork_join.cc
+  bool StealFork(Worker& victim);
+  void SpawnForks();
+  void GiveWayAndKeepForks();
 
   // worker_idle.cc
   bool HasOwnWork(Clock::time_point now) const;

@@ -72,6 +72,7 @@ class Worker::Search {
         Worker& victim = *workers[(worker_.index_ + step) % workers.size()];
         if (priority == kPriorities - 1 && TakeDue(victim, polls)) return true;
         if (StealFrom(victim, victim.queues_[priority])) return true;
+        if (victim.HasForksOf(priority) && StealFork(victim)) return true;
       }
     }
     return false;
@@ -114,6 +115,14 @@ class Worker::Search {
     worker_.stole_at_ = now_;
     worker_.last_steal_size_ = worker_.StealHalf(victim, queue);
     return worker_.last_steal_size_ > 0;
+  }
+
+  bool StealFork(Worker& victim) {
+    saw_work_ = true;
+    const unsigned generation = victim.forks.generation();
+    if (SpinFor(kForkStealDelay)) return true;
+    return victim.forks.generation() == generation &&
+           victim.forks.MayHaveWork() && worker_.StealFork(victim);
   }
 
   bool LastStealDidNotPay() {

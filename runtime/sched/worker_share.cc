@@ -44,7 +44,7 @@ bool Worker::MayHaveStealable() const {
       return true;
     }
   }
-  return false;
+  return forks.MayHaveWork();
 }
 
 // Its own lists are read without its knowing, which a sanitizer must not see.
@@ -121,6 +121,9 @@ void Worker::HelpNeighbour(Clock::time_point now) {
     RunQueue& own = queues_[priority];
     RunQueue& theirs = other.queues_[priority];
     if (!stuck && &own <= serving_) return;
+    if (&own > serving_ && other.HasForksOf(priority) && StealFork(other)) {
+      return;
+    }
     // With unstarted tasks of its own, it would only open more paths.
     if (StealHalf(other, theirs.migratable) ||
         (!own.HasUnstarted() && (StealHalf(other, theirs.accepted) ||

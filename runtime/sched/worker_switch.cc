@@ -151,6 +151,9 @@ WEFT_ALWAYS_INLINE PendingSwitch Worker::Suspend(TaskRecord* next,
 
 PendingSwitch Worker::Park(const char* what) noexcept {
   current->saved_errno = *errno_;
+  if (forks.newest()) [[unlikely]] {
+    SpawnForks();
+  }
   SetState(*current, State::kWaiting);
   TickIfDue(what);
   return Suspend(Pick(Cause::kWait), what);
@@ -170,6 +173,9 @@ void Worker::ParkUntil(Clock::time_point deadline, Waiter& waiter,
 PendingSwitch Worker::Reschedule() noexcept {
   TaskRecord& task = *current;
   task.saved_errno = *errno_;
+  if (forks.newest()) [[unlikely]] {
+    SpawnForks();
+  }
   SetState(task, State::kYielded);
   TickIfDue();
   if (!serving_->ready.front()) {

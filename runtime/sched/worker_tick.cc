@@ -188,7 +188,9 @@ bool Worker::SliceIsOver() noexcept {
   if (now - slice_began_ >= kTick) {
     slice = {};
     TickWithin(1);
-    return true;
+    if (!forks.newest()) return true;
+    GiveWayAndKeepForks();
+    return false;
   }
   slice.checks_granted =
       std::clamp(4 * slice.checks_granted, 1, kMostPicksPerTick);

@@ -142,8 +142,11 @@ std::error_code Unseal(Pages stack, int pages, std::size_t) noexcept {
 void TrimHeap() noexcept {}
 
 bool FenceAllThreads() noexcept {
+  // Wine has the function too, but as of version 8 it does nothing there.
+  static const bool is_wine =
+      GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version");
   FlushProcessWriteBuffers();
-  return true;
+  return !is_wine;
 }
 
 }  // namespace weft::internal::os

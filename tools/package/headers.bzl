@@ -22,6 +22,7 @@ HEADERS = {
     "io_handle": "//runtime/io",
     "io_result": "//runtime/io",
     "net": "//runtime/io",
+    "parallel": "//runtime/sched",
     "promise": "//runtime/sync",
     "sce_fiber": "//runtime/guest",
     "sce_machine": "//runtime/guest",

@@ -1,0 +1,212 @@
+// What happens to forks that their owner does not get to: they become tasks.
+
+#include "weft/internal/fork_join.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <utility>
+
+#include "runtime/base/errno_saver.h"
+#include "runtime/sched/os.h"
+#include "runtime/sched/policy.h"
+#include "runtime/sched/pool.h"
+#include "runtime/sched/worker.h"
+#include "runtime/sched/worker_pick.h"
+#include "runtime/stack/os.h"
+#include "runtime/wait/back_off.h"
+#include "runtime/wait/clock.h"
+#include "weft/arch/arch.h"
+#include "weft/internal/fatal.h"
+#include "weft/internal/fork_list.h"
+#include "weft/internal/outcome.h"
+#include "weft/internal/task_state.h"
+#include "weft/internal/waiter.h"
+
+namespace weft::internal {
+namespace {
+
+// It turns false for good if a sandbox begins to refuse the call.
+constinit std::atomic<bool> can_fence_all_threads = false;
+
+// A task that does some of a job's work. The job counts it already.
+class Part final : public TaskState {
+ public:
+  Part(const Pool& pool, std::uint8_t of_priority, Job& job, std::size_t begin,
+       std::size_t end)
+      : job_(job), begin_(begin), end_(end) {
+    fork_generation = os::fork_generation;
+    priority = of_priority;
+    migratable = pool.options()->migratable && pool.thread_count() > 1;
+    StartDetached();
+  }
+
+  void Run() noexcept override {
+    End([this] {
+      if (job_.shared.is_stopped.load(std::memory_order_relaxed)) return;
+      arch::SetFpControl(job_.fp);
+      job_.run(job_, begin_, end_);
+    });
+  }
+
+  // It got no stack, which the job's caller must hear of.
+  void DiscardFunction() noexcept override {
+    End([this] { ThrowFailure(); });
+  }
+
+ private:
+  template <typename Work>
+  void End(Work work) {
+    CallCatching(work, [this] { job_.KeepException(); });
+    Job::Shared& shared = job_.shared;
+    if (shared.unfinished.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
+    Waiter& caller = *shared.caller;
+    caller.Claim(WaitStatus::kOk);
+    Unpark(caller);
+  }
+
+  Job& job_;
+  const std::size_t begin_, end_;
+};
+
+// False if `time` passes first.
+template <typename Condition>
+bool SpinUntil(Condition condition, Clock::duration time) {
+  for (const Clock::time_point end = Clock::now() + time; !condition();) {
+    if (Clock::now() >= end) return false;
+  }
+  return true;
+}
+
+// Gives the job of `fork`, having made it wait for one more part.
+Job& AddPart(Fork& fork) {
+  Job* job = nullptr;
+  if (fork.is_loop) {
+    job = static_cast<RangeFork&>(fork).job;
+  } else {
+    job = &static_cast<CallFork&>(fork);
+    std::construct_at(&job->shared);
+  }
+  job->shared.unfinished.fetch_add(1, std::memory_order_relaxed);
+  return *job;
+}
+
+}  // namespace
+
+bool ForkSystem::Prepare() noexcept {
+  const ErrnoSaver keep_errno;
+  return can_fence_all_threads = os::FenceAllThreads();
+}
+
+void ForkSystem::Fence() noexcept {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+}
+
+bool ForkSystem::CanFenceAllThreads() noexcept { return can_fence_all_threads; }
+
+bool ForkSystem::FenceAllThreads() noexcept {
+  if (!can_fence_all_threads) return false;
+  if (os::FenceAllThreads()) return true;
+  return can_fence_all_threads = false;
+}
+
+template <typename Condition>
+bool ForkSystem::AwaitBriefly(Condition condition) noexcept {
+  return SpinUntil(condition, kForkStealDelay);
+}
+
+void ForkSystem::BackOff(unsigned round) noexcept { internal::BackOff(round); }
+
+void ForkingWorker::WakeThief() noexcept {
+  const ErrnoSaver keep_errno;
+  static_cast<Worker*>(this)->pool().NotifyNewWork();
+}
+
+void ForkingWorker::DieOfMisplacedJoin() noexcept {
+  Die("a body of a parallel call was left by longjmp, or by a switch to a "
+      "Context or guest fiber");
+}
+
+void Job::KeepException() noexcept {
+  shared.is_stopped = true;
+  if (!shared.has_failed.exchange(true)) shared.exception = CaughtException();
+}
+
+void Job::Join() {
+  if (shared.unfinished.load(std::memory_order_acquire) > 1) {
+    Waiter caller(nullptr);
+    shared.caller = &caller;
+    if (shared.unfinished.fetch_sub(1, std::memory_order_acq_rel) > 1) {
+      if (Worker* worker = Worker::OfTask()) worker->ExpectJoin();
+      Perform(BeginPark(caller, "the rest of a parallel call"));
+    }
+  }
+  const std::exception_ptr exception = std::move(shared.exception);
+  std::destroy_at(&shared);
+  if (exception) std::rethrow_exception(exception);
+}
+
+void Job::RunOn(Scheduler& scheduler, std::size_t count) {
+  Pool& pool = Pool::Of(scheduler);
+  Worker* const worker = Worker::OfTask();
+  const std::uint8_t priority =
+      worker ? worker->current->priority : TaskRecord().priority;
+  auto* part = new Part(pool, priority, *this, 0, count);
+  shared.unfinished.store(2, std::memory_order_relaxed);
+  worker && worker->IsThreadOf(pool) ? worker->Spawn(*part)
+                                     : pool.Inject(*part);
+  // A thread that fell asleep would take longer to wake than a short job takes.
+  if (!worker) {
+    SpinUntil([this] { return shared.unfinished == 1; }, kTick / 8);
+  }
+  Join();
+}
+
+bool Worker::StealFork(Worker& victim) {
+  Job* job = nullptr;
+  std::size_t first = 0, last = 0;
+  std::uint8_t priority = 0;
+  victim.forks.Steal([&](Fork& fork, std::size_t begin, std::size_t end) {
+    job = &AddPart(fork);
+    first = begin;
+    last = end;
+    priority = victim.forks_priority.load(std::memory_order_relaxed);
+  });
+  if (!job) return false;
+  TraceSteal(victim, 1);
+  MakeReady(*new Part(pool_, priority, *job, first, last));
+  return true;
+}
+
+// The newest is spawned first, so that one worker keeps the order of a serial
+// program, and thieves get the oldest.
+void Worker::SpawnForks() {
+  for (Fork* fork = forks.RemoveAll(); fork; fork = fork->older) {
+    fork->is_removed = true;
+    std::size_t begin = 0, end = fork->is_taken ? 0 : 1;
+    if (fork->is_loop) {
+      auto& loop = static_cast<RangeFork&>(*fork);
+      end = loop.end.load(std::memory_order_relaxed);
+      begin = std::min(loop.claimed.load(std::memory_order_relaxed), end) -
+              static_cast<std::size_t>(std::exchange(loop.kept, {}));
+    }
+    if (begin == end) continue;
+    Spawn(*new Part(pool_, current->priority, AddPart(*fork), begin, end));
+  }
+}
+
+// Spawning them at the end of every time slice would give a long loop ever more
+// tasks, each with a stack.
+void Worker::GiveWayAndKeepForks() {
+  const PinScope pin(*current);
+  Fork* const kept = forks.RemoveAll();
+  GiveWay();
+  forks_priority.store(current->priority, std::memory_order_relaxed);
+  forks.Restore(kept);
+  pool_.NotifyNewWork();
+}
+
+}  // namespace weft::internal

@@ -1,0 +1,107 @@
+// Parallel calls in a process that is short of something, or that misuses them.
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstddef>
+#include <cstdlib>
+#include <iterator>
+#include <system_error>
+#include <utility>
+
+#include "gtest/gtest.h"
+#include "runtime/sched/testing.h"
+#include "weft/context.h"
+#include "weft/parallel.h"
+#include "weft/scheduler.h"
+#include "weft/stack.h"
+
+namespace weft {
+namespace {
+
+// As a sandbox would, for this thread and those that it starts.
+void RefuseMembarrier() {
+  sock_filter rules[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  const sock_fprog program = {std::size(rules), rules};
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0) {
+    std::abort();
+  }
+}
+
+// Whether the second half of a call begins while the first holds its thread.
+bool HalvesRunAtOnce(Scheduler& pool) {
+  std::atomic<bool> second_began = false;
+  bool at_once = false;
+  const WaitLimit patience = test::kShort;
+  const auto first = [&] {
+    while (!at_once && patience.Check() == WaitStatus::kOk) {
+      at_once = second_began;
+    }
+  };
+  ParallelInvoke(pool, first, [&] { second_began = true; });
+  return at_once;
+}
+
+TEST(ParallelDeathTest, WorkIsStillStolenOnceMembarrierIsRefused) {
+  const auto in_sandbox = [] {
+    RefuseMembarrier();
+    Scheduler pool({.threads = 2});
+    const bool stolen = test::Eventually([&] {
+      const bool was_refused = !internal::ForkSystem::CanFenceAllThreads();
+      return HalvesRunAtOnce(pool) && was_refused;
+    });
+    _exit(stolen ? 0 : 1);
+  };
+  EXPECT_EXIT(in_sandbox(), testing::ExitedWithCode(0), "");
+}
+
+TEST(ParallelDeathTest, RunningOutOfStacksIsAnException) {
+  const auto exhaust = [] {
+    Scheduler pool({.threads = 1, .stack_size = 64 << 20});
+    const rlimit limit = {rlim_t{1} << 30, rlim_t{1} << 30};
+    setrlimit(RLIMIT_AS, &limit);
+    const auto hold = [](int) { this_fiber::SleepFor(10 * test::kShort); };
+    try {
+      while (true) ParallelFor(pool, 0, 1000, hold);
+    } catch (const std::system_error& error) {
+      _exit(error.code() == std::errc::not_enough_memory ? 0 : 1);
+    }
+  };
+  EXPECT_EXIT(exhaust(), testing::ExitedWithCode(0), "^$");
+}
+
+TEST(ParallelDeathTest, RefusesANegativeBeginWithAnUnsignedEnd) {
+  const auto loop = [] {
+    Scheduler pool({.threads = 1});
+    ParallelFor(pool, -1, std::size_t{5}, [](std::size_t) {});
+  };
+  EXPECT_DEATH(loop(), "negative begin with an unsigned end");
+}
+
+TEST(ParallelDeathTest, ReportsABodyThatSwitchesAway) {
+  const auto interleave = [](Scheduler& pool) {
+    Stack stack(64 << 10);
+    Context other(stack, [&](Transfer from) {
+      ParallelInvoke(
+          pool, [&] { from = std::move(from.context).Switch(nullptr); }, [] {});
+      return std::move(from.context);
+    });
+    ParallelInvoke(
+        pool, [&] { other = std::move(other).Switch(nullptr).context; }, [] {});
+  };
+  EXPECT_DEATH(test::OnOneWorker(interleave), "a body of a parallel call");
+}
+
+}  // namespace
+}  // namespace weft
