@@ -30,7 +30,11 @@ class alignas(kCacheLine) SpawnStack {
   explicit SpawnStack(bool shared) : shared_(shared) {}
 
   // From any thread. These three are as in SharedQueue.
-  std::size_t size() const { return size_.load(std::memory_order_relaxed); }
+  std::size_t size() const {
+    // In this order, since the top never falls below an earlier bottom.
+    const std::size_t bottom = bottom_.load();
+    return top_.load() - bottom;
+  }
   unsigned progress() const { return pops_.load(std::memory_order_relaxed); }
   bool MayHaveTasks() const { return lock_.held() || size() > 0; }
 
@@ -39,21 +43,29 @@ class alignas(kCacheLine) SpawnStack {
     if (size() == 0) return 0;
     const LockIf guard(shared_, lock_);
     const std::size_t count = std::min(most, (size() + parts - 1) / parts);
-    for (std::size_t i = 0; i < count; ++i) taken.PushBack(*TaskIn(At(i)));
-    bottom_ += count;
-    size_.store(size() - count, std::memory_order_relaxed);
+    const std::size_t first = bottom_.load();
+    for (std::size_t i = 0; i < count; ++i) {
+      taken.PushBack(*TaskIn(At(first + i)));
+    }
+    bottom_.store(first + count, std::memory_order_release);
     return count;
   }
 
   // The rest is for the owner.
 
-  // False if there is no room. Grow may then make some.
+  // False if there is no room. Grow may then make some. This needs no lock,
+  // since thieves keep below the top.
   WEFT_ALWAYS_INLINE bool Push(TaskRecord& task) {
-    const LockIf guard(shared_, lock_);
-    const std::size_t size = this->size();
+    const std::size_t top = top_.load(std::memory_order_relaxed);
+    const std::size_t size = top - bottom_.load(std::memory_order_acquire);
     if (size == capacity_) return false;
-    At(size) = reinterpret_cast<std::uintptr_t>(&task);
-    size_.store(size + 1, std::memory_order_relaxed);
+    At(top) = reinterpret_cast<std::uintptr_t>(&task);
+    if (size == 0 && shared_) {
+      // A worker that is falling asleep sees this, or the caller sees it.
+      top_.store(top + 1);
+    } else {
+      top_.store(top + 1, std::memory_order_release);
+    }
     ++new_family_;
     return true;
   }
@@ -65,10 +77,11 @@ class alignas(kCacheLine) SpawnStack {
                                                 std::uintptr_t[capacity]);
     if (!slots) return false;
     const LockIf guard(shared_, lock_);
-    for (std::size_t i = 0; i < size(); ++i) slots[i] = At(i);
+    for (std::size_t i = bottom_; i != top_; ++i) {
+      slots[i & (capacity - 1)] = At(i);
+    }
     slots_.swap(slots);
     capacity_ = capacity;
-    bottom_ = 0;
     return true;
   }
 
@@ -84,10 +97,11 @@ class alignas(kCacheLine) SpawnStack {
     const LockIf guard(shared_, lock_);
     const std::size_t size = this->size();
     if (size == 0) return Exhausted();
-    if (new_family_ > 0) PutEldestOnTop(size);
-    size_.store(size - 1, std::memory_order_relaxed);
+    const std::size_t top = top_.load(std::memory_order_relaxed);
+    if (new_family_ > 0) PutEldestOnTop(top, size);
+    top_.store(top - 1, std::memory_order_release);
     pops_.store(progress() + 1, std::memory_order_relaxed);
-    const std::uintptr_t slot = At(size - 1);
+    const std::uintptr_t slot = At(top - 1);
     has_siblings_ = (slot & kYoungest) == 0;
     return TaskIn(slot);
   }
@@ -104,17 +118,17 @@ class alignas(kCacheLine) SpawnStack {
   }
 
   std::uintptr_t& At(std::size_t index) {
-    return slots_[(bottom_ + index) & (capacity_ - 1)];
+    return slots_[index & (capacity_ - 1)];
   }
 
-  WEFT_ALWAYS_INLINE void PutEldestOnTop(std::size_t size) {
-    const std::size_t first =
-        size - std::min(std::exchange(new_family_, 0), size);
-    for (std::size_t low = first, high = size - 1; low < high; ++low, --high) {
-      std::swap(At(low), At(high));
+  WEFT_ALWAYS_INLINE void PutEldestOnTop(std::size_t top, std::size_t size) {
+    const std::size_t members = std::min(std::exchange(new_family_, 0), size);
+    const std::size_t first = top - members;
+    for (std::size_t i = 0; i < members / 2; ++i) {
+      std::swap(At(first + i), At(top - 1 - i));
     }
     At(first) |= kYoungest;
-    passed_over_ = first > 0;
+    passed_over_ = members < size;
   }
 
   TaskRecord* Exhausted() {
@@ -128,8 +142,8 @@ class alignas(kCacheLine) SpawnStack {
   bool has_siblings_ = false;
   bool passed_over_ = false;
   std::atomic<unsigned> pops_ = 0;
-  std::atomic<std::size_t> size_ = 0;
-  std::size_t bottom_ = 0;
+  // The tasks lie between these two, modulo the capacity.
+  std::atomic<std::size_t> bottom_ = 0, top_ = 0;
   std::size_t new_family_ = 0;  // Its size. It is still in order of spawning.
   std::size_t capacity_ = 0;    // A power of two.
   std::unique_ptr<std::uintptr_t[]> slots_;
