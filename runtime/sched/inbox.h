@@ -10,6 +10,7 @@
 
 #include "runtime/sched/task_list.h"
 #include "runtime/wait/wake_event.h"
+#include "weft/arch/attributes.h"
 #include "weft/internal/task_record.h"
 
 namespace weft::internal {
@@ -52,6 +53,7 @@ class alignas(kCacheLine) Inbox {
 
   // Gives the tasks, oldest first, and clears any alert.
   TaskRecord* TakeAll() {
+    WEFT_PREFETCH_FOR_WRITE(TasksIn(Peek()));
     TaskRecord* oldest = nullptr;
     for (TaskRecord* task = TasksIn(word_.exchange(kEmpty)); task;) {
       oldest = std::exchange(task, std::exchange(task->next, oldest));

@@ -212,19 +212,20 @@ class Worker final : public ForkingWorker {
   TaskRecord* AwaitPromptTask();
   TaskRecord* AwaitTask();
 
-  // No queue above this one has a task or a turn in its ready list.
-  RunQueue* serving_;
+  // Constant while the worker runs, so other threads read them cheaply.
+  alignas(kCacheLine) Pool& pool_;
+  const Pool* const thread_of_;  // Null for the lent worker.
+  const std::size_t index_;
+  const bool alone_;  // No other worker takes its tasks, or gives it any.
+  TimeSource& time_;
   // The thread's own variables. Looking them up may take a call, for which the
   // switching paths would have to save registers.
   int* errno_ = nullptr;
   FiberRecord** running_ = nullptr;
   const ThreadState* thread_ = nullptr;
-  Pool& pool_;
-  const Pool* const thread_of_;  // Null for the lent worker.
-  const std::size_t index_;
-  const bool alone_;  // No other worker takes its tasks, or gives it any.
-  TimeSource& time_;
 
+  // No queue above this one has a task or a turn in its ready list.
+  alignas(kCacheLine) RunQueue* serving_;
   bool joining_ = false;  // See ExpectJoin.
   int picks_per_tick_ = 1;
   // Timers up to this time are being fired, in steps. kNever in between.

@@ -93,7 +93,8 @@ struct WorkerBase {
     return picks_until_tick > -kNoSuspendBias / 2;
   }
 
-  TaskRecord* current = nullptr;
+  // Apart from the pointer to the virtual functions, which wakers read.
+  alignas(64) TaskRecord* current = nullptr;
   std::int64_t picks_until_tick = 0;
   // Counts the calls of RescheduleIfDue. Each switch clears it.
   struct {
