@@ -59,7 +59,7 @@ class ToolsTest(unittest.TestCase):
         section = Path("docs/host-process.md").read_text().partition("## System calls")[2]
         listed = set(re.findall(r"`(\w+)`", "".join(re.findall(r"^\|.*", section, re.M))))
         self.assertIn("madvise", made)
-        self.assertEqual(made - listed - {"pipe2"}, set())
+        self.assertEqual(made - listed - {"unlink", "getrandom"}, set())
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -20,8 +21,10 @@
 #include "weft/channel.h"
 #include "weft/context.h"
 #include "weft/fiber.h"
+#include "weft/file.h"
 #include "weft/guest.h"
 #include "weft/io.h"
+#include "weft/net.h"
 #include "weft/sce_fiber.h"
 #include "weft/scheduler.h"
 #include "weft/stack.h"
@@ -86,6 +89,46 @@ void RunTasks() {
   static_cast<void>(reader.Join());
 }
 
+// Enough connections at once for a batch of io_uring.
+void RunSockets() {
+  weft::Listener listener("127.0.0.1", 0);
+  weft::Scheduler pool({.threads = 1});
+  for (int i = 0; i < 16; ++i) {
+    pool.Spawn([&] {
+      weft::Socket peer = listener.Accept().value();
+      for (std::byte byte[1]; peer.Read(byte) == 1;) peer.Write(byte).value();
+    });
+    pool.Spawn([&] {
+      auto socket = weft::Socket::Connect("127.0.0.1", listener.port());
+      std::byte byte[1] = {};
+      const std::span<const std::byte> pieces[] = {byte};
+      for (int round = 0; round < 10; ++round) {
+        socket->WriteAll(pieces).value();
+        socket->Read(byte).value();
+      }
+      socket->PeerAddress().value();
+      socket->ShutdownWrite().value();
+    });
+  }
+  pool.Spawn([] {
+    std::byte byte[1] = {};
+    weft::UdpSocket udp("127.0.0.1", 0);
+    udp.SendTo(byte, *udp.LocalAddress()).value();
+    udp.ReceiveFrom(byte).value();
+    weft::Socket::Pair().value();
+    weft::Socket writer = weft::Socket::Pipe().value().second;
+    writer.Write(byte);
+
+    char path[] = "/tmp/weft-XXXXXX";
+    weft::File file = weft::File::Adopt(mkstemp(path)).value();
+    unlink(path);
+    file.Resize(1).value();
+    file.WriteAt(0, byte).value();
+    file.Sync().value();
+    file.ReadAt(0, byte).value();
+  });
+}
+
 void WEFT_SCE_ABI GuestEntry(std::uint64_t, std::uint64_t) {
   weft::guest::CallOnHostStack([] { Allocate(); });
   sceFiberReturnToThread(0, nullptr);
@@ -114,6 +157,7 @@ int main(int count, char** arguments) {
   static_cast<void>(getppid());
   RunFibers();
   RunTasks();
+  RunSockets();
   RunGuest();
   weft::TrimStackPool();
   if (mode == "overflow") weft::Fiber(weft::test::Overflow).Resume();

@@ -11,10 +11,9 @@ namespace weft::internal {
 // a task. If the limit comes before it has started, gives the limit's result.
 template <typename Call>
 long BlockingCall(const WaitLimit& limit, const Call& call) {
-  return weft::RunBlocking([&]() -> long {
-    const long reached = ResultOf(limit.Check());
-    return reached ? reached : call();
-  });
+  long result = 0;
+  const WaitStatus status = weft::RunBlocking([&] { result = call(); }, limit);
+  return status == WaitStatus::kOk ? result : ResultOf(status);
 }
 
 }  // namespace weft::internal

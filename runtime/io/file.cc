@@ -87,8 +87,8 @@ long OwnFile(int number, DescriptorId& id) {
 
 // Reads what is in memory. Gives 0 only at the end of the file, and -EAGAIN for
 // whatever a blocking thread had better try.
-long ReadFromCache(DescriptorId id, std::uint64_t offset,
-                   std::span<std::byte> buffer) {
+WEFT_ALWAYS_INLINE long ReadFromCache(DescriptorId id, std::uint64_t offset,
+                                      std::span<std::byte> buffer) {
   const OwnedDescriptor::Use use(id);
   if (!use) return -EBADF;
   if (use.kind() == FileKind::kFileWithoutCache) return -EAGAIN;

@@ -8,13 +8,18 @@
 #include <chrono>
 #include <climits>
 #include <cstdio>
+#include <functional>
+#include <optional>
 #include <system_error>
 #include <thread>
 #include <vector>
 
 #include "runtime/sched/testing.h"
 #include "runtime/sched/testing_io.h"
+#include "weft/channel.h"
+#include "weft/net.h"
 #include "weft/scheduler.h"
+#include "weft/select.h"
 
 namespace weft::test {
 namespace {
@@ -134,6 +139,43 @@ TEST(Io, AWaitThatIsLateFromTheStartLetsOthersRun) {
       EXPECT_TRUE(LetsOthersRun(
           pool, [&] { EXPECT_FALSE(WaitWritable(pair.ends[0], late)); }));
     }
+  });
+}
+
+TEST(Io, ASelectWaitsForDescriptorsBesideAChannel) {
+  AsThreadAndAsTask([](Scheduler& pool) {
+    const Pair raw;
+    raw.Fill(0);
+    auto owned = Socket::Pair().value();
+    Channel<int> channel;
+    const auto select = [&, number = owned.first.descriptor()](
+                            const WaitLimit& limit) {
+      char arm = '-';
+      Select(
+          limit, OnReadable(raw.ends[0], [&] { arm = 'r'; }),
+          OnWritable(raw.ends[0], [&] { arm = 'w'; }),
+          OnReadable(number,
+                     [&](std::error_code error) { arm = error ? 'e' : 's'; }),
+          OnReceive(channel, [&](std::optional<int>) { arm = 'c'; }));
+      return arm;
+    };
+    const auto select_beside = [&](const std::function<void()>& action) {
+      EXPECT_EQ(select(kShort), '-');
+      Task<> task = pool.Spawn([&] { this_fiber::SleepFor(kShort), action(); });
+      const char arm = select(kPatience);
+      task.Join();
+      return arm;
+    };
+    std::byte byte[1] = {};
+    EXPECT_EQ(select_beside([&] { channel.Send(1); }), 'c');
+    EXPECT_EQ(select_beside([&] { raw.Put(1); }), 'r');
+    EXPECT_EQ(select(0 * kShort), 'r');
+    raw.Drain(0);
+    EXPECT_EQ(select_beside([&] { raw.Drain(1); }), 'w');
+    raw.Fill(0);
+    EXPECT_EQ(select_beside([&] { owned.second.Write(byte); }), 's');
+    EXPECT_EQ(owned.first.Read(byte), 1U);
+    EXPECT_EQ(select_beside([&] { owned.first.Close(); }), 'e');
   });
 }
 

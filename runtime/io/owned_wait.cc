@@ -59,9 +59,14 @@ WaitStatus OwnedWait::Wait(const WaitLimit& limit) {
     Clock::time_point look_again_at = kNever;
     if (!Enlist(waiter, look_again_at)) return WaitStatus::kOk;
     const ScopeExit leave([&] { Leave(waiter); });
-    ParkUntil(std::min(limit.deadline(), look_again_at), waiter,
-              direction_ == kReading ? "a socket to be readable"
-                                     : "a socket to be writable");
+    const char* what = direction_ == kReading ? "a socket to be readable"
+                                              : "a socket to be writable";
+    const Clock::time_point end = std::min(limit.deadline(), look_again_at);
+    if (waiter.task && end == kNever && !limit.stop_token().stop_possible()) {
+      Perform(BeginPark(waiter, what));
+    } else {
+      ParkUntil(end, waiter, what);
+    }
     const bool early = waiter.status() == WaitStatus::kTimedOut &&
                        look_again_at < limit.deadline();
     return early ? WaitStatus::kOk : waiter.status();

@@ -41,9 +41,10 @@ class OwnedWait {
 // Waits for the descriptor and calls `attempt`, until that gives something else
 // than -EAGAIN. `untried` says that there has been no attempt yet.
 template <typename Attempt>
-long RetryAfterWaits(DescriptorId id, Direction direction,
-                     const WaitLimit& limit, const Attempt& attempt,
-                     bool untried = false) {
+WEFT_ALWAYS_INLINE long RetryAfterWaits(DescriptorId id, Direction direction,
+                                        const WaitLimit& limit,
+                                        const Attempt& attempt,
+                                        bool untried = false) {
   for (OwnedWait wait(id, direction);; untried = false) {
     const WaitStatus status = wait.Wait(limit);
     if (status == WaitStatus::kCancelled && !untried) return kCancelled;

@@ -31,7 +31,8 @@ EpollPoller* PollerToWaitIn() {
 }
 
 // With `skipped`, it may give -EAGAIN without asking the kernel, and says so.
-long Attempt(const Transfer& transfer, bool* skipped = nullptr) {
+WEFT_ALWAYS_INLINE long Attempt(const Transfer& transfer,
+                                bool* skipped = nullptr) {
   EpollPoller* poller = PollerToWaitIn();
   {
     OwnedDescriptor::Use use(transfer.id, transfer.direction);
@@ -53,7 +54,8 @@ long Attempt(const Transfer& transfer, bool* skipped = nullptr) {
 }
 
 // Moves at least one byte, unless the stream has ended.
-long TransferSome(const Transfer& transfer, const WaitLimit& limit) {
+WEFT_ALWAYS_INLINE long TransferSome(const Transfer& transfer,
+                                     const WaitLimit& limit) {
   RescheduleIfDue();
   bool skipped = false;
   const long result = Attempt(transfer, &skipped);
@@ -63,7 +65,8 @@ long TransferSome(const Transfer& transfer, const WaitLimit& limit) {
       skipped);
 }
 
-IoResult<std::size_t> TransferAll(Transfer rest, const WaitLimit& limit) {
+WEFT_ALWAYS_INLINE IoResult<std::size_t> TransferAll(Transfer rest,
+                                                     const WaitLimit& limit) {
   for (const std::size_t size = rest.size;;) {
     const long result = TransferSome(rest, limit);
     if (result > 0) rest.data += result, rest.size -= result;

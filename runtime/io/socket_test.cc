@@ -14,6 +14,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string>
 #include <system_error>
@@ -265,6 +266,22 @@ TEST_P(Streams, ASocketOutlivesTheSchedulersThatWaitedForIt) {
       EXPECT_EQ(reader.Join(), "x");
     });
   }
+}
+
+TEST_P(Streams, ASocketThatIsAlwaysReadyGivesWay) {
+  OnOneWorker([](Scheduler& pool) {
+    Socket zeros = Socket::Adopt(open("/dev/zero", O_RDWR)).value();
+    const std::function<void()> steps[] = {
+        [&] { EXPECT_FALSE(ReadError(zeros)); },
+        [&] { EXPECT_TRUE(zeros.WriteAll(Bytes("x"))); },
+        [&] { EXPECT_FALSE(WaitReadable(zeros.descriptor())); }};
+    for (const auto& step : steps) {
+      const Task<> other = pool.Spawn([] {});
+      const WaitLimit patience = kPatience;
+      while (!other.done() && patience.Check() == WaitStatus::kOk) step();
+      EXPECT_TRUE(other.done());
+    }
+  });
 }
 
 TEST(Adopt, TakesOnlyAnOpenDescriptorWithoutAnOwner) {

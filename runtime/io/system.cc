@@ -81,6 +81,8 @@ bool PrivateDescriptor::Has(int number) {
          (WordOf(number) & BitOf(number)) != 0;
 }
 
+WEFT_OPAQUE int& ErrnoOfThisThread() noexcept { return errno; }
+
 int CloseDescriptor(int number) noexcept {
   // Linux has closed it even if the call is interrupted.
   return SystemCall(

@@ -14,8 +14,8 @@
 #include <optional>
 #include <span>
 #include <system_error>
+#include <utility>
 
-#include "runtime/base/errno_saver.h"
 #include "runtime/wait/cancellation.h"
 #include "runtime/wait/clock.h"
 #include "weft/arch/attributes.h"
@@ -59,17 +59,26 @@ inline IoResult<std::size_t> CountOf(std::size_t transferred,
   return transferred;
 }
 
+// errno, at an address that the compiler cannot keep across a wait.
+int& ErrnoOfThisThread() noexcept;
+
 // Gives the result of `call`, which sets errno when it gives less than zero. It
-// repeats an interrupted call, keeps errno, and is no cancellation point. If it
-// were inlined, a caller could keep the address of errno across a wait.
+// repeats an interrupted call, keeps errno, and is no cancellation point.
+//
+// This and its hot callers are inlined because the kernel may wipe the return
+// predictor, after which each frame above a system call costs a misprediction.
 template <typename Call>
-WEFT_NOINLINE auto SystemCall(const Call& call) noexcept -> decltype(call()) {
-  const ErrnoSaver keep_errno;
+WEFT_ALWAYS_INLINE auto SystemCall(const Call& call) noexcept
+    -> decltype(call()) {
+  int& error = ErrnoOfThisThread();
+  const int saved = error;
   const NoCancelScope no_cancel(CurrentWorker() == nullptr);
   for (;;) {
     const auto result = call();
-    if (result >= 0) return result;
-    if (errno != EINTR) return -errno;
+    if (result >= 0) [[likely]] {
+      return error = saved, result;
+    }
+    if (error != EINTR) return -std::exchange(error, saved);
   }
 }
 

@@ -38,13 +38,7 @@ long WriteWithoutSignal(int number, const iovec* pieces, int count) {
 
 }  // namespace
 
-long Transfer::Perform(FileKind kind) const noexcept {
-  if (kind != FileKind::kStream) [[likely]] {
-    return SystemCall([this] {
-      return direction == kReading ? recv(id.number, data, size, MSG_DONTWAIT)
-                                   : send(id.number, data, size, kSendFlags);
-    });
-  }
+long Transfer::PerformOnStream() const noexcept {
   if (direction == kReading) {
     return SystemCall([this] { return read(id.number, data, size); });
   }

@@ -17,7 +17,15 @@ inline constexpr int kSendFlags = MSG_DONTWAIT | MSG_NOSIGNAL;
 
 struct Transfer {
   // With a system call of its own. Gives the result.
-  long Perform(FileKind kind) const noexcept;
+  WEFT_ALWAYS_INLINE long Perform(FileKind kind) const noexcept {
+    if (kind == FileKind::kStream) return PerformOnStream();
+    if (direction == kReading) {
+      return SystemCall(
+          [&] { return recv(id.number, data, size, MSG_DONTWAIT); });
+    }
+    return SystemCall([&] { return send(id.number, data, size, kSendFlags); });
+  }
+  long PerformOnStream() const noexcept;
 
   // Lets `use` know whether a caller that wants more has to wait.
   void Note(long result, OwnedDescriptor::Use& use) const noexcept {

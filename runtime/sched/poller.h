@@ -16,6 +16,8 @@ class Poller : public WakeEvent {
   // The same, by an idle worker while the owner runs a long task. The owner may
   // call Poll or Wait at any moment.
   virtual void PollForBusyOwner(Clock::time_point now) noexcept = 0;
+  // Whether Wait or Poll has found a ready descriptor since the last call.
+  virtual bool TakeActivity() noexcept = 0;
 };
 
 }  // namespace weft::internal

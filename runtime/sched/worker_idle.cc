@@ -54,6 +54,10 @@ class Worker::Search {
     worker_.spin_pays_ = now_ - began_ < kTick;
     // After a sleep, the speed of earlier tasks says nothing about the next.
     if (!worker_.spin_pays_) worker_.picks_per_tick_ = 1;
+    // A server that spun between requests would use a whole processor at a
+    // small part of its capacity.
+    Poller* poller = worker_.poller();
+    if (poller && poller->TakeActivity()) worker_.spin_pays_ = false;
     worker_.joining_ = false;
     worker_.TickAt(now_);
     if (worker_.trace_.is_on()) worker_.BeginTracedRun();

@@ -70,6 +70,7 @@ EpollPoller::Collected EpollPoller::Collect(std::span<epoll_event> events,
       watches_.OnEvent(key, event.events);
     }
   }
+  collected.found = count > (collected.signalled ? 1 : 0);
   return collected;
 }
 
@@ -93,6 +94,7 @@ EpollPoller::Collected EpollPoller::Sleep(Clock::time_point deadline) {
 bool EpollPoller::Wait(Clock::time_point deadline) {
   if (batch_.Flush() > 0) return false;
   const Collected collected = Sleep(std::min(deadline, watches_.next_check()));
+  active_ |= collected.found;
   batch_.Expect(collected.woken);
   return collected.signalled && TakeSignal(event_.get());
 }
@@ -100,7 +102,9 @@ bool EpollPoller::Wait(Clock::time_point deadline) {
 void EpollPoller::Poll(Clock::time_point now) noexcept {
   int woken = batch_.Flush();
   if (waits_.load(std::memory_order_relaxed) > 0) {
-    woken += Collect(events_, 0).woken;
+    const Collected collected = Collect(events_, 0);
+    active_ |= collected.found;
+    woken += collected.woken;
     watches_.CheckForClosedIfDue(now);
   }
   batch_.Expect(woken);

@@ -11,6 +11,7 @@
 #include <atomic>
 #include <cstddef>
 #include <span>
+#include <utility>
 
 #include "runtime/io/batch.h"
 #include "runtime/io/epoll/watches.h"
@@ -41,10 +42,14 @@ class EpollPoller final : public Poller {
   bool Wait(Clock::time_point deadline) override;
   void Poll(Clock::time_point now) noexcept override;
   void PollForBusyOwner(Clock::time_point now) noexcept override;
+  bool TakeActivity() noexcept override {
+    return std::exchange(active_, false);
+  }
 
  private:
   struct Collected {
-    int woken = 0;  // Waiters on owned descriptors.
+    int woken = 0;       // Waiters on owned descriptors.
+    bool found = false;  // Any descriptor.
     bool signalled = false;
     bool may_be_more = false;
   };
@@ -59,7 +64,9 @@ class EpollPoller final : public Poller {
   std::atomic<int> waits_ = 0;
   Watches watches_{epoll_.get()};
   Batch batch_;
-  std::array<epoll_event, 256> events_;  // Only the owner's.
+  // Only the owner uses these.
+  bool active_ = false;
+  std::array<epoll_event, 256> events_;
 };
 
 }  // namespace weft::internal

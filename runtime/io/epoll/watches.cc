@@ -53,8 +53,8 @@ struct Watches::Watch {
   }
 
   int descriptor;
-  // Tells this registration's events from those of an earlier one of the same
-  // number.
+  // Changes whenever the registration does. An event that another thread has
+  // collected but not yet delivered may be about bytes that are read by now.
   std::uint32_t serial;
   bool number_reused;
   Inode inode;
@@ -115,6 +115,7 @@ void Watches::End(Watch& watch) {
 // the number has lost its file, ends their waits instead and gives false.
 bool Watches::Rearm(Watch& watch, std::uint32_t more_events) {
   if (watch.ended) return false;
+  watch.serial = ++last_serial_;
   const std::uint32_t events = watch.Events() | more_events | EPOLLONESHOT;
   if (ControlEpoll(epoll_, EPOLL_CTL_MOD, watch.descriptor, events,
                    watch.Key()) != 0 ||

@@ -1,0 +1,240 @@
+// How workers serve descriptors: when busy, when idle, in batches, in a sandbox
+// and without memory.
+
+#include <gtest/gtest.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <fstream>
+#include <functional>
+#include <iterator>
+#include <new>
+#include <string>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "runtime/io/testing.h"
+#include "runtime/sched/testing.h"
+#include "runtime/sched/testing_io.h"
+#include "weft/io.h"
+#include "weft/net.h"
+#include "weft/scheduler.h"
+#include "weft/select.h"
+
+#ifndef WEFT_THREAD_SANITIZER  // Its runtime defines these itself.
+namespace {
+thread_local bool out_of_memory = false;
+}  // namespace
+
+void* operator new(std::size_t size, const std::nothrow_t&) noexcept {
+  return out_of_memory ? nullptr : ::operator new(size);
+}
+void* operator new[](std::size_t size, const std::nothrow_t&) noexcept {
+  return out_of_memory ? nullptr : ::operator new[](size);
+}
+#endif
+
+namespace weft::test {
+namespace {
+
+using Ends = std::pair<Socket, Socket>;
+using Step = std::function<void(Ends&, std::size_t index)>;
+
+// For a task on worker 0. One poll wakes eight tasks, which is enough for a
+// batch. Each reads a byte from its first end, and then takes `step`.
+void InOneBatch(Scheduler& pool, const Step& step) {
+  std::array<Ends, 8> all;
+  std::vector<Task<>> tasks;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    all[i] = Socket::Pair().value();
+    tasks.push_back(Start(pool, [&, i] {
+      EXPECT_EQ(ReadText(all[i].first), "x");
+      step(all[i], i);
+    }));
+  }
+  for (Ends& ends : all) EXPECT_EQ(write(ends.second.descriptor(), "x", 1), 1);
+  for (Task<>& task : tasks) task.Join();
+}
+
+void WriteAndCheck(Ends& ends, std::size_t index) {
+  const std::string text = std::to_string(index);
+  EXPECT_EQ(ends.first.WriteAll(Bytes(text)), text.size());
+  EXPECT_EQ(ReadText(ends.second), text);
+}
+
+// From now on, the calling thread and those that it starts get `action`.
+void Filter(std::uint32_t call, std::uint32_t action) {
+  sock_filter rules[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, action),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  const sock_fprog program = {std::size(rules), rules};
+  ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+  ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+}
+
+TEST(Sandbox, ByDefaultAFilterIsNotGivenTheChanceToKill) {
+  OnOneWorker([](Scheduler& pool) {
+    Filter(SYS_io_uring_setup, SECCOMP_RET_KILL_PROCESS);
+    InOneBatch(pool, WriteAndCheck);
+    EXPECT_EQ(CurrentIoBackend(), IoBackend::kEpoll);
+  });
+}
+
+WEFT_ON_EACH_BACKEND(Workers);
+
+TEST_P(Workers, FallBackToEpollWhenTheRingIsRefused) {
+  for (const int call : {SYS_io_uring_setup, SYS_io_uring_enter}) {
+    OnOneWorker([&](Scheduler& pool) {
+      Filter(call, SECCOMP_RET_ERRNO | EPERM);
+      InOneBatch(pool, WriteAndCheck);
+      EXPECT_EQ(CurrentIoBackend(), IoBackend::kEpoll);
+    });
+  }
+}
+
+TEST_P(Workers, OnlyIoUringWritesWithoutACallForEach) {
+  OnOneWorker([&](Scheduler& pool) {
+    Filter(SYS_sendto, SECCOMP_RET_ERRNO | EPERM);
+    InOneBatch(pool, [&](Ends& ends, std::size_t) {
+      EXPECT_EQ(ends.first.Write(Bytes("y")).has_value(),
+                GetParam() == IoBackend::kIoUring);
+    });
+  });
+}
+
+TEST_P(Workers, EachWriteOfABatchHasItsOwnResult) {
+  OnOneWorker([&](Scheduler& pool) {
+    Socket* first = nullptr;
+    Ends fresh;
+    InOneBatch(pool, [&](Ends& ends, std::size_t index) {
+      if (!first) {
+        first = &ends.first;
+        const IoResult<std::size_t> result = first->Write(Bytes("old"));
+        EXPECT_EQ(result.error() == kBad, GetParam() == IoBackend::kIoUring);
+      } else if (first->is_open()) {
+        // While that write waits in the batch, its number changes hands.
+        first->Close();
+        fresh = Socket::Pair().value();
+        ends.second.Close();
+        EXPECT_EQ(ends.first.Write(Bytes("y")).error(), std::errc::broken_pipe);
+      } else {
+        WriteAndCheck(ends, index);
+      }
+    });
+    EXPECT_EQ(ReadError(fresh.second, 0 * kShort), std::errc::timed_out);
+  });
+}
+
+TEST_P(Workers, AnIdleOneSendsWhatABusyOneHasGathered) {
+  Scheduler pool({.threads = 2});
+  const auto body = [&] {
+    std::atomic<int> peer = -1;
+    InOneBatch(pool, [&](Ends& ends, std::size_t) {
+      if (peer < 0) {
+        peer = ends.second.descriptor();
+        ends.first.Write(Bytes("y"));
+      } else {
+        char byte;
+        EXPECT_TRUE(Eventually([&] {
+          return recv(peer, &byte, 1, MSG_PEEK | MSG_DONTWAIT) == 1;
+        }));
+      }
+    });
+  };
+  pool.Spawn(body, {.worker = 0}).Join();
+}
+
+TEST_P(Workers, AnIdleOneResumesTheMigratableWaitersOfABusyOne) {
+  const Pair raw;
+  Ends owned = TcpPair();
+  Scheduler pool({.threads = 2});
+  const std::function<void()> waits[] = {
+      [&] { EXPECT_FALSE(WaitReadable(raw.ends[0])); },
+      [&] { Select(OnReadable(raw.ends[0], [] {})); },
+      [&] { EXPECT_EQ(ReadText(owned.first, kLong), "x"); }};
+  std::atomic<int> started = 0, resumed = 0;
+  for (const auto& wait : waits) {
+    pool.Spawn([&] { ++started, wait(), ++resumed; },
+               {.migratable = true, .worker = 0});
+  }
+  ASSERT_TRUE(Eventually([&] { return started == 3; }));
+  const auto hold = [&] {
+    raw.Put(1);
+    EXPECT_EQ(write(owned.second.descriptor(), "x", 1), 1);
+    EXPECT_TRUE(Eventually([&] { return resumed == 3; }));
+  };
+  pool.Spawn(hold, {.worker = 0}).Join();
+}
+
+TEST_P(Workers, MigratableConnectionsSpread) {
+  std::array<Ends, 16> all;
+  std::atomic<int> served[2] = {};
+  Scheduler pool({.threads = 2});
+  for (Ends& ends : all) {
+    ends = TcpPair();
+    const auto serve = [&] {
+      EXPECT_EQ(ReadText(ends.first), "x");
+      // Stands for a long request. It ends once both workers have had some.
+      ++served[*this_fiber::WorkerIndex()];
+      EXPECT_TRUE(Eventually([&] { return served[0] > 0 && served[1] > 0; }));
+    };
+    pool.Spawn(serve, {.migratable = true, .worker = 0});
+  }
+  pool.Spawn([] {}, {.worker = 0}).Join();
+  for (Ends& ends : all) ends.second.Write(Bytes("x"));
+}
+
+TEST_P(Workers, SleepWithNoTimeoutWhileTheirTasksWaitOnSockets) {
+  Ends ends = TcpPair();
+  Scheduler pool({.threads = 1});
+  pool.Spawn([&] { ReadError(ends.first); });
+  pool.Spawn(
+      [number = ends.first.descriptor()] { return WaitReadable(number); });
+  const std::string path = "/proc/self/task/" +
+                           std::to_string(pool.Spawn(gettid).Join()) +
+                           "/syscall";
+  EXPECT_TRUE(Eventually([&] {
+    // epoll_wait's number and arguments, of which the last two are known.
+    std::string words[5];
+    std::ifstream file(path);
+    for (std::string& word : words) file >> word;
+    return words[3] == "0x100" && words[4].starts_with("0xffffffff");
+  }));
+  ends.first.Close();
+}
+
+#ifndef WEFT_THREAD_SANITIZER
+TEST_P(Workers, WaitWithoutMemory) {
+  for (const bool has_poller : {false, true}) {
+    OnOneWorker([&](Scheduler& pool) {
+      const Pair raw;
+      Ends owned = TcpPair();
+      if (has_poller) CurrentIoBackend();
+      Task<> writer = pool.Spawn([&] {
+        this_fiber::SleepFor(kShort), raw.Put(1);
+        this_fiber::SleepFor(kShort), owned.second.Write(Bytes("x"));
+      });
+      this_fiber::Reschedule();
+      out_of_memory = true;
+      EXPECT_FALSE(WaitReadable(raw.ends[0], kPatience));
+      EXPECT_EQ(ReadText(owned.first), "x");
+      out_of_memory = false;
+      writer.Join();
+    });
+  }
+}
+#endif
+
+}  // namespace
+}  // namespace weft::test
