@@ -119,7 +119,11 @@ void TaskGroup::Stop(WaitStatus reason) noexcept {
   unsigned none = 0;
   reason_.compare_exchange_strong(none, static_cast<unsigned>(reason));
   // A copy, since the group may go while a callback of its token runs.
-  std::stop_source(stop_).request_stop();
+  std::stop_source source = stop_;
+  // Those callbacks stop the groups inside this one, and so on down.
+  internal::CallWithRoom(
+      [](void* copy) { static_cast<std::stop_source*>(copy)->request_stop(); },
+      &source);
 }
 
 WaitStatus TaskGroup::Wait() { return Await(nullptr); }

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <deque>
 #include <exception>
 #include <memory>
 #include <stop_token>
@@ -111,6 +112,17 @@ TEST(TaskGroup, AStopReachesNestedGroups) {
   }
   outer.RequestStop();
   EXPECT_EQ(outer.Wait(), kCancelled);
+}
+
+TEST(TaskGroup, ADeepNestIsStoppedWithoutOverflowingTheStack) {
+  Scheduler pool({.threads = 1, .stack_size = 64 << 10});
+  std::deque<TaskGroup> groups;
+  groups.emplace_back(pool);
+  for (int i = 0; i < 5000; ++i) {
+    groups.emplace_back(pool, groups.back().stop_token());
+  }
+  pool.Spawn([&] { groups.front().RequestStop(); }).Join();
+  EXPECT_TRUE(groups.back().stop_token().stop_requested());
 }
 
 #ifdef __cpp_exceptions

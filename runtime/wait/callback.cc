@@ -2,7 +2,6 @@
 
 #include <cerrno>
 #include <cstddef>
-#include <system_error>
 
 #include "runtime/wait/cancellation.h"
 #include "runtime/wait/wait.h"
@@ -28,6 +27,15 @@ WEFT_OPAQUE void RestoreErrno(int value) { errno = value; }
 
 }  // namespace
 
+void CallWithRoom(void (*function)(void*), void* argument) noexcept {
+  ErrorSlot error;
+  if (IsKnownToHaveRoom(kStackForCallback) ||
+      HasRoom(kStackForCallback, arch::StackPointer()) ||
+      !CallWithStack(kStackForCallback, function, argument, *error)) {
+    function(argument);
+  }
+}
+
 // One callback may end the wait of the next, to any depth, so this moves on to
 // another stack when the caller's runs low. Queueing the next one until this
 // one returns would save the memory, but deadlock if this one waited for it.
@@ -35,12 +43,7 @@ void RunCallback(Waiter& waiter) noexcept {
   const int saved_errno = errno;
   {
     const NoCancelScope no_cancel(!CurrentWorker());
-    ErrorSlot error;
-    if (IsKnownToHaveRoom(kStackForCallback) ||
-        HasRoom(kStackForCallback, arch::StackPointer()) ||
-        !CallWithStack(kStackForCallback, Call, &waiter, *error)) {
-      Call(&waiter);
-    }
+    CallWithRoom(Call, &waiter);
   }
   RestoreErrno(saved_errno);
 }

@@ -91,6 +91,10 @@ WEFT_COLD void RefuseWaitUnderThreadLock(WorkerBase& worker) noexcept;
 // Gives way, or yields the processor on a plain thread.
 void Reschedule() noexcept;
 
+// For calls that may nest to any depth. Gives `function` at least 64 KiB of
+// stack, or what is left here if there is no memory for another stack.
+void CallWithRoom(void (*function)(void*), void* argument) noexcept;
+
 // Ends the wait of a waiter that has a callback.
 void RunCallback(Waiter& waiter) noexcept;
 
