@@ -72,6 +72,7 @@ TEST(Await, SuspendsOnlyTheTask) {
     EXPECT_FALSE(task.done());
     waiting.resume();
     task.Join();
+    EXPECT_TRUE(GivesWayInTime(pool, [] { Await(std::suspend_never()); }));
   });
 }
 

@@ -123,5 +123,21 @@ TEST(LackOfMemory, WhatAllocatesThrowsAndChangesNothing) {
   EXPECT_EQ(task.Join(), 2);  // NOLINT(bugprone-use-after-move)
 }
 
+TEST(LackOfMemory, WaitsNeedNone) {
+  AsThreadAndAsTask([](Scheduler&) {
+    const std::stop_source stop;
+    const WithoutMemory scope;
+    const auto soon = [&] { return WaitLimit(kShort, stop.get_token()); };
+    Channel<int> channel;
+    Promise<> promise;
+    Semaphore semaphore(0);
+    EXPECT_EQ(
+        Select(soon(), OnReceive(channel, [](auto) {}), OnDone(promise, [] {})),
+        kTimedOut);
+    EXPECT_EQ(semaphore.Acquire(soon()), kTimedOut);
+    EXPECT_EQ(promise.Wait(soon()), kTimedOut);
+  });
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -157,6 +157,17 @@ TEST(Select, AChannelOutlastsTheArmThatLostOnIt) {
   });
 }
 
+TEST(Select, GivesWayWhenAlwaysReadyButNeverInATry) {
+  OnOneWorker([](Scheduler& pool) {
+    Channel<int> closed;
+    closed.Close();
+    const auto select = [&] { Select(OnReceive(closed, kIgnore)); };
+    EXPECT_TRUE(GivesWayInTime(pool, select));
+    EXPECT_TRUE(
+        NeverGivesWay(pool, [&] { TrySelect(OnReceive(closed, kIgnore)); }));
+  });
+}
+
 // Threads and tasks all offer and ask on the same two channels, in opposite
 // orders and with limits that race against their peers.
 TEST(Select, EveryValueThatIsSentIsReceivedOnce) {

@@ -97,6 +97,7 @@ TEST(TaskGroup, AStopAfterTheLastTaskIsNoInterruption) {
     EXPECT_EQ(group.Wait(), kOk);
     group.Spawn(UntilStopped);
     EXPECT_EQ(group.Wait(), kCancelled);
+    EXPECT_TRUE(GivesWayInTime(pool, [&] { group.Wait(); }));
   });
 }
 

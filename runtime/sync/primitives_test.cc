@@ -191,6 +191,46 @@ TEST(Promise, MayBeDestroyedAsSoonAsItIsDone) {
   }
 }
 
+TEST(Sync, WhatCouldWaitGivesWayAndATryDoesNot) {
+  OnOneWorker([](Scheduler& pool) {
+    Mutex mutex;
+    RecursiveMutex recursive;
+    SharedMutex shared;
+    Semaphore semaphore(Semaphore::kMostPermits);
+    WaitGroup group;
+    OnceFlag flag;
+    Promise<> promise;
+    Channel<int> closed;
+    promise.SetValue(), closed.Close();
+    const std::lock_guard held(recursive);
+    const std::function<void()> waits[] = {
+        [&] { const std::lock_guard lock(mutex); },
+        [&] { const std::unique_lock lock(mutex, kLong); },
+        [&] { const std::lock_guard lock(recursive); },
+        [&] { const std::unique_lock lock(recursive, kLong); },
+        [&] { const std::lock_guard lock(shared); },
+        [&] { const std::shared_lock lock(shared); },
+        [&] { semaphore.Acquire(), semaphore.Release(); },
+        [&] { group.Wait(); },
+        [&] { CallOnce(flag, [] {}); },
+        [&] { promise.Get(); },
+        [&] { closed.Send(0); },
+        [&] { closed.Receive(); },
+        [&] { std::ignore = closed.Receive(kLong); }};
+    for (const auto& wait : waits) {
+      EXPECT_TRUE(GivesWayInTime(pool, wait)) << &wait - waits;
+    }
+    EXPECT_TRUE(NeverGivesWay(pool, [&] {
+      const std::unique_lock a(mutex, std::try_to_lock);
+      const std::unique_lock b(recursive, std::try_to_lock);
+      const std::shared_lock c(shared, std::try_to_lock);
+      if (semaphore.TryAcquire()) semaphore.Release();
+      std::ignore = std::tuple(shared.try_lock(), closed.TrySend(0),
+                               closed.TryReceive(), promise.done());
+    }));
+  });
+}
+
 #ifdef __cpp_exceptions
 TEST(CallOnce, AfterAnExceptionTheNextCallerRuns) {
   OnOneWorker([](Scheduler& pool) {
