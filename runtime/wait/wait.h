@@ -10,6 +10,7 @@
 #include "runtime/wait/cancellation.h"
 #include "runtime/wait/clock.h"
 #include "runtime/wait/scope_exit.h"
+#include "runtime/wait/wait_list.h"  // IWYU pragma: export
 #include "weft/internal/waiter.h"
 #include "weft/wait_limit.h"
 
@@ -77,6 +78,10 @@ WEFT_ALWAYS_INLINE WaitStatus Park(Waiter& waiter, const char* what,
   if (late) GiveWay();
   return waiter.status();
 }
+
+// Parks a waiter that has a limit and is in `list`, and leaves it out of it.
+WaitStatus ParkWithLimit(ListWaiter& waiter, const char* what,
+                                  WaitList& list, SpinLock& lock) noexcept;
 
 // The calling task's worker. Null if a wait would block the thread.
 inline WorkerBase* WorkerOfTask() noexcept {

@@ -94,75 +94,24 @@ struct ListWaiter : Registration, Waiter {
       : Registration(static_cast<Waiter&>(*this)), Waiter(ends_at) {}
 };
 
-// A queue of registrations, which its owner locks.
+// A queue of registrations, which its owner locks. Only the library operates on
+// it: runtime/wait/wait_list.h defines and explains these functions.
 class WaitList {
  public:
-  bool empty() const noexcept { return first_ == nullptr; }
-  // Whether no waiter will touch the list again.
-  bool unused() const noexcept {
-    return empty() && (dropped_tasks_ | dropped_others_) == 0;
-  }
-  bool awaits_task() const noexcept { return dropped_tasks_ > 0; }
-  Registration& front() const noexcept { return *first_; }
+  inline bool empty() const noexcept;
+  inline bool unused() const noexcept;
+  inline bool awaits_task() const noexcept;
+  inline Registration& front() const noexcept;
 
-  void PushBack(Registration& entry) noexcept {
-    if (!first_) {
-      first_ = entry.next = entry.previous = &entry;
-      return;
-    }
-    entry.next = first_;
-    entry.previous = first_->previous;
-    first_->previous = entry.previous->next = &entry;
-  }
-
-  void PushFront(Registration& entry) noexcept {
-    PushBack(entry);
-    first_ = &entry;
-  }
-
-  // Takes out the first registration whose waiter can be claimed, or gives
-  // null. It drops those before it, so that each is passed over only once.
-  WEFT_ALWAYS_INLINE Registration* ClaimOne(
-      WaitStatus status = WaitStatus::kOk) noexcept {
-    while (!empty()) {
-      if (Registration* entry = ClaimFront(status)) return entry;
-    }
-    return nullptr;
-  }
-
-  // Takes out the first registration, or drops it and gives null if its waiter
-  // cannot be claimed.
-  WEFT_ALWAYS_INLINE Registration* ClaimFront(
-      WaitStatus status = WaitStatus::kOk) noexcept {
-    Registration* entry = first_;
-    Unlink(*entry);
-    if (entry->waiter->Claim(status, entry)) return entry;
-    ExpectLeave(*entry);
-    return nullptr;
-  }
-
-  // Keeps the list in use until Leave is called for an entry that is out of it.
-  void ExpectLeave(Registration& entry) noexcept {
-    entry.previous = nullptr;
-    ++(entry.waiter->task ? dropped_tasks_ : dropped_others_);
-  }
-
-  // For a registration that did not win, whether or not it has been dropped.
-  void Leave(Registration& entry) noexcept {
-    if (entry.previous) return Unlink(entry);
-    --(entry.waiter->task ? dropped_tasks_ : dropped_others_);
-  }
+  inline void PushBack(Registration& entry) noexcept;
+  inline void PushFront(Registration& entry) noexcept;
+  inline Registration* ClaimOne(WaitStatus status = WaitStatus::kOk) noexcept;
+  inline Registration* ClaimFront(WaitStatus status = WaitStatus::kOk) noexcept;
+  inline void ExpectLeave(Registration& entry) noexcept;
+  inline void Leave(Registration& entry) noexcept;
 
  private:
-  void Unlink(Registration& entry) noexcept {
-    if (entry.next == &entry) {
-      first_ = nullptr;
-      return;
-    }
-    if (first_ == &entry) first_ = entry.next;
-    entry.previous->next = entry.next;
-    entry.next->previous = entry.previous;
-  }
+  inline void Unlink(Registration& entry) noexcept;
 
   Registration* first_ = nullptr;
   // Those whose Leave is still to come.
@@ -191,10 +140,6 @@ WEFT_ALWAYS_INLINE PendingSwitch BeginPark(Waiter& waiter,
   BlockThread(waiter);
   return {};
 }
-
-// Parks a waiter that has a limit and is in `list`, and leaves it out of it.
-WEFT_API WaitStatus ParkWithLimit(ListWaiter& waiter, const char* what,
-                                  WaitList& list, SpinLock& lock) noexcept;
 
 // Lets the worker's other tasks run, unless a NoSuspendScope forbids it. A wait
 // whose limit is reached from the start calls this, or a loop of such waits
