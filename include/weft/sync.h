@@ -85,8 +85,8 @@ class WEFT_API Mutex {
   std::atomic<unsigned> state_ = 0;
   internal::SpinLock lock_;
   internal::WaitList waiters_;
-  // The worker whose tasks have waited here: null if none has, and `this` if
-  // several have. Guarded by `lock_`.
+  // The worker whose pinned tasks have waited here: null if none has, and
+  // `this` if several have. Guarded by `lock_`.
   const void* waiters_worker_ = nullptr;
 };
 

@@ -10,6 +10,8 @@
 
 #include "runtime/base/process.h"
 #include "runtime/sched/os.h"
+#include "runtime/sched/worker.h"
+#include "runtime/sched/worker_pick.h"
 #include "runtime/wait/cancellation.h"
 #include "runtime/wait/clock.h"
 #include "runtime/wait/wait.h"
@@ -68,7 +70,8 @@ TaskGroup::TaskGroup(Scheduler& scheduler, const WaitLimit& limit)
   const auto stop_at_deadline = [this] {
     if (this_fiber::SleepUntil(deadline_, token_)) Stop(WaitStatus::kTimedOut);
   };
-  Submit(*NewMember(stop_at_deadline), {.migratable = true}, timers_);
+  Submit(*NewMember(stop_at_deadline),
+         {.migratable = true, .priority = Priority::kHigh}, timers_);
 }
 
 TaskGroup::~TaskGroup() {
@@ -134,6 +137,10 @@ WaitStatus TaskGroup::Wait(std::error_code& error) {
 }
 
 WaitStatus TaskGroup::Await(std::error_code* error) {
+  if (internal::Worker* worker = internal::Worker::OfTask();
+      worker && !tasks_.zero()) {
+    worker->ExpectJoin();
+  }
   // A thread that waits can keep the deadline even if every worker is busy.
   if (deadline_ != internal::kNever) {
     const WaitLimit limit = deadline_;

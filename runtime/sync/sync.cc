@@ -41,16 +41,16 @@ bool Mutex::TakeOrAskToBeWoken() noexcept {
   return (state_.exchange(kHeld | kMustWake) & kHeld) == 0;
 }
 
-// Records the caller's worker, and gives whether a task of another worker may
-// be ahead of it in the list. It gives false for a migratable task, since the
-// timer that ParkAndRetry sets would tie that to its worker.
+// Gives whether a waiter ahead of the caller may be kept from running while the
+// caller could run. Only a task that is pinned to a worker can be, so this also
+// records the worker of such a caller.
 bool Mutex::MayQueueBehindOtherWorker() noexcept {
   const internal::WorkerBase* worker = internal::WorkerOfTask();
+  if (worker && worker->current->migratable) worker = nullptr;
   if (worker && waiters_worker_ != worker) {
     waiters_worker_ = waiters_worker_ ? static_cast<const void*>(this) : worker;
   }
-  return waiters_worker_ && waiters_worker_ != worker &&
-         !(worker && worker->current->migratable);
+  return waiters_worker_ && waiters_worker_ != worker;
 }
 
 WaitStatus Mutex::Contend(const WaitLimit* limit) noexcept {
@@ -103,6 +103,7 @@ WaitStatus Mutex::ParkAndRetry(Contender& waiter) noexcept {
       waiters_.Leave(waiter);
       waiters_.PushFront(waiter);
     }
+    waiter.worker = internal::CurrentWorker();  // It may have changed threads.
     waiter.event = nullptr;
     waiter.verdict = Contender::kUnclaimed;
   }

@@ -105,6 +105,27 @@ TEST(Mutex, LockEndsAtItsLimitBehindTheTaskOfAnotherWorker) {
   ahead.Join();
 }
 
+TEST(Mutex, AMigratableTaskTakesItInPlaceOfAWaiterWhoseWorkerIsBusy) {
+  Mutex mutex;
+  std::atomic<bool> busy = false, entered = false;
+  Scheduler first({.threads = 1}), second({.threads = 2});
+  mutex.lock();
+  first.Spawn([&] { const std::lock_guard lock(mutex); }, {.worker = 0});
+  first.Spawn([&] { busy = true, HoldThreadUntil(entered); }, {.worker = 0});
+  HoldThreadUntil(busy);
+  WaitGroup queued(1);
+  const auto enter = [&] {
+    // This one starts once the caller waits, or it would take the free lock.
+    second.Spawn([&] { queued.Done(); }, {.worker = this_fiber::WorkerIndex()});
+    const std::lock_guard lock(mutex);
+  };
+  Task<> task = second.Spawn(enter, {.migratable = true});
+  queued.Wait();
+  mutex.unlock();
+  EXPECT_TRUE(task.Join(kPatience));
+  entered = true;
+}
+
 TEST(Mutex, AWaiterIsNotOvertakenForEver) {
   OnOneWorker([](Scheduler& pool) {
     Mutex mutex;

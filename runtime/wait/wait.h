@@ -80,8 +80,8 @@ WEFT_ALWAYS_INLINE WaitStatus Park(Waiter& waiter, const char* what,
 }
 
 // Parks a waiter that has a limit and is in `list`, and leaves it out of it.
-WaitStatus ParkWithLimit(ListWaiter& waiter, const char* what,
-                                  WaitList& list, SpinLock& lock) noexcept;
+WaitStatus ParkWithLimit(ListWaiter& waiter, const char* what, WaitList& list,
+                         SpinLock& lock) noexcept;
 
 // The calling task's worker. Null if a wait would block the thread.
 inline WorkerBase* WorkerOfTask() noexcept {

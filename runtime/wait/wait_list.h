@@ -17,7 +17,9 @@ inline bool WaitList::unused() const noexcept {
   return empty() && (dropped_tasks_ | dropped_others_) == 0;
 }
 
-inline bool WaitList::awaits_task() const noexcept { return dropped_tasks_ > 0; }
+inline bool WaitList::awaits_task() const noexcept {
+  return dropped_tasks_ > 0;
+}
 
 inline Registration& WaitList::front() const noexcept { return *first_; }
 
@@ -38,7 +40,8 @@ inline void WaitList::PushFront(Registration& entry) noexcept {
 
 // Takes out the first registration, or drops it and gives null if its waiter
 // cannot be claimed.
-WEFT_ALWAYS_INLINE Registration* WaitList::ClaimFront(WaitStatus status) noexcept {
+WEFT_ALWAYS_INLINE Registration* WaitList::ClaimFront(
+    WaitStatus status) noexcept {
   Registration* entry = first_;
   Unlink(*entry);
   if (entry->waiter->Claim(status, entry)) return entry;
@@ -48,7 +51,8 @@ WEFT_ALWAYS_INLINE Registration* WaitList::ClaimFront(WaitStatus status) noexcep
 
 // Takes out the first registration whose waiter can be claimed, or gives null.
 // It drops those before it, so that each is passed over only once.
-WEFT_ALWAYS_INLINE Registration* WaitList::ClaimOne(WaitStatus status) noexcept {
+WEFT_ALWAYS_INLINE Registration* WaitList::ClaimOne(
+    WaitStatus status) noexcept {
   while (!empty()) {
     if (Registration* entry = ClaimFront(status)) return entry;
   }
