@@ -8,9 +8,11 @@
 #include <cstdlib>
 #include <iostream>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "weft/fiber.h"
+#include "weft/fiber_local.h"
 #include "weft/inspect.h"
 
 namespace {
@@ -26,8 +28,10 @@ void Push(const void* start, const void* end) {
 // The collector calls this with the world stopped.
 void PushFiberRoots() {
   if (push_other_roots) push_other_roots();
+  weft::ForEachRootRange([](std::span<const std::byte> range) {
+    Push(range.data(), range.data() + range.size());
+  });
   weft::ForEachFiber([](const weft::FiberInfo& info) {
-    Push(info.roots.data(), info.roots.data() + info.roots.size());
     if (info.thread_stack_pointer) {
       Push(info.thread_stack_pointer, thread_bottom.mem_base);
     }
@@ -66,14 +70,27 @@ std::ptrdiff_t Alive() {
 
 int intact = 0;
 
-void HoldAnObject(int number) {
+[[gnu::noinline]] int* NewObject(int number) {
   auto* object = static_cast<int*>(GC_MALLOC(sizeof(int)));
   *object = number;
   watched[number] = GC_HIDE_POINTER(object);
   GC_general_register_disappearing_link(
       reinterpret_cast<void**>(&watched[number]), object);
+  return object;
+}
+
+void HoldOnTheStack(int number) {
+  const volatile int* object = NewObject(number);
   weft::this_fiber::Suspend();
-  intact += *static_cast<volatile int*>(object) == number;
+  intact += *object == number;
+}
+
+const weft::FiberLocal<int*> current;
+
+void HoldInAFiberLocal(int number) {
+  *current = NewObject(number);
+  weft::this_fiber::Suspend();
+  intact += **current == number;
 }
 
 }  // namespace
@@ -86,7 +103,8 @@ int main() {
 
   std::vector<weft::Fiber> fibers;
   for (int number = 0; number < kFibers; ++number) {
-    Resume(fibers.emplace_back([number] { HoldAnObject(number); }));
+    const auto hold = number % 3 == 0 ? HoldInAFiberLocal : HoldOnTheStack;
+    Resume(fibers.emplace_back([=] { hold(number); }));
     if (number % 2 != 0) fibers.back().Hibernate();
   }
   std::ptrdiff_t while_suspended = 0;
