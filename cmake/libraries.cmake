@@ -352,7 +352,9 @@ list(APPEND weft_arch_windows_deps
 
 # //arch/x86:x86
 list(APPEND weft_arch_x86_srcs arch/x86/cpu.cc)
-list(APPEND weft_arch_x86_hdrs include/weft/arch/x86/fp_control.h)
+list(APPEND weft_arch_x86_hdrs
+  include/weft/arch/x86/fp_control.h
+  include/weft/arch/x86/mxcsr.h)
 list(APPEND weft_arch_x86_deps arch_contract)
 
 # //arch/x86_32:x86_32
@@ -383,7 +385,8 @@ list(APPEND weft_arch_x86_32_deps arch_contract)
 # //arch/x86_64:common
 list(APPEND weft_arch_x86_64_common_hdrs
   include/weft/arch/x86_64/common.h
-  include/weft/arch/x86_64/inline_switch.h)
+  include/weft/arch/x86_64/inline_switch.h
+  include/weft/arch/x86_64/switch_statement.h)
 list(APPEND weft_arch_x86_64_common_deps
   arch_common_backend
   arch_contract
@@ -439,6 +442,7 @@ list(APPEND weft_arch_contract_hdrs
   include/weft/arch/arch.h
   include/weft/arch/attributes.h
   include/weft/arch/backend.h
+  include/weft/arch/c_switch.h
   include/weft/arch/continuations.h
   include/weft/arch/exception_globals.h
   include/weft/arch/growth.h
@@ -651,10 +655,13 @@ endif()
 list(APPEND weft_runtime_c_srcs
   runtime/c/context.cc
   runtime/c/fiber.cc
+  runtime/c/fiber_switch.cc
   runtime/c/local.cc
   runtime/c/stack.cc
   runtime/c/status.cc)
-list(APPEND weft_runtime_c_hdrs include/weft/weft.h)
+list(APPEND weft_runtime_c_hdrs
+  include/weft/internal/c_switch.h
+  include/weft/weft.h)
 list(APPEND weft_runtime_c_deps
   arch
   runtime_base

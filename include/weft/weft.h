@@ -94,7 +94,7 @@ typedef weft_transfer (*weft_on_top_function)(weft_transfer transfer);
 WEFT_API weft_status weft_context_create(weft_stack* stack,
                                          weft_context_function function,
                                          void* argument, weft_context* context);
-/* Suspends the caller and resumes `to`. Also a macro, which is faster. */
+/* Suspends the caller and resumes `to`. */
 WEFT_API weft_transfer weft_context_switch(weft_context to, void* data);
 /* The same, but first calls `function` on the stack of `to`, which receives its
  * result. It may instead longjmp to a handler on that stack. */
@@ -124,10 +124,10 @@ weft_shared_fp_context_switch_on_top(weft_shared_fp_context to, void* data,
 WEFT_API WEFT_NORETURN void weft_shared_fp_context_exit(
     weft_shared_fp_context to, void* data);
 
-/* A switch in two halves, as the macros make it. The first half resumes its
- * caller by a jump, because the CPU would mispredict a return there. If the
- * data that arrives is WEFT_MAYBE_ON_TOP, the second half must follow: it runs
- * the function of a switch on top, if there is one. */
+/* A switch in two halves, for a language that cannot use the macros. The first
+ * half resumes its caller by a jump, because the CPU would mispredict a return
+ * there. If the data that arrives is WEFT_MAYBE_ON_TOP, the second half must
+ * follow: it runs the function of a switch on top, if there is one. */
 
 #define WEFT_MAYBE_ON_TOP ((uintptr_t)0x7e570a7d)
 WEFT_API WEFT_NO_PLT weft_transfer weft_context_begin_switch(weft_context to,
@@ -138,23 +138,6 @@ WEFT_API WEFT_COLD weft_transfer
 weft_context_finish_switch(weft_transfer transfer);
 WEFT_API WEFT_COLD weft_shared_fp_transfer
 weft_shared_fp_context_finish_switch(weft_shared_fp_transfer transfer);
-
-static WEFT_ALWAYS_INLINE weft_transfer
-weft_inline_finish(weft_transfer transfer) {
-  return WEFT_EXPECT((uintptr_t)transfer.data == WEFT_MAYBE_ON_TOP, 0)
-             ? weft_context_finish_switch(transfer)
-             : transfer;
-}
-static WEFT_ALWAYS_INLINE weft_shared_fp_transfer
-weft_inline_finish_shared_fp(weft_shared_fp_transfer transfer) {
-  return WEFT_EXPECT((uintptr_t)transfer.data == WEFT_MAYBE_ON_TOP, 0)
-             ? weft_shared_fp_context_finish_switch(transfer)
-             : transfer;
-}
-#define weft_context_switch(...) \
-  weft_inline_finish(weft_context_begin_switch(__VA_ARGS__))
-#define weft_shared_fp_context_switch(...) \
-  weft_inline_finish_shared_fp(weft_shared_fp_context_begin_switch(__VA_ARGS__))
 
 /* Fibers: asymmetric and nestable. */
 
@@ -251,5 +234,8 @@ WEFT_API weft_status weft_local_set(weft_local* local, void* value);
 #ifdef __cplusplus
 }
 #endif
+
+/* Defines each switch, resume and suspend as a macro too, which is faster. */
+#include "weft/internal/c_switch.h"
 
 #endif /* WEFT_WEFT_H_ */

@@ -118,6 +118,10 @@ using internal::Shared;
 #undef weft_context_switch
 #undef weft_shared_fp_context_switch
 
+#if WEFT_C_SWITCHES_INLINE
+int weft_may_switch_inline() { return !NeedsSlowPath(internal::Thread()); }
+#endif
+
 weft_transfer weft_context_finish_switch(weft_transfer transfer) {
   const auto* request = static_cast<const internal::OnTopRequest*>(
       std::exchange(internal::Thread().on_top, nullptr));

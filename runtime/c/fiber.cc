@@ -1,18 +1,15 @@
-// The C interface to fibers. Resume and suspend end in a tail call of the
-// switch, so the word that travels is the other side's status.
+// The C interface to fibers, but for switching them.
 
-#include "weft/fiber.h"
+#include "runtime/c/fiber.h"
 
-#include <new>
 #include <span>
 #include <system_error>
 
 #include "runtime/c/status.h"
-#include "runtime/context/library_switch.h"
 #include "runtime/fiber/fiber_hibernation.h"
-#include "runtime/fiber/other_copies.h"
 #include "runtime/stack/stack_index.h"
 #include "weft/arch/arch.h"
+#include "weft/fiber.h"
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
@@ -30,132 +27,6 @@ static_assert(static_cast<int>(FiberState::kFresh) == WEFT_FIBER_FRESH &&
                   WEFT_FIBER_HIBERNATED &&
               static_cast<int>(FiberState::kDone) == WEFT_FIBER_DONE);
 
-struct FiberBody {
-  void operator()(FiberRecord&, void*) const { function(argument); }
-  weft_function function;
-  void* argument;
-  // Values do not travel with the switch. The side that leaves writes its own
-  // straight to where the other side wants it, if that wants one.
-  void** to_fiber = &first_value;
-  void** to_resumer = nullptr;
-  void* first_value = nullptr;
-};
-
-// The fiber is awake.
-WEFT_ALWAYS_INLINE FiberBody& BodyOf(FiberRecord& fiber) {
-  return *std::launder(BodyOn<FiberBody>(StackOf(fiber)));
-}
-
-// Passes `value` to where the other side wants it, and says where this side
-// wants the answer.
-WEFT_ALWAYS_INLINE void Pass(void* value, void**& to_other, void** received,
-                             void**& to_self) {
-  if (value && to_other) *to_other = value;  // It is null already.
-  to_other = nullptr;
-  if (received) *received = nullptr;
-  to_self = received;
-}
-
-FiberRecord* FiberOf(const weft_fiber* fiber) {
-  return reinterpret_cast<FiberRecord*>(const_cast<weft_fiber*>(fiber));
-}
-
-FiberRecord* IfOfC(FiberRecord* fiber) {
-  return fiber && fiber->kind == FiberKind::kC ? fiber : nullptr;
-}
-
-WEFT_ALWAYS_INLINE weft_status TailSwitchOf(const FiberRecord& fiber,
-                                            const ThreadState& thread,
-                                            void** old_sp, void* new_sp) {
-  if (fiber.fp == arch::Fp::kShared) {
-    return TailSwitchForStatus<arch::Fp::kShared>(thread, old_sp, new_sp,
-                                                  nullptr);
-  }
-  return TailSwitchForStatus<arch::Fp::kKept>(thread, old_sp, new_sp, nullptr);
-}
-
-WEFT_ALWAYS_INLINE weft_status TailResume(FiberRecord*& running,
-                                          FiberRecord& fiber, void* frame,
-                                          void* value, void** received) {
-  FiberBody& body = BodyOf(fiber);
-  Pass(value, body.to_fiber, received, body.to_resumer);
-  Enter(running, fiber);
-  const ThreadState& thread = Thread();
-  fiber.attachment = thread.attachment;
-  return TailSwitchOf(fiber, thread, &fiber.resumer.frame, frame);
-}
-
-// Gives a fiber that is not done a frame, if it can have one.
-weft_status MakeResumable(FiberRecord& fiber) {
-  std::error_code error;
-  if (void* frame = Wake(fiber, error)) fiber.frame = frame;
-  if (error) return StatusOf(error);
-  if (PeekFrame(fiber)) return WEFT_OK;
-  RequireCallerOnRunningFiber();
-  return WEFT_ERROR_RUNNING;
-}
-
-// Apart, so that the usual path needs no frame of its own.
-WEFT_NOINLINE WEFT_COLD weft_status ResumeSlowly(FiberRecord* fiber,
-                                                 void* value, void** received) {
-  if (!fiber) return WEFT_ERROR_NULL;
-  if (fiber->progress == Progress::kDone) return WEFT_ERROR_DONE;
-  if (const weft_status status = MakeResumable(*fiber)) return status;
-  return TailResume(AdoptedSlot(), *fiber, fiber->frame, value, received);
-}
-
-WEFT_ALWAYS_INLINE weft_status ResumeWith(FiberRecord* fiber, void* value,
-                                          void** received) {
-  FiberRecord*& running = RunningSlot();
-  void* frame = fiber ? PeekFrame(*fiber) : nullptr;
-  if (!frame || !running) [[unlikely]] {
-    return ResumeSlowly(fiber, value, received);
-  }
-  return TailResume(running, *fiber, frame, value, received);
-}
-
-WEFT_ALWAYS_INLINE weft_status TailSuspend(const ThreadState& thread,
-                                           FiberRecord*& running, void* value,
-                                           void** received) {
-  FiberRecord& fiber = *running;
-  // Each resume sets both of the body's pointers, so a plain suspend need not.
-  if (value || received) {
-    FiberBody& body = BodyOf(fiber);
-    Pass(value, body.to_resumer, received, body.to_fiber);
-  }
-  void* frame = Exit(running, fiber);
-  return TailSwitchOf(fiber, thread, &fiber.frame, frame);
-}
-
-// Whether the innermost fiber is of this interface. Stops the process if the
-// caller is somewhere from which it cannot be left.
-bool MayLeaveFiber() {
-  RequireCallerOnRunningFiber();
-  FiberRecord* fiber = IfOfC(RunningSlot());
-  if (!fiber) {
-    RefuseFiberOfAnotherCopy();
-  } else if (Thread().attachment) {
-    RequireOuterAttachment(*fiber);
-  }
-  return fiber != nullptr;
-}
-
-WEFT_NOINLINE WEFT_COLD weft_status SuspendSlowly(void* value,
-                                                  void** received) {
-  if (!MayLeaveFiber()) return WEFT_ERROR_NOT_IN_FIBER;
-  return TailSuspend(Thread(), RunningSlot(), value, received);
-}
-
-WEFT_ALWAYS_INLINE weft_status SuspendWith(void* value, void** received) {
-  FiberRecord*& running = RunningSlot();
-  const ThreadState& thread = Thread();
-  if (!IfOfC(running) || thread.attachment || !CallerRunsOn(StackOf(*running)))
-      [[unlikely]] {
-    return SuspendSlowly(value, received);
-  }
-  return TailSuspend(thread, running, value, received);
-}
-
 // Gives a fiber that is done its next body.
 WEFT_ALWAYS_INLINE weft_status SetFunction(FiberRecord& fiber,
                                            weft_function function,
@@ -164,10 +35,10 @@ WEFT_ALWAYS_INLINE weft_status SetFunction(FiberRecord& fiber,
   ErrorSlot error;
   const bool fits =
       fiber.fp == kShared
-          ? SetBody<FiberBody, kShared>(fiber, StartingFpControl<kShared>(),
-                                        *error, function, argument)
-          : SetBody<FiberBody, kKept>(fiber, StartingFpControl<kKept>(), *error,
-                                      function, argument);
+          ? SetBody<CFiberBody, kShared>(fiber, StartingFpControl<kShared>(),
+                                         *error, function, argument)
+          : SetBody<CFiberBody, kKept>(fiber, StartingFpControl<kKept>(),
+                                       *error, function, argument);
   return fits ? WEFT_OK : StatusOf(*error);
 }
 
@@ -184,6 +55,16 @@ WEFT_ALWAYS_INLINE weft_status End(FiberRecord& fiber) {
 }
 
 }  // namespace
+
+weft_status MakeResumable(FiberRecord& fiber) {
+  std::error_code error;
+  if (void* frame = Wake(fiber, error)) fiber.frame = frame;
+  if (error) return StatusOf(error);
+  if (PeekFrame(fiber)) return WEFT_OK;
+  RequireCallerOnRunningFiber();
+  return WEFT_ERROR_RUNNING;
+}
+
 }  // namespace weft::internal
 
 namespace internal = weft::internal;
@@ -198,7 +79,7 @@ weft_status weft_fiber_create(weft_function function, void* argument,
   weft_stack* stack = options ? options->stack : nullptr;
   if (stack) {
     const weft_status status = internal::CheckReusable(
-        stack, sizeof(internal::FiberBody), alignof(internal::FiberBody));
+        stack, sizeof(internal::CFiberBody), alignof(internal::CFiberBody));
     if (status) return status;
   }
 
@@ -217,38 +98,6 @@ weft_status weft_fiber_create(weft_function function, void* argument,
   }
   *fiber = reinterpret_cast<weft_fiber*>(made);
   return WEFT_OK;
-}
-
-weft_status weft_fiber_resume(weft_fiber* fiber) {
-  return internal::ResumeWith(internal::FiberOf(fiber), nullptr, nullptr);
-}
-
-weft_status weft_fiber_resume_with(weft_fiber* fiber, void* value,
-                                   void** received) {
-  return internal::ResumeWith(internal::FiberOf(fiber), value, received);
-}
-
-weft_status weft_fiber_suspend() {
-  return internal::SuspendWith(nullptr, nullptr);
-}
-
-weft_status weft_fiber_suspend_with(void* value, void** received) {
-  return internal::SuspendWith(value, received);
-}
-
-void* weft_fiber_first_value() {
-  internal::FiberRecord* fiber = internal::FiberOf(weft_fiber_current());
-  return fiber ? internal::BodyOf(*fiber).first_value : nullptr;
-}
-
-weft_status weft_fiber_exit(void* value) {
-  if (!internal::MayLeaveFiber()) return WEFT_ERROR_NOT_IN_FIBER;
-  internal::FiberRecord& fiber = *internal::RunningSlot();
-  // The destructors of its locals may suspend, and so change the resumer.
-  MarkDone(fiber, [](internal::StackRecord&) {});
-  if (void** to_resumer = internal::BodyOf(fiber).to_resumer)
-    *to_resumer = value;
-  internal::SlowLeave(ExitForGood(fiber), nullptr, fiber.fp);
 }
 
 weft_status weft_fiber_reset(weft_fiber* fiber, weft_function function,

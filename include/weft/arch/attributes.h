@@ -155,6 +155,17 @@ extern "C" void* _AddressOfReturnAddress(void);
 #define WEFT_ATOMIC_EXCHANGE(address, value, order) \
   __atomic_exchange_n(address, value, __ATOMIC_##order)
 
+/* An unwinder's rules for a function are wrong while an inline switch has moved
+ * the stack pointer, so a profiler that interrupts there is told to stop. */
+#ifdef __GCC_HAVE_DWARF2_CFI_ASM
+#define WEFT_CFI_HIDE(return_column) \
+  ".cfi_remember_state\n.cfi_undefined " #return_column "\n"
+#define WEFT_CFI_SHOW ".cfi_restore_state\n"
+#else
+#define WEFT_CFI_HIDE(return_column)
+#define WEFT_CFI_SHOW
+#endif
+
 /* The assembler's name for a C symbol, given as a string. */
 #define WEFT_SYMBOL(name) WEFT_EXPANDED_STRING(__USER_LABEL_PREFIX__) name
 

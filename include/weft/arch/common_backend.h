@@ -10,17 +10,6 @@
 #include "weft/arch/attributes.h"
 #include "weft/arch/types.h"
 
-// An unwinder's rules for a function are wrong while an inline switch has moved
-// the stack pointer, so a profiler that interrupts there is told to stop.
-#ifdef __GCC_HAVE_DWARF2_CFI_ASM
-#define WEFT_CFI_HIDE(return_column) \
-  ".cfi_remember_state\n.cfi_undefined " #return_column "\n"
-#define WEFT_CFI_SHOW ".cfi_restore_state\n"
-#else
-#define WEFT_CFI_HIDE(return_column)
-#define WEFT_CFI_SHOW
-#endif
-
 extern "C" {
 [[noreturn]] WEFT_API void weft_arch_leave(void* new_sp, void* data) noexcept;
 [[noreturn]] WEFT_API void weft_arch_leave_sharing_fp(void* new_sp,

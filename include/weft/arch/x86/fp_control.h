@@ -3,20 +3,13 @@
 #ifndef WEFT_ARCH_X86_FP_CONTROL_H_
 #define WEFT_ARCH_X86_FP_CONTROL_H_
 
-/* The other bits are status flags, which the ABI has the caller save. */
-#define WEFT_MXCSR_CONTROL 0xffc0
+#include "weft/arch/x86/mxcsr.h" /* IWYU pragma: export */
 
 #ifndef __ASSEMBLER__
 
 #include <cstdint>
 
 #include "weft/arch/attributes.h"
-
-// Whether to load floating-point control without comparing it first. On Intel
-// cores, loading an MXCSR whose status flags differ stalls for tens of
-// nanoseconds. On AMD cores loading is nearly free, and waiting for the stored
-// value in order to compare it is not. Either way gives the same control state.
-extern "C" WEFT_API bool weft_arch_load_fp_blindly;
 
 namespace weft::arch {
 

@@ -34,7 +34,7 @@
                "|lea %0, [rip + " #symbol "@tlsdesc]}" : "=a"(offset));        \
   if (__builtin_expect(offset < 0, 1)) {                                       \
     address = ::weft::arch::internal::AddThreadPointer(offset);                \
-  } else if (::weft::arch::internal::MayUseUnlistedVectors()) {                \
+  } else if (::weft_arch_may_use_unlisted_vectors()) {                         \
     address = symbol##_address();                                              \
   } else {                                                                     \
     ::weft::arch::internal::RequireUnwindRows();                               \
