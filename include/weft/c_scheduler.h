@@ -54,6 +54,10 @@ typedef struct weft_scheduler_options {
   size_t threads;          /* One for each usable processor; at most 4,096. */
   size_t stack_size;       /* 256 KiB. */
   size_t blocking_threads; /* 64 calls of weft_run_blocking at once. */
+  int migratable; /* Nonzero makes every task so; see weft_task_options. */
+  /* A worker that one task keeps from the others for this many milliseconds is
+   * reported on standard error. The default is 1,000; below zero is never. */
+  int stuck_limit_ms;
 } weft_scheduler_options;
 
 WEFT_API weft_status weft_scheduler_create(
@@ -78,6 +82,8 @@ typedef struct weft_task_options {
   /* Nonzero has the worker with the index `worker` start it. */
   int has_worker;
   size_t worker;
+  /* A worker runs its tasks above zero first, and those below zero last. */
+  int priority;
 } weft_task_options;
 
 /* From any thread or task. With a null `task` it is detached; otherwise the

@@ -2,6 +2,7 @@
 
 #include "runtime/c/scheduler.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -31,6 +32,11 @@ SchedulerOptions OptionsFromC(const weft_scheduler_options& given) {
   options.threads = given.threads;
   if (given.stack_size) options.stack_size = given.stack_size;
   if (given.blocking_threads) options.blocking_threads = given.blocking_threads;
+  options.migratable = given.migratable != 0;
+  if (given.stuck_limit_ms != 0) {
+    options.stuck_limit =
+        std::chrono::milliseconds(std::max(given.stuck_limit_ms, 0));
+  }
   return options;
 }
 
@@ -40,6 +46,8 @@ TaskOptions OptionsFromC(const weft_task_options& given) {
   if (given.name) options.name = given.name;
   options.migratable = given.migratable != 0;
   if (given.has_worker) options.worker = given.worker;
+  if (given.priority < 0) options.priority = Priority::kLow;
+  if (given.priority > 0) options.priority = Priority::kHigh;
   return options;
 }
 

@@ -214,6 +214,35 @@ static void TestTimers(void) {
   weft_channel_destroy(channel);
 }
 
+static void* TakeNextTurn(void* unused) {
+  (void)unused;
+  return Word(++turn);
+}
+
+/* Gives in which place the last of three was run. */
+static void* SpawnThree(void* priority_of_last) {
+  weft_task_options options = {.has_worker = 1, .worker = 0};
+  weft_task* tasks[3];
+  turn = 0;
+  for (int i = 0; i < 3; ++i) {
+    if (i == 2) options.priority = (int)(intptr_t)priority_of_last;
+    CHECK_OK(weft_task_spawn(pool, TakeNextTurn, NULL, &options, &tasks[i]));
+  }
+  Join(tasks[0]);
+  Join(tasks[1]);
+  return Word(Join(tasks[2]));
+}
+
+static void TestPriorities(void) {
+  const weft_task_options options = {.has_worker = 1, .worker = 0};
+  for (intptr_t priority = 0; priority < 2; ++priority) {
+    weft_task* task;
+    CHECK_OK(
+        weft_task_spawn(pool, SpawnThree, Word(priority), &options, &task));
+    CHECK((Join(task) == 3) == (priority == 0));
+  }
+}
+
 static void* SpawnLate(void* left) {
   weft_reschedule();
   ++turn;
@@ -238,6 +267,7 @@ int main(void) {
   TestStopsAndSleeps();
   CHECK(Join(Spawn(Block, NULL)) == EDOM);
   TestTimers();
+  TestPriorities();
 
   turn = 0;
   weft_task_detach(Spawn(SpawnLate, Word(99)));
