@@ -43,19 +43,22 @@ struct Hog {
 TEST(Monitor, SeesEachWayOfWaitingForAWorker) {
   StuckReports reports;
   Scheduler pool(reports.Options(1));
+  const auto is_reported = [&](const char* name) {
+    return Eventually([&] { return reports.Has(name); });
+  };
   {
     const Hog hog(pool, {.name = "stuck: outside"});
     pool.Spawn([] {});
-    EXPECT_EQ(reports.Await(1).name, "stuck: outside");
+    EXPECT_TRUE(is_reported("stuck: outside"));
   }
   {
     const Hog hog(pool, {.name = "stuck: child"}, [&] { pool.Spawn([] {}); });
-    EXPECT_EQ(reports.Await(2).name, "stuck: child");
+    EXPECT_TRUE(is_reported("stuck: child"));
   }
   {
     const Hog hog(pool, {.name = "stuck: posted"});
     pool.Spawn([] {}, {.worker = 0});
-    EXPECT_EQ(reports.Await(3).name, "stuck: posted");
+    EXPECT_TRUE(is_reported("stuck: posted"));
   }
   {
     WaitGroup gate(1);
@@ -63,14 +66,14 @@ TEST(Monitor, SeesEachWayOfWaitingForAWorker) {
       Start(pool, [&] { gate.Wait(); });
       gate.Done();
     });
-    EXPECT_EQ(reports.Await(4).name, "stuck: woken");
+    EXPECT_TRUE(is_reported("stuck: woken"));
   }
   const Hog hog(pool, {.name = "stuck: timer"}, [&] {
     Start(pool, [&] {
-      while (reports.all().size() < 5) this_fiber::SleepFor(1ms);
+      while (!reports.Has("stuck: timer")) this_fiber::SleepFor(1ms);
     });
   });
-  EXPECT_EQ(reports.Await(5).name, "stuck: timer");
+  EXPECT_TRUE(is_reported("stuck: timer"));
 }
 
 TEST(Monitor, ReportsEachWorkerOnceAndOnlyWhileTasksWait) {

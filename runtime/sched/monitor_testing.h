@@ -3,6 +3,7 @@
 #ifndef WEFT_RUNTIME_SCHED_MONITOR_TESTING_H_
 #define WEFT_RUNTIME_SCHED_MONITOR_TESTING_H_
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <mutex>
@@ -44,6 +45,11 @@ class StuckReports {
   Report Await(std::size_t count = 1) {
     const bool came = Eventually([&] { return all().size() >= count; });
     return came ? all()[count - 1] : Report{};
+  }
+
+  bool Has(std::string_view name) {
+    const std::vector<Report> reports = all();
+    return std::ranges::find(reports, name, &Report::name) != reports.end();
   }
 
  private:

@@ -153,6 +153,7 @@ class Writer {
 struct TrackEvent {
   std::size_t track;
   const TraceEvent* event;
+  std::size_t order;  // For those that a coarse clock cannot tell apart.
 };
 
 // In order of time, from when every ring is complete. A task's wait would
@@ -168,14 +169,15 @@ std::vector<TrackEvent> Merge(const std::vector<TraceRing>& rings) {
       const TraceEvent& event = ring.events[i % ring.capacity];
       if (i > 0 && i == lost)
         complete_from = std::max(complete_from, event.begin);
-      events.push_back({track, &event});
+      events.push_back({track, &event, events.size()});
     }
   }
   std::erase_if(events, [&](const TrackEvent& each) {
     return each.event->end < complete_from;
   });
-  std::ranges::stable_sort(
-      events, {}, [](const TrackEvent& each) { return each.event->end; });
+  std::ranges::sort(events, {}, [](const TrackEvent& each) {
+    return std::pair(each.event->end, each.order);
+  });
   return events;
 }
 
@@ -228,8 +230,8 @@ void Scheduler::StopTrace(std::ostream& out) {
     writer.NameTrack(track, "worker " + std::to_string(track));
   }
   if (rings.back().count > 0) writer.NameTrack(threads(), "lent thread");
-  for (const auto& [track, event] : internal::Merge(rings)) {
-    writer.Add(track, *event);
+  for (const internal::TrackEvent& each : internal::Merge(rings)) {
+    writer.Add(each.track, *each.event);
   }
   writer.Finish();
 }

@@ -7,6 +7,7 @@
 #include "runtime/base/message.h"
 #include "runtime/base/process.h"
 #include "runtime/wait/wait.h"
+#include "weft/arch/attributes.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/task_record.h"
 
@@ -43,11 +44,8 @@ void RefuseWaitUnderThreadLock(WorkerBase& worker) noexcept {
           .view());
 }
 
-}  // namespace weft::internal
-
-void weft_count_thread_lock(weft::internal::ThreadLock kind,
-                            int change) noexcept {
-  using namespace weft::internal;
+extern "C" WEFT_API void weft_count_thread_lock(ThreadLock kind,
+                                                int change) noexcept {
   WorkerBase* worker = CurrentWorker();
   if (!worker) return;
   const int shift = static_cast<int>(kind) * kCountBits;
@@ -58,3 +56,5 @@ void weft_count_thread_lock(weft::internal::ThreadLock kind,
   worker->thread_locks += static_cast<std::uint64_t>(change) << shift;
   if (change > 0) RequireSlowPaths(*worker);
 }
+
+}  // namespace weft::internal

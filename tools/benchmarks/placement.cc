@@ -209,6 +209,18 @@ void RescheduleIfDue(benchmark::State& state) {
       .Join();
 }
 
+// Two tasks take turns. The argument says whether they are traced.
+void TracedSwitch(benchmark::State& state) {
+  constexpr int kSteps = 100'000;
+  weft::Scheduler pool({.threads = 1});
+  if (state.range() && pool.StartTrace()) state.SkipWithError("no memory");
+  const auto take_turns = [](int) {
+    for (int i = 0; i < kSteps; ++i) weft::this_fiber::Reschedule();
+  };
+  for (auto _ : state) pool.Spawn([&] { RunJobs(pool, 2, take_turns); }).Join();
+  state.SetItemsProcessed(state.iterations() * 2 * kSteps);
+}
+
 BENCHMARK(MigratableConversation)->UseRealTime();
 BENCHMARK(DefaultConversation)->UseRealTime();
 BENCHMARK(CrossingConversation)->UseRealTime();
@@ -216,5 +228,6 @@ BENCHMARK(Pipeline)->Arg(1)->Arg(20)->UseRealTime()->Iterations(1);
 BENCHMARK(Frames)->UseRealTime()->Iterations(1);
 BENCHMARK(Requests)->UseRealTime()->Iterations(1);
 BENCHMARK(RescheduleIfDue)->UseRealTime();
+BENCHMARK(TracedSwitch)->Arg(0)->Arg(1)->UseRealTime();
 
 }  // namespace
