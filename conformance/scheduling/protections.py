@@ -69,6 +69,20 @@ PROTECTIONS = [
         "if (shared) «lock_.lock()»",
     ),
     Protection(
+        "the release of a spawned task",
+        "spawn_stack",
+        "runtime/sched/spawn_stack.h",
+        "top_.store(top + 1, «std::memory_order_release»)",
+        RELAXED,
+    ),
+    Protection(
+        "the acquiring of an emptied slot",
+        "full_spawn_stack",
+        "runtime/sched/spawn_stack.h",
+        "top - bottom_.load(«std::memory_order_acquire»)",
+        RELAXED,
+    ),
+    Protection(
         "the worker's wait for a late signal",
         "inbox",
         "runtime/sched/inbox.h",
@@ -101,5 +115,32 @@ PROTECTIONS = [
         "runtime/sched/idle_workers.h",
         "if («!watcher_ && any_busy») watcher_ = &worker",
         "false",
+    ),
+    Protection(
+        "the thief's fence on every thread",
+        "forks",
+        "include/weft/internal/fork_list.h",
+        "|| «System::FenceAllThreads()»)",
+        "true",
+    ),
+    Protection(
+        "the owner's wait for a thief",
+        "forks_when_the_fence_fails",
+        "include/weft/internal/fork_list.h",
+        "«state_.load(std::memory_order_acquire) & kAcknowledged»; ++round",
+        "0U",
+    ),
+    Protection(
+        "the owner's own fence",
+        "forks_with_owner_fences",
+        "include/weft/internal/fork_list.h",
+        "void MeetThiefSlowly() noexcept { «System::Fence()»",
+    ),
+    Protection(
+        "the release of a fork",
+        "forks",
+        "include/weft/internal/fork_list.h",
+        "newest_.store(&fork, «std::memory_order_release»)",
+        RELAXED,
     ),
 ]

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <iterator>
 #include <utility>
 
 #include "conformance/scheduling/weak_memory.h"
@@ -101,6 +102,31 @@ class SpawnStackUsers {
   SpawnStack stack_{/*shared=*/true};
 };
 
+// The stack is full, so the owner can only use slots that thieves have emptied.
+class FullSpawnStack {
+ public:
+  FullSpawnStack() {
+    Expect(stack_.Grow());
+    for (TaskRecord* task = older_; stack_.Push(*task);) {
+      Expect(++task < std::end(older_));
+    }
+  }
+
+  void Run(int thread) {
+    if (thread == 0) {
+      while (!stack_.Push(newer_)) Yield();
+    } else if (TaskList taken; thread == 1) {
+      Expect(stack_.Take(taken, 1, 1) == 1 && taken.front() == older_);
+    }
+  }
+
+  void Check() { Expect(stack_.Pop() == older_ + 1); }
+
+ private:
+  TaskRecord older_[65], newer_;
+  SpawnStack stack_{/*shared=*/true};
+};
+
 // Three threads post to a worker that keeps falling asleep. It exits as soon as
 // it has their tasks, perhaps before their calls have returned.
 class InboxUsers {
@@ -130,6 +156,7 @@ class InboxUsers {
 
 const bool kHasQueues = Add<SharedQueueUsers>("shared_queue") &&
                         Add<SpawnStackUsers>("spawn_stack") &&
+                        Add<FullSpawnStack>("full_spawn_stack") &&
                         Add<InboxUsers>("inbox");
 
 }  // namespace

@@ -16,6 +16,7 @@
 
 #include "runtime/backtrace/memory_reader.h"
 #include "runtime/backtrace/thread_backtrace.h"
+#include "runtime/base/sanitizers.h"
 #include "weft/arch/attributes.h"
 
 namespace weft::internal {
@@ -120,6 +121,11 @@ class Subject {
 
 // Whether `function` is listed, with Outer as its caller and nothing guessed.
 testing::AssertionResult Shows(const std::string& calls, const char* function) {
+  // ThreadSanitizer delays signals, so a running thread's calls are guesses.
+  if (tsan::CurrentFiber && std::string_view(function) == "Spins") {
+    return testing::AssertionResult(calls.find(function) != calls.npos)
+           << calls;
+  }
   const std::size_t next_line = calls.find('\n', calls.find(function));
   const bool is_right = next_line != std::string::npos &&
                         calls.find("Outer") < calls.find('\n', next_line + 1) &&

@@ -80,10 +80,7 @@ std::optional<Snapshot> CopyIfBlocked(int thread, const MemoryReader& reader,
 class Interruption {
  public:
   explicit Interruption(int thread) {
-    // A process number, because a fork may have left the owner behind.
-    const pid_t process = getpid();
-    is_owner_ = owner.exchange(process) != process;
-    if (!is_owner_) return;
+    // A fork may have left these set.
     stage = Stage::kNone;
     is_in_handler = false;
     if (BorrowSignal(thread)) StartTimer(thread);
@@ -92,19 +89,15 @@ class Interruption {
   Interruption& operator=(const Interruption&) = delete;
 
   ~Interruption() {
-    if (!is_owner_) return;
     if (timer_ >= 0) syscall(SYS_timer_delete, timer_);
     stage = Stage::kNone;
     while (is_in_handler) sched_yield();
     if (signal_ != 0) ReturnSignal();
-    owner = 0;
   }
-
-  bool is_owner() const { return is_owner_; }
 
   // Not null once the thread has stopped. It stays so until this is destroyed.
   const arch::UnwindRegisters* stopped_at() const {
-    return is_owner_ && stage == Stage::kStopped ? &registers : nullptr;
+    return stage == Stage::kStopped ? &registers : nullptr;
   }
 
  private:
@@ -178,12 +171,10 @@ class Interruption {
     }
   }
 
-  static constinit inline std::atomic<pid_t> owner = 0;
   static constinit inline std::atomic<Stage> stage = Stage::kNone;
   static constinit inline std::atomic<bool> is_in_handler = false;
   static constinit inline arch::UnwindRegisters registers = {};
 
-  bool is_owner_;
   int signal_ = 0;
   int timer_ = -1;
   struct sigaction hosts_ = {};
@@ -203,8 +194,7 @@ std::optional<Snapshot> TakeSnapshot(int thread, const MemoryReader& reader,
     if (snapshot && !(interruption && interruption->stopped_at())) {
       return snapshot;
     }
-    if (!interruption || !interruption->is_owner())
-      interruption.emplace(thread);
+    if (!interruption) interruption.emplace(thread);
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   return std::nullopt;

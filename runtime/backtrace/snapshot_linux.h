@@ -21,6 +21,7 @@ struct Snapshot {
 
 // Copies as much of the stack as fits `room`. Empty if the thread is running
 // and cannot be sent a signal unnoticed, or could not be caught in a second.
+// Only one thread at a time may call this.
 std::optional<Snapshot> TakeSnapshot(int thread, const MemoryReader& reader,
                                      std::span<std::byte> room) noexcept;
 

@@ -4,6 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -12,6 +14,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <thread>
 
 #include "arch/unwind_registers.h"
 #include "runtime/backtrace/memory_reader.h"
@@ -191,6 +194,23 @@ std::string_view Describe(const Unwinder& unwinder, Frame frame,
   return {room.data(), size};
 }
 
+// Lets one thread of the process in at a time. It holds a process number, where
+// a mutex would stay locked in the child of a fork.
+class OneAtATime {
+ public:
+  OneAtATime() {
+    for (const pid_t process = getpid(); owner.exchange(process) == process;) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+  }
+  OneAtATime(const OneAtATime&) = delete;
+  OneAtATime& operator=(const OneAtATime&) = delete;
+  ~OneAtATime() { owner = 0; }
+
+ private:
+  static constinit inline std::atomic<pid_t> owner = 0;
+};
+
 }  // namespace
 
 int CurrentThreadNumber() noexcept {
@@ -202,6 +222,7 @@ std::string_view DescribeCalls(int thread, const MemoryReader& reader,
   const std::unique_ptr<std::byte[]> stack(new (std::nothrow)
                                                std::byte[kMostStackBytes]);
   if (!stack) return "  (no backtrace: out of memory)\n";
+  const OneAtATime turn;
   const std::optional<Snapshot> snapshot =
       TakeSnapshot(thread, reader, {stack.get(), kMostStackBytes});
   if (!snapshot) {

@@ -22,7 +22,7 @@ class TaskList {
   // Null if the list is empty.
   TaskRecord* front() const { return first_; }
   // The same as a hint for another thread, which must not follow the pointer.
-  WEFT_UNSANITIZED const TaskRecord* PeekFront() const {
+  WEFT_INVISIBLE const TaskRecord* PeekFront() const {
     return WEFT_ATOMIC_LOAD(&first_, RELAXED);
   }
 

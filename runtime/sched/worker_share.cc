@@ -48,7 +48,7 @@ bool Worker::MayHaveStealable() const {
 }
 
 // Its own lists are read without its knowing, which a sanitizer must not see.
-WEFT_UNSANITIZED bool Worker::HasWaitingTasks(Clock::time_point now) const {
+WEFT_INVISIBLE bool Worker::HasWaitingTasks(Clock::time_point now) const {
   for (const RunQueue& queue : queues_) {
     const TaskRecord* first = queue.ready.PeekFront();
     if (first == &queue.turn)
