@@ -225,6 +225,8 @@ WEFT_ALWAYS_INLINE void Worker::RunTasks(FiberRecord& fiber) {
                      (worker == first || !worker->spares_.plenty()));
     worker->EndTask(*task, stand_in);
 
+    // It will not want the thread again, so its successor may have that.
+    if (listed && !entry.newer) first->pinned_.ForgetNewcomer();
     worker->TickIfDue();
     // A lent thread may be wanted back now.
     TaskRecord* next =
