@@ -115,7 +115,8 @@ bool ForkSystem::FenceAllThreads() noexcept {
 
 template <typename Condition>
 bool ForkSystem::AwaitBriefly(Condition condition) noexcept {
-  return SpinUntil(condition, kForkStealDelay);
+  // About what FenceAllThreads takes, which also stalls the owner.
+  return SpinUntil(condition, kStealDelay);
 }
 
 void ForkSystem::BackOff(unsigned round) noexcept { internal::BackOff(round); }

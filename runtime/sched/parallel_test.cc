@@ -278,7 +278,8 @@ TEST(Parallel, TheEndOfATimeSliceMakesNoNewTask) {
     });
     ParallelFor(pool, 0, 3, [&](int) {
       EXPECT_EQ(internal::CurrentWorker()->current, task);
-      for (++bodies; turns < bodies;) this_fiber::RescheduleIfDue();
+      ++bodies;
+      while (turns < bodies) this_fiber::RescheduleIfDue();
     });
     EXPECT_EQ(bodies, 3);
     other.Join();
