@@ -134,9 +134,9 @@ WEFT_API WEFT_NO_PLT weft_transfer weft_context_begin_switch(weft_context to,
                                                              void* data);
 WEFT_API WEFT_NO_PLT weft_shared_fp_transfer
 weft_shared_fp_context_begin_switch(weft_shared_fp_context to, void* data);
-WEFT_API WEFT_COLD weft_transfer
-weft_context_finish_switch(weft_transfer transfer);
-WEFT_API WEFT_COLD weft_shared_fp_transfer
+/* Not WEFT_COLD: with MinGW, a longjmp out of a function's cold part fails. */
+WEFT_API weft_transfer weft_context_finish_switch(weft_transfer transfer);
+WEFT_API weft_shared_fp_transfer
 weft_shared_fp_context_finish_switch(weft_shared_fp_transfer transfer);
 
 /* Fibers: asymmetric and nestable. */

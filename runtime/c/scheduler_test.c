@@ -219,27 +219,27 @@ static void* TakeNextTurn(void* unused) {
   return Word(++turn);
 }
 
-/* Gives in which place the last of three was run. */
-static void* SpawnThree(void* priority_of_last) {
+enum { kMany = 1000 };
+
+/* Gives in which place the last of them was run. */
+static void* SpawnMany(void* priority_of_last) {
   weft_task_options options = {.has_worker = 1, .worker = 0};
-  weft_task* tasks[3];
+  weft_task* tasks[kMany];
   turn = 0;
-  for (int i = 0; i < 3; ++i) {
-    if (i == 2) options.priority = (int)(intptr_t)priority_of_last;
+  for (int i = 0; i < kMany; ++i) {
+    if (i == kMany - 1) options.priority = (int)(intptr_t)priority_of_last;
     CHECK_OK(weft_task_spawn(pool, TakeNextTurn, NULL, &options, &tasks[i]));
   }
-  Join(tasks[0]);
-  Join(tasks[1]);
-  return Word(Join(tasks[2]));
+  for (int i = 0; i < kMany - 1; ++i) Join(tasks[i]);
+  return Word(Join(tasks[kMany - 1]));
 }
 
 static void TestPriorities(void) {
   const weft_task_options options = {.has_worker = 1, .worker = 0};
   for (intptr_t priority = 0; priority < 2; ++priority) {
     weft_task* task;
-    CHECK_OK(
-        weft_task_spawn(pool, SpawnThree, Word(priority), &options, &task));
-    CHECK((Join(task) == 3) == (priority == 0));
+    CHECK_OK(weft_task_spawn(pool, SpawnMany, Word(priority), &options, &task));
+    CHECK((Join(task) == kMany) == (priority == 0));
   }
 }
 
