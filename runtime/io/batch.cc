@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <mutex>
 #include <span>
+#include <utility>
 
 #include "runtime/io/epoll/epoll_poller.h"
 #include "runtime/io/system.h"
@@ -31,14 +32,6 @@ bool MayUseRing() {
 
 }  // namespace
 
-struct Batch::Request : ListWaiter {
-  explicit Request(const Transfer& wanted)
-      : ListWaiter(nullptr), transfer(wanted) {}
-
-  const Transfer& transfer;
-  long result = -EBADF;
-};
-
 bool Batch::HasRing() noexcept {
   if (!tried_to_open_) [[unlikely]] {
     tried_to_open_ = true;
@@ -48,19 +41,53 @@ bool Batch::HasRing() noexcept {
   return ring_works_.load(std::memory_order_relaxed);
 }
 
-void Batch::Expect(int tasks) noexcept {
-  if (tasks > 0) expected_ = tasks >= kFewest && HasRing() ? tasks : 0;
-}
-
-long Batch::Perform(const Transfer& transfer) noexcept {
-  Request request(transfer);
-  lock_.lock();
+// Gives whether there is room for another.
+bool Batch::Add(IoRegistration& request) noexcept {
+  const std::lock_guard guard(lock_);
   const std::size_t size = size_.load(std::memory_order_relaxed) + 1;
   requests_[size - 1] = &request;
   size_.store(size, std::memory_order_relaxed);
-  lock_.unlock();
-  if (--expected_ == 0 || size == requests_.size()) Expect(expected_ + Flush());
-  internal::Perform(BeginPark(request, "a batch of reads and writes"));
+  return size < requests_.size();
+}
+
+void Batch::Serve(const Claimed& claimed) noexcept {
+  if (expected_ == 0 && (claimed.size() < kFewest || !HasRing())) {
+    return UnparkAll(claimed.chain());
+  }
+  expected_ += claimed.size();
+  for (Registration* next = claimed.chain(); next;) {
+    auto& entry =
+        static_cast<IoRegistration&>(*std::exchange(next, next->next));
+    if (!entry.transfer || !Wants(*entry.transfer)) {
+      Unpark(*entry.waiter);
+    } else if (!Add(entry)) {
+      Flush();
+    }
+  }
+  Flush();
+}
+
+bool Batch::CatchUp() noexcept {
+  const int woken = Flush();
+  // If none has come for so long, the others have other things to do.
+  expected_ = std::exchange(arrived_, false) ? expected_ + woken : 0;
+  if (expected_ < kFewest) expected_ = 0;
+  return woken > 0;
+}
+
+void Batch::OnArrival() noexcept {
+  arrived_ = true;
+  if (--expected_ > 0) return;
+  const int woken = Flush();
+  if (woken >= kFewest && HasRing()) expected_ = woken;
+}
+
+long Batch::Perform(const Transfer& transfer) noexcept {
+  Waiter waiter(nullptr);
+  IoRegistration request(waiter, &transfer);
+  if (!Add(request)) expected_ += Flush();
+  OnArrival();
+  internal::Perform(BeginPark(waiter, "a batch of reads and writes"));
   return request.result;
 }
 
@@ -69,18 +96,21 @@ int Batch::FlushSome() noexcept {
   const std::span requests(requests_.data(),
                            size_.load(std::memory_order_relaxed));
   size_.store(0, std::memory_order_relaxed);
-  Registration* chain = nullptr;
-  Registration** end = &chain;
-  // Those whose descriptors are still open move to the front.
+  Claimed all;
+  // Those that the ring can make move to the front.
   std::size_t count = 0;
-  for (Request* request : requests) {
-    *end = request, end = &request->next;
-    const Transfer& transfer = request->transfer;
-    if (!uses_[count].emplace(transfer.id, transfer.direction)) continue;
-    requests[count] = request;
-    transfers_[count++] = &transfer;
+  for (IoRegistration* request : requests) {
+    all.Add(*request);
+    const Transfer& transfer = *request->transfer;
+    if (!uses_[count].emplace(transfer.id, transfer.direction)) {
+      request->result = -EBADF;
+    } else if (uses_[count]->kind() == FileKind::kStream) {
+      uses_[count].reset();
+    } else {
+      requests[count] = request;
+      transfers_[count++] = &transfer;
+    }
   }
-  *end = nullptr;
 
   const std::size_t done =
       ring_ ? ring_->Perform(std::span(transfers_).first(count), results_) : 0;
@@ -93,8 +123,8 @@ int Batch::FlushSome() noexcept {
     uses_[i].reset();
   }
   guard.unlock();
-  UnparkAll(chain);
-  return static_cast<int>(requests.size());
+  UnparkAll(all.chain());
+  return all.size();
 }
 
 }  // namespace internal

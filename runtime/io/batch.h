@@ -1,9 +1,10 @@
 // Gathers the reads and writes of one worker's tasks for its io_uring.
 //
-// When a poll has woken several tasks, each is about to read or write. So each
-// parks with its transfer, and the last one performs them all. Should one not
-// come, the next poll does it: the worker's own, or that of an idle worker if
-// this one is stuck. A task that was woken alone makes its own system call.
+// When a poll finds several sockets ready, it makes the transfers that their
+// tasks wait for, all at once. Each of those tasks is then likely to answer. So
+// each parks with its next transfer, and the last one performs them all. Should
+// one not come, the next poll does it: the worker's own, or that of an idle
+// worker if this one is stuck. A task that is woken alone makes its own calls.
 
 #ifndef WEFT_RUNTIME_IO_BATCH_H_
 #define WEFT_RUNTIME_IO_BATCH_H_
@@ -24,8 +25,12 @@ namespace weft::internal {
 // Only Flush may be called from another thread than the worker's.
 class Batch {
  public:
-  // Says how many tasks a poll has woken.
-  void Expect(int tasks) noexcept;
+  // Unparks the waiters that a poll has claimed.
+  void Serve(const Claimed& claimed) noexcept;
+  // For the start of a poll. Gives whether it woke a task.
+  bool CatchUp() noexcept;
+  // For a worker that has no task left.
+  void ExpectNobody() noexcept { expected_ = 0; }
 
   // Whether the transfer is better made by Perform.
   bool Wants(const Transfer& transfer) const noexcept {
@@ -35,7 +40,7 @@ class Batch {
   long Perform(const Transfer& transfer) noexcept;
   // For a task that is going to wait instead.
   void ExpectOneLess() noexcept {
-    if (expected_ > 0 && --expected_ == 0) Expect(Flush());
+    if (expected_ > 0) OnArrival();
   }
 
   // Performs what has been gathered, and gives how many tasks that woke.
@@ -47,24 +52,25 @@ class Batch {
   bool HasRing() noexcept;
 
  private:
-  struct Request;
-
   // Fewer would not pay for the extra switches.
   static constexpr int kFewest = 4;
   // For more, the copying outweighs the system call, and a batch of them would
   // push each other's bytes out of the cache.
   static constexpr std::size_t kLargest = 16 << 10;
 
+  bool Add(IoRegistration& request) noexcept;
+  void OnArrival() noexcept;
   int FlushSome() noexcept;
 
-  int expected_ = 0;
+  int expected_ = 0;      // Tasks that were woken together, and have not come.
+  bool arrived_ = false;  // Whether any has come since the last poll.
   bool tried_to_open_ = false;
   std::atomic<bool> ring_works_ = false;
   std::atomic<std::size_t> size_ = 0;
 
   SpinLock lock_;  // Guards changes to `size_`, and the rest.
   std::unique_ptr<Ring> ring_;
-  std::array<Request*, Ring::kCapacity> requests_;
+  std::array<IoRegistration*, Ring::kCapacity> requests_;
   // For FlushSome, which may run on a small stack.
   std::array<std::optional<OwnedDescriptor::Use>, Ring::kCapacity> uses_;
   std::array<const Transfer*, Ring::kCapacity> transfers_;

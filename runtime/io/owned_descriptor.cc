@@ -159,7 +159,7 @@ int OwnedDescriptor::FinishClose(DescriptorId id) noexcept {
 
 OwnedDescriptor::Enlisted OwnedDescriptor::Enlist(DescriptorId id,
                                                   Direction direction,
-                                                  Registration& entry,
+                                                  IoRegistration& entry,
                                                   EpollId epoll) noexcept {
   const std::lock_guard guard(lock_);
   Side& side = sides_[direction];
@@ -185,35 +185,28 @@ void OwnedDescriptor::Leave(Direction direction, Registration& entry) noexcept {
   sides_[direction].waiters.Leave(entry);
 }
 
-int OwnedDescriptor::OnEvent(EpollId from, std::uint64_t key,
-                             std::uint32_t events) noexcept {
+void OwnedDescriptor::OnEvent(EpollId from, std::uint64_t key,
+                              std::uint32_t events, Claimed& claimed) noexcept {
   const auto number = static_cast<int>(static_cast<std::uint32_t>(key));
   OwnedDescriptor& record = Of({.number = number});
-  Registration* chains[2] = {};
-  {
-    const std::lock_guard guard(record.lock_);
-    if (Key({number, record.generation_}) != key) return 0;
-    if (events & kUnusualEvents && record.kind_ == FileKind::kPlainTcp) {
-      record.kind_ = FileKind::kSocket;
-    }
-    if (!record.IsWatchedBy(from, kReading) &&
-        !record.IsWatchedBy(from, kWriting)) {
-      // The descriptor has moved to another worker. Anybody who still relies on
-      // this instance is woken, and registers again.
-      ControlEpoll(from.descriptor, EPOLL_CTL_DEL, number, 0, 0);
-      events |= EPOLLIN | EPOLLOUT;
-    }
-    for (const Direction direction : {kReading, kWriting}) {
-      if (events & (kEventsOf[direction] | EPOLLHUP | EPOLLERR)) {
-        ++record.sides_[direction].events;
-        chains[direction] = ClaimAll(record.sides_[direction].waiters);
-      }
-    }
+  const std::lock_guard guard(record.lock_);
+  if (Key({number, record.generation_}) != key) return;
+  if (events & kUnusualEvents && record.kind_ == FileKind::kPlainTcp) {
+    record.kind_ = FileKind::kSocket;
   }
-  for (Registration* chain : chains) {
-    if (chain) UnparkAll(chain);
+  if (!record.IsWatchedBy(from, kReading) &&
+      !record.IsWatchedBy(from, kWriting)) {
+    // The descriptor has moved to another worker. Anybody who still relies on
+    // this instance is woken, and registers again.
+    ControlEpoll(from.descriptor, EPOLL_CTL_DEL, number, 0, 0);
+    events |= EPOLLIN | EPOLLOUT;
   }
-  return (chains[kReading] != nullptr) + (chains[kWriting] != nullptr);
+  for (const Direction direction : {kReading, kWriting}) {
+    if (!(events & (kEventsOf[direction] | EPOLLHUP | EPOLLERR))) continue;
+    Side& side = record.sides_[direction];
+    ++side.events;
+    while (Registration* entry = side.waiters.ClaimOne()) claimed.Add(*entry);
+  }
 }
 
 WaitStatus OwnedDescriptor::BeginWrite(DescriptorId id,

@@ -21,6 +21,7 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "runtime/io/system.h"
 #include "weft/internal/spin_lock.h"
@@ -45,6 +46,39 @@ enum class FileKind : std::uint8_t {
 struct EpollId {
   int descriptor = -1;
   std::uint32_t serial = 0;
+};
+
+struct Transfer;
+
+// A waiter's entry in a record's list, or in a batch. A batch can make the
+// transfer that the waiter has come for, and leaves the result here.
+struct IoRegistration : Registration {
+  IoRegistration(Waiter& owner, const Transfer* wanted) noexcept
+      : Registration(owner), transfer(wanted) {}
+
+  const Transfer* const transfer;  // May be null.
+  long result = -EAGAIN;
+};
+
+// Entries whose waiters have been claimed, and are still to be unparked.
+class Claimed {
+ public:
+  Claimed() = default;
+  Claimed(const Claimed&) = delete;
+  Claimed& operator=(const Claimed&) = delete;
+
+  void Add(Registration& entry) {
+    entry.next = nullptr;
+    *std::exchange(end_, &entry.next) = &entry;
+    ++size_;
+  }
+  Registration* chain() const { return first_; }
+  int size() const { return size_; }
+
+ private:
+  Registration* first_ = nullptr;
+  Registration** end_ = &first_;
+  int size_ = 0;
 };
 
 class alignas(64) OwnedDescriptor {
@@ -73,9 +107,8 @@ class alignas(64) OwnedDescriptor {
         std::memory_order_acquire)[id.number % kPerPage];
   }
 
-  // Gives how many waiters it woke.
-  static int OnEvent(EpollId from, std::uint64_t key,
-                     std::uint32_t events) noexcept;
+  static void OnEvent(EpollId from, std::uint64_t key, std::uint32_t events,
+                      Claimed& claimed) noexcept;
 
   bool IsOpen(DescriptorId id) noexcept {
     const std::lock_guard guard(lock_);
@@ -98,7 +131,7 @@ class alignas(64) OwnedDescriptor {
   // Queues `entry` for the next event, unless one has come since the last call
   // found nothing to do, or the descriptor is closed. kUnwatched means that
   // `epoll` is missing or has refused, so that only a close is sure to wake it.
-  Enlisted Enlist(DescriptorId id, Direction direction, Registration& entry,
+  Enlisted Enlist(DescriptorId id, Direction direction, IoRegistration& entry,
                   EpollId epoll) noexcept;
   void Leave(Direction direction, Registration& entry) noexcept;
 

@@ -23,7 +23,7 @@ bool OwnedWait::Enlist(Waiter& waiter,
     poller_->watches().Forget(id_.number);
   }
   const Enlisted enlisted =
-      record.Enlist(id_, direction_, entry_.emplace(waiter),
+      record.Enlist(id_, direction_, entry_.emplace(waiter, transfer_),
                     poller_ ? poller_->id() : EpollId());
   if (enlisted == Enlisted::kNo) return false;
   if (enlisted == Enlisted::kWatched) [[likely]] {

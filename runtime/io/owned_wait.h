@@ -18,8 +18,10 @@ namespace weft::internal {
 
 class OwnedWait {
  public:
-  OwnedWait(DescriptorId id, Direction direction)
-      : id_(id), direction_(direction) {}
+  // A batch may make `transfer` before it ends the wait.
+  OwnedWait(DescriptorId id, Direction direction,
+            const Transfer* transfer = nullptr)
+      : id_(id), direction_(direction), transfer_(transfer) {}
 
   // As EventArm's. Being woken means only that another attempt is worthwhile.
   bool Enlist(Waiter& waiter, Clock::time_point& look_again_at) noexcept;
@@ -27,11 +29,14 @@ class OwnedWait {
 
   // Both steps, with the parking between them.
   WaitStatus Wait(const WaitLimit& limit);
+  // The result of that transfer, or -EAGAIN if none was made.
+  long result() const { return entry_ ? entry_->result : -EAGAIN; }
 
  private:
   const DescriptorId id_;
   const Direction direction_;
-  std::optional<Registration> entry_;
+  const Transfer* const transfer_;
+  std::optional<IoRegistration> entry_;
   EpollPoller* poller_ = nullptr;
   // These two are for a wait without a poller.
   std::optional<OwnedDescriptor::Use> use_;
@@ -41,12 +46,12 @@ class OwnedWait {
 // Waits for the descriptor and calls `attempt`, until that gives something else
 // than -EAGAIN. `untried` says that there has been no attempt yet.
 template <typename Attempt>
-WEFT_ALWAYS_INLINE long RetryAfterWaits(DescriptorId id, Direction direction,
-                                        const WaitLimit& limit,
+WEFT_ALWAYS_INLINE long RetryAfterWaits(OwnedWait wait, const WaitLimit& limit,
                                         const Attempt& attempt,
                                         bool untried = false) {
-  for (OwnedWait wait(id, direction);; untried = false) {
+  for (;; untried = false) {
     const WaitStatus status = wait.Wait(limit);
+    if (wait.result() != -EAGAIN) return wait.result();
     if (status == WaitStatus::kCancelled && !untried) return kCancelled;
     // A busy worker looks at its timers more often than at its descriptors, so
     // even after a timeout this one may have been ready in time.
@@ -61,7 +66,7 @@ template <typename Attempt>
 long Retry(DescriptorId id, Direction direction, const WaitLimit& limit,
            const Attempt& attempt) {
   const long result = attempt();
-  return result == -EAGAIN ? RetryAfterWaits(id, direction, limit, attempt)
+  return result == -EAGAIN ? RetryAfterWaits({id, direction}, limit, attempt)
                            : result;
 }
 

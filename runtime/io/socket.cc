@@ -61,8 +61,8 @@ WEFT_ALWAYS_INLINE long TransferSome(const Transfer& transfer,
   const long result = Attempt(transfer, &skipped);
   if (result != -EAGAIN) return result;
   return RetryAfterWaits(
-      transfer.id, transfer.direction, limit, [&] { return Attempt(transfer); },
-      skipped);
+      {transfer.id, transfer.direction, &transfer}, limit,
+      [&] { return Attempt(transfer); }, skipped);
 }
 
 WEFT_ALWAYS_INLINE IoResult<std::size_t> TransferAll(Transfer rest,

@@ -52,7 +52,8 @@ WEFT_NOINLINE EpollPoller* EpollPoller::OpenForTask() noexcept {
 }
 
 EpollPoller::Collected EpollPoller::Collect(std::span<epoll_event> events,
-                                            int milliseconds) {
+                                            int milliseconds,
+                                            Claimed& claimed) {
   const ErrnoSaver keep_errno;
   const auto most = static_cast<int>(events.size());
   const int count = epoll_wait(epoll_.get(), events.data(), most, milliseconds);
@@ -65,7 +66,7 @@ EpollPoller::Collected EpollPoller::Collect(std::span<epoll_event> events,
     if (key == kSignalKey) {
       collected.signalled = true;
     } else if (key & OwnedDescriptor::kKeyBit) {
-      collected.woken += OwnedDescriptor::OnEvent(id_, key, event.events);
+      OwnedDescriptor::OnEvent(id_, key, event.events, claimed);
     } else {
       watches_.OnEvent(key, event.events);
     }
@@ -74,40 +75,42 @@ EpollPoller::Collected EpollPoller::Collect(std::span<epoll_event> events,
   return collected;
 }
 
-EpollPoller::Collected EpollPoller::Sleep(Clock::time_point deadline) {
-  if (deadline == kNever) return Collect(events_, -1);
+bool EpollPoller::CollectAndServe(int milliseconds) {
+  Claimed claimed;
+  const Collected collected = Collect(events_, milliseconds, claimed);
+  active_ |= collected.found;
+  if (claimed.size() > 0) batch_.Serve(claimed);
+  return collected.signalled;
+}
+
+bool EpollPoller::Sleep(Clock::time_point deadline) {
+  if (deadline == kNever) return CollectAndServe(-1);
   const Clock::time_point now = Clock::now();
   // The check may wake tasks, which must not be kept waiting.
-  if (watches_.CheckForClosedIfDue(now)) return {};
+  if (watches_.CheckForClosedIfDue(now)) return false;
   // epoll_wait counts in milliseconds. That is exact enough from one second on,
   // since the kernel lets any such sleep be late by a thousandth.
   if (deadline > now + std::chrono::seconds(1)) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(
         std::min<Clock::duration>(deadline - now, std::chrono::hours(24)));
-    return Collect(events_, static_cast<int>(left.count()));
+    return CollectAndServe(static_cast<int>(left.count()));
   }
   pollfd self = {.fd = epoll_.get(), .events = POLLIN, .revents = 0};
-  return PollUntil({&self, 1}, deadline) > 0 ? Collect(events_, 0)
-                                             : Collected();
+  return PollUntil({&self, 1}, deadline) > 0 && CollectAndServe(0);
 }
 
 bool EpollPoller::Wait(Clock::time_point deadline) {
-  if (batch_.Flush() > 0) return false;
-  const Collected collected = Sleep(std::min(deadline, watches_.next_check()));
-  active_ |= collected.found;
-  batch_.Expect(collected.woken);
-  return collected.signalled && TakeSignal(event_.get());
+  if (batch_.CatchUp()) return false;
+  batch_.ExpectNobody();
+  return Sleep(std::min(deadline, watches_.next_check())) &&
+         TakeSignal(event_.get());
 }
 
 void EpollPoller::Poll(Clock::time_point now) noexcept {
-  int woken = batch_.Flush();
-  if (waits_.load(std::memory_order_relaxed) > 0) {
-    const Collected collected = Collect(events_, 0);
-    active_ |= collected.found;
-    woken += collected.woken;
-    watches_.CheckForClosedIfDue(now);
-  }
-  batch_.Expect(woken);
+  batch_.CatchUp();
+  if (waits_.load(std::memory_order_relaxed) == 0) return;
+  CollectAndServe(0);
+  watches_.CheckForClosedIfDue(now);
 }
 
 void EpollPoller::PollForBusyOwner(Clock::time_point now) noexcept {
@@ -116,10 +119,12 @@ void EpollPoller::PollForBusyOwner(Clock::time_point now) noexcept {
   // Takes all events, since that of a migratable task may be the last. The
   // count keeps a flood of new ones from holding this worker.
   std::array<epoll_event, 64> events;
+  Claimed claimed;
   for (int left = waits_.load(std::memory_order_relaxed);
-       Collect(events, 0).may_be_more && left > 0;) {
+       Collect(events, 0, claimed).may_be_more && left > 0;) {
     left -= static_cast<int>(events.size());
   }
+  UnparkAll(claimed.chain());
   watches_.CheckForClosedIfDue(now);
 }
 

@@ -48,15 +48,17 @@ class EpollPoller final : public Poller {
 
  private:
   struct Collected {
-    int woken = 0;       // Waiters on owned descriptors.
     bool found = false;  // Any descriptor.
     bool signalled = false;
     bool may_be_more = false;
   };
 
   EpollPoller();
-  Collected Collect(std::span<epoll_event> events, int milliseconds);
-  Collected Sleep(Clock::time_point deadline);
+  Collected Collect(std::span<epoll_event> events, int milliseconds,
+                    Claimed& claimed);
+  // For the owner. Gives whether it has been signalled.
+  bool CollectAndServe(int milliseconds);
+  bool Sleep(Clock::time_point deadline);
 
   const PrivateDescriptor epoll_{OpenEpoll()};
   const PrivateDescriptor event_{OpenEvent()};
