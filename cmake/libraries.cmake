@@ -734,7 +734,9 @@ list(APPEND weft_runtime_fiber_srcs
   runtime/fiber/local_table.cc
   runtime/fiber/other_copies.cc
   runtime/fiber/stack_bounds.cc)
-if(weft_os STREQUAL "windows")
+if(weft_cpu STREQUAL "wasm32")
+  list(APPEND weft_runtime_fiber_srcs runtime/fiber/thread_stack_wasm.cc)
+elseif(weft_os STREQUAL "windows")
   list(APPEND weft_runtime_fiber_srcs runtime/fiber/thread_stack_windows.cc)
 else()
   list(APPEND weft_runtime_fiber_srcs runtime/fiber/thread_stack_posix.cc)

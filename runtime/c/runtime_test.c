@@ -195,7 +195,7 @@ static void TestSwitchOnTop(void) {
   CHECK(back.data == Word(-1) && back.from == NULL);
 }
 
-#ifdef FE_UPWARD
+#ifndef __EMSCRIPTEN__
 static weft_shared_fp_transfer RoundDown(weft_shared_fp_transfer transfer) {
   fesetround(FE_DOWNWARD);
   return transfer;
@@ -292,7 +292,7 @@ int main(void) {
   TestUserData();
   TestBounds();
   TestSwitchOnTop();
-#ifdef FE_UPWARD /* WebAssembly has one rounding mode. */
+#ifndef __EMSCRIPTEN__ /* WebAssembly has one rounding mode. */
   TestSharedFloatingPointControl();
 #endif
   TestRoots();
