@@ -134,6 +134,9 @@ class WEFT_API TaskGroup {
   bool AwaitAtExit() noexcept;
 
   Scheduler& scheduler_;
+  // Most tasks come from it, and it counts them more cheaply. Null for a
+  // thread.
+  const internal::TaskRecord* const creator_;
   const WaitLimit::Clock::time_point deadline_;
   const std::uint16_t fork_generation_;
   std::stop_source stop_;

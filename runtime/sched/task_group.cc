@@ -24,6 +24,11 @@ namespace {
 
 constexpr char kWhat[] = "the tasks of a group";
 
+const internal::TaskRecord* CallingTask() {
+  const internal::WorkerBase* worker = internal::CurrentWorker();
+  return worker ? worker->current : nullptr;
+}
+
 }  // namespace
 
 TaskGroup::Member::~Member() { StopCounting(); }
@@ -56,6 +61,7 @@ bool TaskGroup::Member::PassFailureOn() noexcept {
 
 TaskGroup::TaskGroup(Scheduler& scheduler, const WaitLimit& limit)
     : scheduler_(scheduler),
+      creator_(CallingTask()),
       deadline_(limit.deadline()),
       fork_generation_(internal::os::fork_generation) {
   if (const WaitStatus reached = limit.Check(); reached != WaitStatus::kOk) {
@@ -85,7 +91,7 @@ TaskGroup::~TaskGroup() {
     timers_.WaitWithoutCancellation(kWhat);
   }
   tasks_.RequireNoWaiters("TaskGroup");
-  timers_.RequireNoWaiters("TaskGroup");
+  if (deadline_ != internal::kNever) timers_.RequireNoWaiters("TaskGroup");
   if (Member* failed = failed_.load()) failed->Dispose();
 }
 
@@ -105,7 +111,7 @@ bool TaskGroup::AwaitAtExit() noexcept {
 
 void TaskGroup::Submit(Member& member) noexcept {
   member.counted_in = &tasks_;
-  tasks_.Add(1);
+  creator_&& creator_ == CallingTask() ? tasks_.AddOneAlone() : tasks_.Add(1);
   member.StartDetached();
   scheduler_.Submit(member);
 }

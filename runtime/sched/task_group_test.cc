@@ -45,6 +45,24 @@ TEST(TaskGroup, WaitsForWhatItsTasksSpawnAndCanBeUsedAgain) {
   }
 }
 
+// The task that made a group counts its spawns apart from everyone else's.
+TEST(TaskGroup, WaitIsNotEndedEarlyByATaskThatEndsDuringASpawn) {
+  Scheduler pool({.threads = 2});
+  const auto create = [&] {
+    TaskGroup group(pool);
+    for (int round = 0; round < 2000; ++round) {
+      std::atomic<int> count = 0;
+      group.Spawn([&] { ++count; }, {.worker = 1});
+      for (int i = 0; i < round % 300 && count == 0; ++i) {
+      }
+      group.Spawn([&] { Grow(group, count, 1); });
+      group.Wait();
+      ASSERT_EQ(count, 4);
+    }
+  };
+  pool.Spawn(create, {.worker = 0}).Join();
+}
+
 TEST(TaskGroup, NothingOfATaskOutlivesIt) {
   AsThreadAndAsTask([](Scheduler& pool) {
     FiberLocal<std::shared_ptr<int>> local;

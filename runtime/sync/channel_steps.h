@@ -41,7 +41,10 @@ WEFT_ALWAYS_INLINE void WakeLater(Registration& peer,
 
 WEFT_ALWAYS_INLINE void WakeNow(Registration* woken) noexcept {
   // There is at most one, unless a move threw.
-  if (woken) woken->next ? UnparkAll(woken) : Unpark(*woken->waiter);
+  if (!woken) return;
+  const Waiter& waiter = *woken->waiter;
+  waiter.task && !woken->next ? waiter.worker->Wake(*waiter.task)
+                              : UnparkAll(woken);
 }
 
 WEFT_ALWAYS_INLINE WaitList& ChannelBase::ListOf(Direction direction) noexcept {

@@ -16,27 +16,31 @@ namespace weft::internal {
 
 // Only a WaitGroup passes on a user's numbers, so the messages name it.
 void Countdown::Add(std::ptrdiff_t change) noexcept {
-  for (std::ptrdiff_t count = count_.load(std::memory_order_relaxed);;) {
+  for (std::size_t shared = shared_.load(std::memory_order_acquire);;) {
+    const std::ptrdiff_t count = CountWith(shared);
     if (change > PTRDIFF_MAX - count) {
       Die("the count of a WaitGroup overflowed");
     }
-    const std::ptrdiff_t next = count + change;
-    if (next < 0) Die("the count of a WaitGroup went below zero");
-    if (next > 0 ? count_.compare_exchange_weak(count, next)
-                 : ReachZeroFrom(count)) {
+    if (count + change < 0) Die("the count of a WaitGroup went below zero");
+    const std::size_t next = shared + static_cast<std::size_t>(change);
+    if (count + change > 0 ? shared_.compare_exchange_weak(shared, next)
+                           : ChangeUnderLock(shared, next)) {
       return;
     }
   }
 }
 
-// If the count is no longer `count`, updates that and gives false.
-WEFT_NOINLINE bool Countdown::ReachZeroFrom(std::ptrdiff_t& count) noexcept {
+// A compare-and-exchange that wakes the waiters if it reaches zero.
+WEFT_NOINLINE bool Countdown::ChangeUnderLock(std::size_t& shared,
+                                              std::size_t next) noexcept {
   lock_.lock();
-  const bool reached = count_.compare_exchange_strong(count, 0);
-  Registration* waiters = reached ? ClaimAll(waiters_) : nullptr;
+  const bool changed = shared_.compare_exchange_strong(shared, next);
+  // AddOneAlone may have come in between.
+  Registration* waiters =
+      changed && CountWith(next) == 0 ? ClaimAll(waiters_) : nullptr;
   lock_.unlock();
   if (waiters) UnparkAll(waiters);
-  return reached;
+  return changed;
 }
 
 // False if the count is zero.

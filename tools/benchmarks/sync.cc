@@ -1,5 +1,6 @@
 // Select, TaskGroup and the locks. sync.go does the same work in Go.
-// Each benchmark's argument is the number of threads.
+// Each benchmark's arguments are the number of threads, and whether tasks are
+// migratable.
 
 #include "weft/sync.h"
 
@@ -23,7 +24,8 @@ constexpr int kSteps = 100'000;
 
 // Times `body` as a task that does kSteps things.
 void Time(benchmark::State& state, auto body) {
-  weft::Scheduler pool({.threads = static_cast<std::size_t>(state.range())});
+  weft::Scheduler pool({.threads = static_cast<std::size_t>(state.range(0)),
+                        .migratable = state.range(1) != 0});
   for (auto _ : state) pool.Spawn([&] { body(pool); }).Join();
   state.SetItemsProcessed(state.iterations() * kSteps);
 }
@@ -129,7 +131,7 @@ void ThreePermits(benchmark::State& state) {
 }
 
 constexpr auto kOneAndTwo = [](auto* benchmark) {
-  benchmark->Arg(1)->Arg(2)->UseRealTime();
+  benchmark->Args({1, 0})->Args({2, 0})->Args({2, 1})->UseRealTime();
 };
 
 BENCHMARK(SelectFromTwo<0>)->Apply(kOneAndTwo);

@@ -22,13 +22,19 @@ class WEFT_API Countdown {
   using DoneArm = CountdownArm;
 
   constexpr explicit Countdown(std::ptrdiff_t count = 0) noexcept
-      : count_(count) {}
+      : shared_(static_cast<std::size_t>(count)) {}
 
   // Stops the process if the count goes below zero, or overflows.
   void Add(std::ptrdiff_t change) noexcept;
 
+  // Add(1) without an atomic read-modify-write. Only one party may ever use it.
+  void AddOneAlone() noexcept {
+    added_alone_.store(added_alone_.load(std::memory_order_relaxed) + 1,
+                       std::memory_order_relaxed);
+  }
+
   bool zero() const noexcept {
-    return count_.load(std::memory_order_acquire) == 0;
+    return CountWith(shared_.load(std::memory_order_acquire)) == 0;
   }
   // `limit` may be null. `what` is a static text for DumpFibers. This is a
   // cancellation point.
@@ -44,11 +50,19 @@ class WEFT_API Countdown {
  private:
   friend class CountdownArm;
 
-  bool ReachZeroFrom(std::ptrdiff_t& count) noexcept;
+  // `shared` must have been read first, with acquire order. Then each addition
+  // whose subtraction it holds is seen too, and the count is never too low.
+  std::ptrdiff_t CountWith(std::size_t shared) const noexcept {
+    return static_cast<std::ptrdiff_t>(
+        shared + added_alone_.load(std::memory_order_relaxed));
+  }
+  bool ChangeUnderLock(std::size_t& shared, std::size_t next) noexcept;
   bool Enlist(Registration& entry) noexcept;
   void Leave(Registration& entry) noexcept;
 
-  std::atomic<std::ptrdiff_t> count_;  // Becomes zero only under `lock_`.
+  // The count is their sum, which may wrap. It becomes zero only under `lock_`.
+  std::atomic<std::size_t> shared_;
+  std::atomic<std::size_t> added_alone_ = 0;
   SpinLock lock_;
   WaitList waiters_;
 };
