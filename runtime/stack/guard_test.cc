@@ -14,6 +14,7 @@
 
 #include "gtest/gtest.h"
 #include "runtime/stack/os.h"
+#include "weft/internal/stack_cache.h"
 #include "weft/stack.h"
 
 namespace weft {
@@ -117,20 +118,16 @@ TEST(StackPool, TrimmingReachesTheCacheOfAThreadThatWaits) {
   other.join();
 }
 
-TEST(StackPool, TrimmingNeverTakesAStackThatItsThreadIsTaking) {
-  std::atomic<bool> stop = false;
-  std::thread other([&] {
-    while (!stop) {
-      const Stack first(1);
-      const Stack second(1);
-      first.memory().back() = std::byte{1};
-      second.memory().back() = std::byte{2};
-      ASSERT_EQ(first.memory().back(), std::byte{1});
-    }
-  });
-  for (int i = 0; i < (WEFT_TEST_EMULATED ? 200 : 20'000); ++i) TrimStackPool();
-  stop = true;
-  other.join();
+TEST(StackPool, TrimmingPassesOverAThreadThatIsTakingAStack) {
+  TrimStackPool();
+  std::thread([] {
+    MakeStacks(1);
+    internal::LatestStack& cache = *internal::ThreadCache();
+    ASSERT_TRUE(cache.Lock());
+    std::thread(TrimStackPool).join();
+    EXPECT_NE(cache.get(), nullptr);
+    cache.Unlock();
+  }).join();
   ExpectNothingLeftAfterATrim();
 }
 

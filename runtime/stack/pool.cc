@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <mutex>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include "runtime/base/errno_saver.h"
@@ -24,6 +25,8 @@ namespace {
 
 constexpr std::size_t kMostWarmBytes = 4 << 20;
 constexpr std::size_t kMostDelayedBytes = 16 << 20;
+constexpr std::size_t kManyStacks = 4096;
+constexpr int kMostCarvingThreads = 8;
 
 // A slab with a free stack is on one of these lists, which are searched in
 // order. A warm stack still has its pages, and a cold one has none. A slab on
@@ -53,8 +56,13 @@ class Pool {
       Slab* slab = FirstAvailable(size_class);
       const bool carves = !(slab && (slab->usage.warm || slab->usage.cold));
       if (chain && (!slab || (carves && taken >= most_if_carving))) break;
-      if (!slab) slab = Grow(size_class, error);
-      if (!slab) break;
+      std::error_code failure;
+      if (!slab) slab = Grow(size_class, failure);
+      if (!slab) slab = classes_[size_class].lists[kUncarved];
+      if (!slab) {
+        error = failure;
+        break;
+      }
       // The pages that left no room for others are of no use to this size.
       if (!slab->usage.warm && HasStacks(*slab) && has_been_full_) CoolAll();
       *end = Allocate(*slab);
@@ -152,10 +160,19 @@ class Pool {
   }
 
   Slab* FirstAvailable(std::size_t size_class) {
-    for (Slab* slab : classes_[size_class].lists) {
-      if (slab) return slab;
+    Slab* const* lists = classes_[size_class].lists;
+    for (const SlabList list : {kWarm, kEmpty, kCold}) {
+      if (lists[list]) return lists[list];
     }
-    return nullptr;
+    // In a large program each thread carves from a slab of its own. Threads
+    // then share no page tables, and the stacks that one frees lie in rows.
+    Slab* slab = lists[kUncarved];
+    if (used_stacks_ < kManyStacks) return slab;
+    for (int i = 0; slab && i < kMostCarvingThreads; ++i) {
+      if (slab->usage.carver == std::this_thread::get_id()) break;
+      slab = slab->usage.next_in_list;
+    }
+    return slab;
   }
 
   // Adds a slab that doubles the stacks of the class, up to a limit. It tries
@@ -194,6 +211,7 @@ class Pool {
       ++used_stacks_;
       if (carves) ++carved_stacks_;
     }
+    if (carves) usage.carver = std::this_thread::get_id();
     warm_pages_ -= stack->touched_pages;
     if (usage.in_use++ == 0) empty_bytes_ -= Weight(slab);
     Relist(slab);

@@ -18,6 +18,7 @@
 #include <cstdint>
 #include <span>
 #include <system_error>
+#include <thread>
 
 #include "runtime/stack/os.h"
 #include "weft/internal/stack_record.h"
@@ -80,6 +81,7 @@ class alignas(64) Slab {
     StackRecord* warm;  // Idle stacks that hold pages.
     StackRecord* cold;  // Idle stacks that hold none.
     std::size_t in_use;
+    std::thread::id carver;  // Who carved a stack from it last.
   } usage = {};
 
  private:

@@ -41,7 +41,9 @@ void ResumeAndSuspend(benchmark::State& state) {
     for (;;) suspend();
   };
   F fiber(body, {.stack_size = kStackSize});
-  while (state.KeepRunningBatch(2)) fiber.Resume();
+  while (state.KeepRunningBatch(2 * kBatch)) {
+    for (int i = 0; i < kBatch; ++i) fiber.Resume();
+  }
 }
 
 template <typename F>
