@@ -37,7 +37,7 @@ void JoinAll(Tasks& tasks) {
 TEST(Placement, JobsThatWaitAndThenComputeGetAWorkerEach) {
   for (const std::size_t threads : {2, 3, 5}) {
     for (const auto parent_computes : {0us, 300us}) {
-      for (const int bystanders : {0}) {
+      for (const int bystanders : {0, 20}) {
         VirtualTime time;
         time.Run({.threads = threads}, [&](Scheduler& pool) {
           WaitGroup gate(1), end(1);

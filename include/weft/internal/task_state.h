@@ -57,7 +57,6 @@ class WEFT_API TaskState : public TaskRecord, public CachedAllocation {
 
   // Wait(Purpose::kJoin, nullptr), with a task's switch inline.
   WEFT_ALWAYS_INLINE void WaitToJoin() {
-    RescheduleIfDue();
     if (Flags() == kDone) return;
     ListWaiter waiter(nullptr);
     if (!waiter.task) {
