@@ -5,6 +5,7 @@
 #ifndef WEFT_RUNTIME_SCHED_PINNED_TASKS_H_
 #define WEFT_RUNTIME_SCHED_PINNED_TASKS_H_
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <utility>
@@ -28,18 +29,22 @@ class alignas(kCacheLine) PinnedTasks {
     Stamp stamp;
   };
 
-  // From any thread.
-  Stamp newest() const { return newest_stamp_.load(std::memory_order_relaxed); }
-  // From any thread, for a task that is on its way here.
+  // These three are for any thread. A task that is on its way here counts.
+  Stamp newest() const {
+    return std::max(started_.load(std::memory_order_relaxed), expected());
+  }
+  // Zero if none is on its way.
+  Stamp expected() const { return expected_.load(std::memory_order_relaxed); }
   void Expect(Stamp stamp) {
-    newest_stamp_.store(stamp, std::memory_order_relaxed);
+    expected_.store(stamp, std::memory_order_relaxed);
   }
 
   WEFT_ALWAYS_INLINE void Add(Entry& entry, Stamp stamp,
                               Clock::time_point now) {
     entry = {std::exchange(newest_, &entry), nullptr, stamp};
     if (entry.older) entry.older->newer = &entry;
-    Expect(stamp);
+    started_.store(stamp, std::memory_order_relaxed);
+    Expect(0);
     newcomer_since_ = now;
   }
 
@@ -50,7 +55,7 @@ class alignas(kCacheLine) PinnedTasks {
       return;
     }
     newest_ = entry.older;
-    Expect(newest_ ? newest_->stamp : 0);
+    started_.store(newest_ ? newest_->stamp : 0, std::memory_order_relaxed);
     ForgetNewcomer();
   }
 
@@ -58,11 +63,11 @@ class alignas(kCacheLine) PinnedTasks {
   bool HasNewcomer(Clock::time_point now) const {
     return now < newcomer_since_ + kLongTask;
   }
-  bool ExpectsTask() const { return newest() > (newest_ ? newest_->stamp : 0); }
   void ForgetNewcomer() { newcomer_since_ = {}; }
 
  private:
-  std::atomic<Stamp> newest_stamp_ = 0;
+  std::atomic<Stamp> started_ = 0;  // That of `newest_`.
+  std::atomic<Stamp> expected_ = 0;
   Entry* newest_ = nullptr;
   Clock::time_point newcomer_since_;
 };

@@ -24,6 +24,10 @@ struct RunQueue {
   bool HasOutsideTasks() const { return accepted.size() + injected.size() > 0; }
   bool HasUnstarted() const { return spawned.size() > 0 || HasOutsideTasks(); }
   bool HasStealable() const { return migratable.size() > 0 || HasUnstarted(); }
+  // Such tasks need no turns.
+  bool HasOnlyMigratable() const {
+    return ready.front() == &turn && !turn.next && !HasUnstarted();
+  }
 
   // Tasks that only this worker may run, in order. `turn` is no task, but a
   // marker in this list: at the front, it gives the other queues their turn.

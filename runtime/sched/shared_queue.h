@@ -45,13 +45,23 @@ class alignas(kCacheLine) SharedQueue {
   // For one thread only. When tasks wake each other the queue holds one at a
   // time, and that needs no lock. Unlike Push, this is no fence.
   WEFT_ALWAYS_INLINE void PushAsOwner(TaskRecord& task) {
-    size() == 0 ? oldest_.store(&task, std::memory_order_release) : Push(task);
+    if (!PushLoneAsOwner(task)) Push(task);
+  }
+  WEFT_ALWAYS_INLINE bool PushLoneAsOwner(TaskRecord& task) {
+    if (size() > 0) return false;
+    oldest_.store(&task, std::memory_order_release);
+    return true;
+  }
+
+  // Gives a task that PushAsOwner put into an empty queue, or else null.
+  WEFT_ALWAYS_INLINE TaskRecord* PopLoneAsOwner() {
+    pops_.store(progress() + 1, std::memory_order_relaxed);
+    return TakeOldest();
   }
 
   // Null if the queue is empty.
   WEFT_ALWAYS_INLINE TaskRecord* PopAsOwner() {
-    pops_.store(progress() + 1, std::memory_order_relaxed);
-    if (TaskRecord* task = TakeOldest()) return task;
+    if (TaskRecord* task = PopLoneAsOwner()) return task;
     if (listed() == 0) return nullptr;
     const std::lock_guard guard(lock_);
     TaskRecord* task = list_.Pop();

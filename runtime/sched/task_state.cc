@@ -136,8 +136,11 @@ bool TaskState::Enlist(ListWaiter& waiter, Purpose purpose) noexcept {
 
 WaitStatus TaskState::Wait(Purpose purpose, const WaitLimit* limit) {
   const bool joins = purpose == Purpose::kJoin;
-  RescheduleIfDue();
-  if (joins ? Flags() == kDone : done()) return WaitStatus::kOk;
+  if (joins ? Flags() == kDone : done()) {
+    // Only now, since the record may be gone once other tasks have run.
+    if (!joins) RescheduleIfDue();
+    return WaitStatus::kOk;
+  }
   return AsCancellationPoint([&] {
     const WaitLimit endless;
     ListWaiter waiter(CancellableLimit(limit, endless));

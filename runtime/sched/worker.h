@@ -137,11 +137,14 @@ class Worker final : public ForkingWorker {
   RunQueue& QueueOf(const TaskRecord& task) { return queues_[task.priority]; }
   inline void Serve(RunQueue& queue);
   inline void MakeReady(TaskRecord& task);
+  inline void AnnounceMigratable(RunQueue& queue);
   inline void MakeMigratableReady(TaskRecord& task);
   inline void QueueTurn(RunQueue& queue);
   void QueueTurns();
   void SpawnSlowly(TaskRecord& task);
-  inline void TickIfDue(const char* waits_for = nullptr);
+  inline bool TickIsDue() const;
+  inline void TickIfDue();
+  inline TaskRecord* PickQuickly();
   inline TaskRecord* Pick(Cause cause);
   inline TaskRecord* PickAfterEnd();
   TaskRecord* PickSlowly(Cause cause);
@@ -172,13 +175,14 @@ class Worker final : public ForkingWorker {
   }
 
   // worker_share.cc
+  void WakeMigratable(TaskRecord& task);
   void WakeElsewhere(TaskRecord& task);
   bool PlaceElsewhere(TaskRecord& task, bool is_first_child);
   bool InLongTask(Clock::time_point now) const;
   template <typename Queue>
   std::size_t TakeFrom(Queue& source, std::size_t parts, std::size_t most);
   template <typename Queue>
-  std::size_t StealHalf(const Worker& victim, Queue& source);
+  std::size_t StealHalf(Worker& victim, Queue& source);
   void TraceSteal(const Worker& victim, std::size_t count) {
     if (count > 0 && trace_.is_on()) trace_.AddSteal(victim.index_, count);
   }
@@ -186,7 +190,13 @@ class Worker final : public ForkingWorker {
   void HelpNeighbour(Clock::time_point now);
 
   // worker_switch.cc
-  inline PendingSwitch Suspend(TaskRecord* next, const char* what);
+  inline void StopCurrent(TaskRecord::State state);
+  PendingSwitch ParkSlowly(const char* what);
+  PendingSwitch RescheduleSlowly();
+  inline PendingSwitch PickAndSuspend(const char* what);
+  PendingSwitch PickSlowlyAndSuspend(const char* what);
+  PendingSwitch Suspend(TaskRecord* next, const char* what);
+  inline PendingSwitch BeginSwitch(TaskRecord* next, const char* what);
   inline void* Prepare(TaskRecord& task);
   inline void MakeCurrent(TaskRecord& task);
   inline void EnterTask(TaskRecord& task, void* loop);

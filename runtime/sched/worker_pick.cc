@@ -77,11 +77,8 @@ void Worker::SpawnSlowly(TaskRecord& task) {
 }
 
 TaskRecord* Worker::PickSlowly(Cause cause) {
-  // A short cut for migratable tasks that have the worker to themselves.
-  RunQueue& first = *serving_;
-  if (first.stage != Stage::kNone && first.ready.front() == &first.turn &&
-      !first.turn.next && !first.HasUnstarted()) {
-    if (TaskRecord* task = first.migratable.PopAsOwner()) return task;
+  if (serving_->HasOnlyMigratable()) {
+    if (TaskRecord* task = serving_->migratable.PopAsOwner()) return task;
   }
   for (;; --serving_) {
     if (TaskRecord* task = PickFrom(*serving_, cause)) return task;

@@ -36,12 +36,16 @@ WEFT_ALWAYS_INLINE void Worker::QueueTurn(RunQueue& queue) {
   Serve(queue);
 }
 
-WEFT_ALWAYS_INLINE void Worker::MakeMigratableReady(TaskRecord& task) {
-  RunQueue& queue = QueueOf(task);
-  queue.migratable.PushAsOwner(task);
+WEFT_ALWAYS_INLINE void Worker::AnnounceMigratable(RunQueue& queue) {
   QueueTurn(queue);
   // An idle worker first takes one itself.
   if (!idle()) pool_.NotifyNewWork();
+}
+
+WEFT_ALWAYS_INLINE void Worker::MakeMigratableReady(TaskRecord& task) {
+  RunQueue& queue = QueueOf(task);
+  queue.migratable.PushAsOwner(task);
+  AnnounceMigratable(queue);
 }
 
 WEFT_ALWAYS_INLINE void Worker::Spawn(TaskRecord& task) {
@@ -58,18 +62,30 @@ WEFT_ALWAYS_INLINE void Worker::ExpectJoin() {
   pinned_.ForgetNewcomer();
 }
 
+WEFT_ALWAYS_INLINE bool Worker::TickIsDue() const {
+  return picks_until_tick < 0 || inbox_.has_news();
+}
+
 // Call before each Pick.
-WEFT_ALWAYS_INLINE void Worker::TickIfDue(const char* waits_for) {
-  if (--picks_until_tick < 0 || inbox_.has_news()) [[unlikely]] {
-    Tick(waits_for);
+WEFT_ALWAYS_INLINE void Worker::TickIfDue() {
+  --picks_until_tick;
+  if (TickIsDue()) [[unlikely]] {
+    Tick(nullptr);
   }
+}
+
+// Null unless the next task is simply the first in its queue.
+WEFT_ALWAYS_INLINE TaskRecord* Worker::PickQuickly() {
+  RunQueue& queue = *serving_;
+  if (queue.ready.front() != &queue.turn) return queue.ready.Pop();
+  return queue.HasOnlyMigratable() ? queue.migratable.PopLoneAsOwner()
+                                   : nullptr;
 }
 
 // Null if the worker has nothing of its own.
 WEFT_ALWAYS_INLINE TaskRecord* Worker::Pick(Cause cause) {
-  RunQueue& queue = *serving_;
-  const TaskRecord* first = queue.ready.front();
-  return first && first != &queue.turn ? queue.ready.Pop() : PickSlowly(cause);
+  TaskRecord* task = PickQuickly();
+  return task ? task : PickSlowly(cause);
 }
 
 // Pick(Cause::kEnd), with a short cut for a row of siblings.
@@ -98,8 +114,10 @@ std::size_t Worker::TakeFrom(Queue& source, std::size_t parts,
 }
 
 template <typename Queue>
-std::size_t Worker::StealHalf(const Worker& victim, Queue& source) {
+std::size_t Worker::StealHalf(Worker& victim, Queue& source) {
   const std::size_t count = TakeFrom(source, 2, kBatch);
+  // It may have been expecting one of them.
+  if (count > 0) victim.pinned_.Expect(0);
   TraceSteal(victim, count);
   return count;
 }

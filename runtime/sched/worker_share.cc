@@ -16,9 +16,17 @@
 
 namespace weft::internal {
 
+// The usual cases make no call, and the others only tail calls.
 void Worker::Wake(TaskRecord& task) noexcept {
   if (this != CurrentWorker()) return WakeElsewhere(task);
-  task.migratable ? MakeMigratableReady(task) : MakeReady(task);
+  if (!task.migratable) return MakeReady(task);
+  RunQueue& queue = QueueOf(task);
+  if (!queue.migratable.PushLoneAsOwner(task)) return WakeMigratable(task);
+  AnnounceMigratable(queue);
+}
+
+WEFT_NOINLINE void Worker::WakeMigratable(TaskRecord& task) {
+  MakeMigratableReady(task);
 }
 
 // A migratable task goes to the worker that wakes it, which has its data.
@@ -70,7 +78,7 @@ bool Worker::PlaceElsewhere(TaskRecord& task, bool is_first_child) {
   // Tasks that wait one after another are piling up here.
   const bool even_if_busy =
       !is_first_child &&
-      (pinned_.HasNewcomer(recent_time) || (idle() && pinned_.ExpectsTask()));
+      (pinned_.HasNewcomer(recent_time) || (idle() && pinned_.expected() > 0));
   if (!even_if_busy && !pool_.idle_workers().any()) return false;
   Worker* best = this;
   PinnedTasks::Stamp oldest = pinned_.newest();
@@ -85,8 +93,9 @@ bool Worker::PlaceElsewhere(TaskRecord& task, bool is_first_child) {
       oldest = stamp;
     }
   }
-  best->pinned_.Expect(pool_.NextStamp());
+  const PinnedTasks::Stamp stamp = pool_.NextStamp();
   if (best == this) return false;
+  best->pinned_.Expect(stamp);
   task.placed = true;
   best->QueueOf(task).accepted.Push(task);
   best->Alert();

@@ -26,6 +26,8 @@ namespace {
 
 using State = TaskRecord::State;
 
+constexpr char kItsTurn[] = "its turn";
+
 [[maybe_unused]] constexpr bool MayChange(State from, State to) {
   return to == State::kRunning
              ? from != State::kRunning && from != State::kDone
@@ -129,34 +131,63 @@ WEFT_ALWAYS_INLINE void* Worker::RecordSwitch(FiberRecord& fiber,
   return loop;
 }
 
-WEFT_ALWAYS_INLINE PendingSwitch Worker::Suspend(TaskRecord* next,
-                                                 const char* what) {
+WEFT_ALWAYS_INLINE PendingSwitch Worker::BeginSwitch(TaskRecord* next,
+                                                     const char* what) {
+  FiberRecord& fiber = *current->fiber;
+  fiber.waiting_for = what;
+  return {&fiber.frame, RecordSwitch(fiber, next)};
+}
+
+WEFT_NOINLINE PendingSwitch Worker::Suspend(TaskRecord* next,
+                                            const char* what) {
   if (next == current) {
     MakeCurrent(*next);
     *errno_ = next->saved_errno;
     return {};
   }
-  FiberRecord& fiber = *current->fiber;
-  if (*running_ != &fiber) [[unlikely]] {
-    RequireCallerOnRunningFiber();
-  }
-  fiber.waiting_for = what;
-  const PendingSwitch pending = {&fiber.frame, RecordSwitch(fiber, next)};
-  if (const Attachment* attachment = thread_->attachment) [[unlikely]] {
+  if (*running_ != current->fiber) RequireCallerOnRunningFiber();
+  const PendingSwitch pending = BeginSwitch(next, what);
+  if (const Attachment* attachment = thread_->attachment) {
     attachment->switch_with_state(pending.save, pending.to);
     return {};
   }
   return pending;
 }
 
-PendingSwitch Worker::Park(const char* what) noexcept {
-  current->saved_errno = *errno_;
-  if (forks.newest()) [[unlikely]] {
-    SpawnForks();
+WEFT_NOINLINE PendingSwitch Worker::PickSlowlyAndSuspend(const char* what) {
+  return Suspend(PickSlowly(Cause::kWait), what);
+}
+
+// Suspend(Pick(Cause::kWait), what). The usual case makes no call, and the
+// others only tail calls, so that no register has to be saved.
+WEFT_ALWAYS_INLINE PendingSwitch Worker::PickAndSuspend(const char* what) {
+  TaskRecord* next = PickQuickly();
+  if (!next) return PickSlowlyAndSuspend(what);
+  if (!next->fiber || next == current || *running_ != current->fiber ||
+      thread_->attachment) [[unlikely]] {
+    return Suspend(next, what);
   }
-  SetState(*current, State::kWaiting);
-  TickIfDue(what);
+  return BeginSwitch(next, what);
+}
+
+WEFT_ALWAYS_INLINE void Worker::StopCurrent(State state) {
+  current->saved_errno = *errno_;
+  SetState(*current, state);
+}
+
+WEFT_NOINLINE PendingSwitch Worker::ParkSlowly(const char* what) {
+  if (forks.newest()) SpawnForks();
+  if (TickIsDue()) Tick(what);
   return Suspend(Pick(Cause::kWait), what);
+}
+
+PendingSwitch Worker::Park(const char* what) noexcept {
+  StopCurrent(State::kWaiting);
+  --picks_until_tick;
+  if (TickIsDue() || forks.newest()) [[unlikely]] {
+    return ParkSlowly(what);
+  }
+  return PickAndSuspend(what);
 }
 
 void Worker::ParkUntil(Clock::time_point deadline, Waiter& waiter,
@@ -170,14 +201,10 @@ void Worker::ParkUntil(Clock::time_point deadline, Waiter& waiter,
   if (waiter.status() != WaitStatus::kTimedOut) timers.Cancel(task);
 }
 
-PendingSwitch Worker::Reschedule() noexcept {
+WEFT_NOINLINE PendingSwitch Worker::RescheduleSlowly() {
+  if (forks.newest()) SpawnForks();
+  if (TickIsDue()) Tick(nullptr);
   TaskRecord& task = *current;
-  task.saved_errno = *errno_;
-  if (forks.newest()) [[unlikely]] {
-    SpawnForks();
-  }
-  SetState(task, State::kYielded);
-  TickIfDue();
   if (!serving_->ready.front()) {
     QueueTurns();
     if (serving_ <= &QueueOf(task) && !QueueOf(task).ready.front()) {
@@ -185,7 +212,18 @@ PendingSwitch Worker::Reschedule() noexcept {
     }
   }
   task.migratable ? MakeMigratableReady(task) : MakeReady(task);
-  return Suspend(Pick(Cause::kWait), "its turn");
+  return PickAndSuspend(kItsTurn);
+}
+
+PendingSwitch Worker::Reschedule() noexcept {
+  StopCurrent(State::kYielded);
+  --picks_until_tick;
+  if (TickIsDue() || forks.newest() || !serving_->ready.front() ||
+      current->migratable) [[unlikely]] {
+    return RescheduleSlowly();
+  }
+  MakeReady(*current);
+  return PickAndSuspend(kItsTurn);
 }
 
 WEFT_ALWAYS_INLINE void Worker::EndTask(TaskState& task, TaskRecord& stand_in) {

@@ -88,11 +88,10 @@ void GiveWay() noexcept {
   if (worker && worker->may_suspend()) Perform(worker->Reschedule());
 }
 
-void GiveWayIfSliceIsOver(int free_checks) noexcept {
+void GiveWayIfSliceIsOver() noexcept {
   WorkerBase& worker = *CurrentWorker();
   if (worker.thread_locks) return RefuseWaitUnderThreadLock(worker);
   if (worker.SliceIsOver()) return GiveWay();
-  worker.slice.checks_left -= free_checks;
 }
 
 void RequireNoWaiters(WaitList& list, SpinLock& lock,

@@ -146,16 +146,16 @@ WEFT_ALWAYS_INLINE PendingSwitch BeginPark(Waiter& waiter,
 // would starve them.
 WEFT_API void GiveWay() noexcept;
 
-WEFT_API void GiveWayIfSliceIsOver(int free_checks) noexcept;
+WEFT_API void GiveWayIfSliceIsOver() noexcept;
 
 // Gives way if the task has kept its worker for a time slice. Each operation
 // that could wait calls this first. The slice begins only after `free_checks`
 // calls, so that a task which does a few things and then waits never pays for
 // reading the clock.
-WEFT_ALWAYS_INLINE void RescheduleIfDue(int free_checks = 16) noexcept {
+WEFT_ALWAYS_INLINE void RescheduleIfDue(int free_checks = 64) noexcept {
   WorkerBase* worker = CurrentWorker();
   if (worker && --worker->slice.checks_left < -free_checks) [[unlikely]] {
-    GiveWayIfSliceIsOver(free_checks);
+    GiveWayIfSliceIsOver();
   }
 }
 
