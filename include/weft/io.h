@@ -52,7 +52,7 @@ internal::DescriptorArmWith<Function> OnWritable(int descriptor,
 
 // How workers read and write Sockets. Programs behave the same with each.
 enum class IoBackend : std::uint8_t {
-  // kIoUring, unless the process has a seccomp filter.
+  // kIoUring, unless the process has a seccomp filter or ThreadSanitizer.
   kAutomatic,
   // One system call for each read and write.
   kEpoll,

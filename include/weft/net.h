@@ -20,6 +20,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -86,6 +87,11 @@ class WEFT_API Socket : public SocketHandle {
   IoResult<std::size_t> WriteAll(
       std::span<const std::span<const std::byte>> pieces,
       const WaitLimit& limit = {});
+  IoResult<std::size_t> WriteAll(
+      std::initializer_list<std::span<const std::byte>> pieces,
+      const WaitLimit& limit = {}) {
+    return WriteAll(std::span(pieces.begin(), pieces.size()), limit);
+  }
 
   // The peer reads the end of the stream, and can still send.
   IoResult<void> ShutdownWrite() noexcept;

@@ -9,6 +9,7 @@
 #include <span>
 #include <utility>
 
+#include "runtime/base/sanitizers.h"
 #include "runtime/io/epoll/epoll_poller.h"
 #include "runtime/io/system.h"
 #include "runtime/io/transfer.h"
@@ -25,6 +26,8 @@ constinit std::atomic<IoBackend> chosen_backend = IoBackend::kAutomatic;
 bool MayUseRing() {
   const IoBackend chosen = chosen_backend;
   if (chosen != IoBackend::kAutomatic) return chosen == IoBackend::kIoUring;
+  // ThreadSanitizer would not see that a write comes before its read.
+  if (tsan::Acquire) return false;
   // A filter may answer a call by killing the process, and there is no way to
   // ask it first.
   return SystemCall([] { return prctl(PR_GET_SECCOMP, 0, 0, 0, 0); }) <= 0;

@@ -31,13 +31,22 @@
 namespace weft::test {
 namespace {
 
-// More than the system buffers.
-constexpr std::size_t kHuge = 12 << 20;
+// More than the system buffers for the streams below.
+constexpr std::size_t kHuge = 2 << 20;
+
+std::pair<Socket, Socket> NarrowTcpPair() {
+  auto ends = TcpPair();
+  for (Socket* end : {&ends.first, &ends.second}) {
+    end->SetOption(SOL_SOCKET, SO_SNDBUF, 64 << 10);
+    end->SetOption(SOL_SOCKET, SO_RCVBUF, 128 << 10);
+  }
+  return ends;
+}
 
 // In each, the first end can read what the second writes.
 std::vector<std::pair<Socket, Socket>> EachKindOfStream() {
   std::vector<std::pair<Socket, Socket>> streams;
-  streams.push_back(TcpPair());
+  streams.push_back(NarrowTcpPair());
   streams.push_back(Socket::Pair().value());
   streams.push_back(Socket::Pipe().value());
   return streams;
@@ -101,7 +110,7 @@ TEST_P(Streams, AReadAllThatTimesOutSaysHowMuchItRead) {
 }
 
 TEST_P(Streams, GatheredWritesOfTwoTasksDoNotMix) {
-  const std::vector<std::byte> sent = Pattern(1 << 20);
+  const std::vector<std::byte> sent = Pattern(kHuge);
   std::vector<std::span<const std::byte>> pieces;
   for (std::span<const std::byte> rest = sent; !rest.empty();) {
     // Every third is empty.
@@ -111,7 +120,6 @@ TEST_P(Streams, GatheredWritesOfTwoTasksDoNotMix) {
   }
   OnOneWorker([&](Scheduler& pool) {
     for (auto& [reader, writer] : EachKindOfStream()) {
-      writer.SetOption(SOL_SOCKET, SO_SNDBUF, 64 << 10);
       const auto write = [&, w = &writer] { return w->WriteAll(pieces); };
       auto first = Start(pool, write), second = Start(pool, write);
       EXPECT_EQ(writer.Write(Bytes("x"), kShort).error(), std::errc::timed_out);
@@ -156,14 +164,14 @@ TEST_P(Streams, AHalfClosedSocketStillReceives) {
 }
 
 TEST_P(Streams, NoWriteRaisesSigpipe) {
-  const std::span<const std::byte> pieces[] = {Bytes("a"), Bytes("b")};
   AsThreadAndAsTask([&](Scheduler&) {
     for (auto& [reader, writer] : EachKindOfStream()) {
       reader.Close();
       while (writer.Write(Bytes("x"))) {
       }
       EXPECT_EQ(writer.Write(Bytes("x")).error(), std::errc::broken_pipe);
-      EXPECT_EQ(writer.WriteAll(pieces).error(), std::errc::broken_pipe);
+      EXPECT_EQ(writer.WriteAll({Bytes("a"), Bytes("b")}).error(),
+                std::errc::broken_pipe);
     }
   });
 }
@@ -185,9 +193,8 @@ TEST(Pipe, LeavesTheProgramsOwnSigpipePending) {
 
 TEST_P(Streams, CloseWakesEveryWaiter) {
   const std::vector<std::byte> huge(kHuge);
-  Socket socket;
-  auto ends = TcpPair();
-  socket = std::move(ends.first);
+  auto ends = NarrowTcpPair();
+  Socket& socket = ends.first;
   const auto read = [&] { EXPECT_EQ(ReadError(socket), kBad); };
   const auto write = [&] { EXPECT_EQ(socket.WriteAll(huge).error(), kBad); };
   const auto wait = [number = socket.descriptor()] {

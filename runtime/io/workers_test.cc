@@ -103,36 +103,55 @@ TEST_P(Workers, FallBackToEpollWhenTheRingIsRefused) {
   }
 }
 
+// A poll may come at any moment and cut a batch short. So on io_uring this
+// repeats `attempt` until it says that it got what only a batch can give.
+void ExpectBatchOnlyOnIoUring(const std::function<bool()>& attempt) {
+  if (CurrentIoBackend() == IoBackend::kEpoll) {
+    EXPECT_FALSE(attempt());
+    return;
+  }
+  for (const WaitLimit patience = kPatience; !attempt();) {
+    ASSERT_EQ(patience.Check(), WaitStatus::kOk);
+  }
+}
+
 TEST_P(Workers, OnlyIoUringWritesWithoutACallForEach) {
   OnOneWorker([&](Scheduler& pool) {
     Filter(SYS_sendto, SECCOMP_RET_ERRNO | EPERM);
-    InOneBatch(pool, [&](Ends& ends, std::size_t) {
-      EXPECT_EQ(ends.first.Write(Bytes("y")).has_value(),
-                GetParam() == IoBackend::kIoUring);
+    ExpectBatchOnlyOnIoUring([&] {
+      int written = 0;
+      InOneBatch(pool, [&](Ends& ends, std::size_t) {
+        written += ends.first.Write(Bytes("y")).has_value();
+      });
+      return written > 1;
     });
   });
 }
 
 TEST_P(Workers, EachWriteOfABatchHasItsOwnResult) {
   OnOneWorker([&](Scheduler& pool) {
-    Socket* first = nullptr;
-    Ends fresh;
-    InOneBatch(pool, [&](Ends& ends, std::size_t index) {
-      if (!first) {
-        first = &ends.first;
-        const IoResult<std::size_t> result = first->Write(Bytes("old"));
-        EXPECT_EQ(result.error() == kBad, GetParam() == IoBackend::kIoUring);
-      } else if (first->is_open()) {
-        // While that write waits in the batch, its number changes hands.
-        first->Close();
-        fresh = Socket::Pair().value();
-        ends.second.Close();
-        EXPECT_EQ(ends.first.Write(Bytes("y")).error(), std::errc::broken_pipe);
-      } else {
-        WriteAndCheck(ends, index);
-      }
+    ExpectBatchOnlyOnIoUring([&] {
+      Socket* first = nullptr;
+      std::error_code error;
+      Ends fresh;
+      InOneBatch(pool, [&](Ends& ends, std::size_t index) {
+        if (!first) {
+          first = &ends.first;
+          error = first->Write(Bytes("old")).error();
+        } else if (first->is_open()) {
+          // While that write waits in the batch, its number changes hands.
+          first->Close();
+          fresh = Socket::Pair().value();
+          ends.second.Close();
+          EXPECT_EQ(ends.first.Write(Bytes("y")).error(),
+                    std::errc::broken_pipe);
+        } else {
+          WriteAndCheck(ends, index);
+        }
+      });
+      EXPECT_EQ(ReadError(fresh.second, 0 * kShort), std::errc::timed_out);
+      return error == kBad;
     });
-    EXPECT_EQ(ReadError(fresh.second, 0 * kShort), std::errc::timed_out);
   });
 }
 
