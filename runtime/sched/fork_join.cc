@@ -11,7 +11,6 @@
 #include <utility>
 
 #include "runtime/base/errno_saver.h"
-#include "runtime/sched/os.h"
 #include "runtime/sched/policy.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"
@@ -35,20 +34,22 @@ constinit std::atomic<bool> can_fence_all_threads = false;
 // A task that does some of a job's work. The job counts it already.
 class Part final : public TaskState {
  public:
-  Part(const Pool& pool, std::uint8_t of_priority, Job& job, std::size_t begin,
-       std::size_t end)
-      : job_(job), begin_(begin), end_(end) {
-    fork_generation = os::fork_generation;
+  Part() { StartDetached(); }
+
+  Part& Assign(Job& job, std::size_t begin, std::size_t end,
+               std::uint8_t of_priority) {
+    job_ = &job;
+    begin_ = begin;
+    end_ = end;
     priority = of_priority;
-    migratable = pool.options()->migratable && pool.thread_count() > 1;
-    StartDetached();
+    return *this;
   }
 
   void Run() noexcept override {
     End([this] {
-      if (job_.shared.is_stopped.load(std::memory_order_relaxed)) return;
-      arch::SetFpControl(job_.fp);
-      job_.run(job_, begin_, end_);
+      if (job_->shared.is_stopped.load(std::memory_order_relaxed)) return;
+      arch::SetFpControl(job_->fp);
+      job_->run(*job_, begin_, end_);
     });
   }
 
@@ -60,16 +61,16 @@ class Part final : public TaskState {
  private:
   template <typename Work>
   void End(Work work) {
-    CallCatching(work, [this] { job_.KeepException(); });
-    Job::Shared& shared = job_.shared;
+    CallCatching(work, [this] { job_->KeepException(); });
+    Job::Shared& shared = job_->shared;
     if (shared.unfinished.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
     Waiter& caller = *shared.caller;
     caller.Claim(WaitStatus::kOk);
     Unpark(caller);
   }
 
-  Job& job_;
-  const std::size_t begin_, end_;
+  Job* job_ = nullptr;
+  std::size_t begin_ = 0, end_ = 0;
 };
 
 // False if `time` passes first.
@@ -151,14 +152,12 @@ void Job::Join() {
 }
 
 void Job::RunOn(Scheduler& scheduler, std::size_t count) {
-  Pool& pool = Pool::Of(scheduler);
   Worker* const worker = Worker::OfTask();
   const std::uint8_t priority =
       worker ? worker->current->priority : TaskRecord().priority;
-  auto* part = new Part(pool, priority, *this, 0, count);
+  Part& part = (new Part)->Assign(*this, 0, count, priority);
   shared.unfinished.store(2, std::memory_order_relaxed);
-  worker && worker->IsThreadOf(pool) ? worker->Spawn(*part)
-                                     : pool.Inject(*part);
+  Pool::Of(scheduler).Submit(part);
   // A thread that fell asleep would take longer to wake than a short job takes.
   if (!worker) {
     SpinUntil([this] { return shared.unfinished == 1; }, kTick / 8);
@@ -167,18 +166,20 @@ void Job::RunOn(Scheduler& scheduler, std::size_t count) {
 }
 
 bool Worker::StealFork(Worker& victim) {
-  Job* job = nullptr;
-  std::size_t first = 0, last = 0;
-  std::uint8_t priority = 0;
+  // Without memory, the work stays with its owner.
+  std::unique_ptr<Part> part;
+  if (!CallCatching([&] { part = std::make_unique<Part>(); }, [] {})) {
+    return false;
+  }
+  bool is_stolen = false;
   victim.forks.Steal([&](Fork& fork, std::size_t begin, std::size_t end) {
-    job = &AddPart(fork);
-    first = begin;
-    last = end;
-    priority = victim.forks_priority.load(std::memory_order_relaxed);
+    part->Assign(AddPart(fork), begin, end, victim.forks_priority.load());
+    is_stolen = true;
   });
-  if (!job) return false;
+  if (!is_stolen) return false;
   TraceSteal(victim, 1);
-  MakeReady(*new Part(pool_, priority, *job, first, last));
+  part->migratable = pool_.all_migratable();
+  MakeReady(*part.release());
   return true;
 }
 
@@ -195,7 +196,16 @@ void Worker::SpawnForks() {
               static_cast<std::size_t>(std::exchange(loop.kept, {}));
     }
     if (begin == end) continue;
-    Spawn(*new Part(pool_, current->priority, AddPart(*fork), begin, end));
+    Job& job = AddPart(*fork);
+    const auto spawn = [&] {
+      pool_.Submit((new Part)->Assign(job, begin, end, current->priority));
+    };
+    // The count cannot reach zero here, since this task has a share in it.
+    const auto fail = [&] {
+      job.KeepException();
+      --job.shared.unfinished;
+    };
+    CallCatching(spawn, fail);
   }
 }
 

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdlib>
 #include <iterator>
+#include <new>
 #include <system_error>
 #include <utility>
 
@@ -21,6 +22,20 @@
 #include "weft/parallel.h"
 #include "weft/scheduler.h"
 #include "weft/stack.h"
+
+namespace {
+std::atomic<bool> heap_is_full = false;
+}  // namespace
+
+WEFT_NOINLINE void* operator new(std::size_t size) {
+  void* memory = heap_is_full ? nullptr : std::malloc(size);
+  if (!memory) throw std::bad_alloc();
+  return memory;
+}
+WEFT_NOINLINE void operator delete(void* memory) noexcept { std::free(memory); }
+WEFT_NOINLINE void operator delete(void* memory, std::size_t) noexcept {
+  std::free(memory);
+}
 
 namespace weft {
 namespace {
@@ -64,6 +79,24 @@ TEST(ParallelDeathTest, WorkIsStillStolenOnceMembarrierIsRefused) {
     _exit(stolen ? 0 : 1);
   };
   EXPECT_EXIT(in_sandbox(), testing::ExitedWithCode(0), "");
+}
+
+TEST(Parallel, NeedsTheHeapOnlyForABodyThatWaits) {
+  Scheduler pool({.threads = 2});
+  bool stolen = true, refused = false;
+  const auto body = [&] {
+    heap_is_full = true;
+    stolen = HalvesRunAtOnce(pool);
+    try {
+      ParallelFor(pool, 0, 2, [](int) { this_fiber::Reschedule(); });
+    } catch (const std::bad_alloc&) {
+      refused = true;
+    }
+    heap_is_full = false;
+  };
+  pool.Spawn(body).Join();
+  EXPECT_FALSE(stolen);
+  EXPECT_TRUE(refused);
 }
 
 TEST(ParallelDeathTest, RunningOutOfStacksIsAnException) {

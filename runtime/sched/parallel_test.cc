@@ -286,6 +286,21 @@ TEST(Parallel, TheEndOfATimeSliceMakesNoNewTask) {
   });
 }
 
+TEST(Parallel, ASeriesOfCallsLetsOtherTasksRun) {
+  OnOneWorker([](Scheduler& pool) {
+    const auto nothing = [](auto...) {};
+    for (const bool loops : {false, true}) {
+      const Task<> other = pool.Spawn(nothing);
+      const WaitLimit patience = test::kPatience;
+      while (!other.done() && patience.Check() == WaitStatus::kOk) {
+        loops ? ParallelFor(pool, 0, 8, nothing)
+              : ParallelInvoke(pool, nothing, nothing);
+      }
+      EXPECT_TRUE(other.done());
+    }
+  });
+}
+
 TEST(Parallel, IndicesMaySpanTheirWholeType) {
   Scheduler pool({.threads = 2});
   using Small = std::numeric_limits<std::int8_t>;

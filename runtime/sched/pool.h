@@ -42,6 +42,9 @@ class Pool {
   Scheduler* owner() const { return owner_; }
   void SetOwner(Scheduler& owner);
   static Pool& Of(Scheduler& owner) { return *owner.pool_; }
+  // Both as for Scheduler::Spawn.
+  void Submit(TaskState& task) { owner_->Submit(task); }
+  bool all_migratable() const { return owner_->all_migratable_; }
 
   bool OwnsThisThread() const;
   // Such a pool is a local of a destructor or an atexit handler, and no static.

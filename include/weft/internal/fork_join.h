@@ -28,6 +28,7 @@
 #include "weft/internal/fork_list.h"
 #include "weft/internal/outcome.h"
 #include "weft/internal/task_record.h"
+#include "weft/internal/waiter.h"
 
 namespace weft {
 class Scheduler;
@@ -60,8 +61,13 @@ inline const bool kIsPreparedForForks = ForkSystem::Prepare();
 // The part of a worker that forks use.
 struct ForkingWorker : WorkerBase {
   WEFT_ALWAYS_INLINE void Push(Fork& fork) noexcept {
+    if (!forks.newest()) {
+      forks_priority.store(current->priority, std::memory_order_relaxed);
+    }
     if (!forks.Push(fork)) return;
-    forks_priority.store(current->priority, std::memory_order_relaxed);
+    // Or a task that makes one call after another would never give way. With a
+    // fork in the list, it stays on this worker.
+    if (!fork.older) RescheduleIfDue();
     if (wake_needed->load(std::memory_order_relaxed)) [[unlikely]] {
       WakeThief();
     }
