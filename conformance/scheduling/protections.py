@@ -110,6 +110,20 @@ PROTECTIONS = [
         "false",
     ),
     Protection(
+        "the last look before sleeping",
+        "pool",
+        "runtime/sched/pool.cc",
+        "return !finished() && «!MayHaveStealable()»",
+        "true",
+    ),
+    Protection(
+        "the wait for calls from outside",
+        "pool",
+        "runtime/sched/pool.cc",
+        "«outside_calls_ > 0»",
+        "false",
+    ),
+    Protection(
         "the watcher",
         "offered_work",
         "runtime/sched/idle_workers.h",

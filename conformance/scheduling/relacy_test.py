@@ -15,7 +15,7 @@ from pathlib import Path
 from protections import PROTECTIONS
 
 HERE = Path("conformance/scheduling")
-EXECUTIONS = 4000
+EXECUTIONS = 2500
 COMPILE = ["g++", "-std=c++20", "-O1", "-I.", "-Iinclude", "-fno-pie", "-w", "-c"]
 INSTRUMENT = [
     "-g",

@@ -1,6 +1,8 @@
 // Workers that search, sleep and shut down. The record of idle workers, the
 // inboxes and the queues are the library's. The loop that joins them follows
-// worker_idle.cc and pool.cc, and has the names of their functions.
+// worker_idle.cc and pool.cc, and has the names of their functions. It is much
+// shorter than the real one in pool_scenarios.cc, so rare orders come up
+// sooner.
 
 #include <algorithm>
 #include <atomic>

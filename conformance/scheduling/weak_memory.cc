@@ -5,9 +5,11 @@
 
 #include "conformance/scheduling/weak_memory.h"
 
+#include <link.h>
 #include <sys/single_threaded.h>
 #include <time.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
@@ -15,8 +17,10 @@
 #include <cstring>
 #include <iostream>
 #include <optional>
+#include <span>
 #include <sstream>
 #include <string_view>
+#include <utility>
 
 // Relacy's headers redefine `new`, `errno` and more, so these come first.
 namespace {
@@ -50,7 +54,9 @@ Shadow** slots_in_use[kMostShadows];
 std::size_t shadow_count = 0;
 
 // What a scenario allocates. No address is used twice in one execution.
-alignas(64) char heap[1 << 20];
+constexpr std::size_t kBlock = 64;
+alignas(kBlock) char heap[1 << 18];
+bool freed[sizeof heap / kBlock];
 std::size_t heap_used = 0;
 
 Scenario scenarios[32];
@@ -75,16 +81,72 @@ Shadow& ShadowOf(const volatile void* object) {
   }
 }
 
-// A history shows the caller's address as a line, for addr2line to look up.
-#define CALLER               \
-  rl::debug_info(            \
-      "", "code",            \
-      static_cast<unsigned>( \
-          reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)) - 1))
+// Relacy's threads are fibers of one real thread, so they take turns with its
+// thread-local variables.
+class ThreadLocals {
+ public:
+  void Find() {
+    dl_iterate_phdr(
+        [](dl_phdr_info* program, std::size_t, void* self) {
+          for (const auto& part :
+               std::span(program->dlpi_phdr, program->dlpi_phnum)) {
+            if (part.p_type != PT_TLS) continue;
+            *static_cast<std::span<char>*>(self) = {
+                static_cast<char*>(program->dlpi_tls_data), part.p_memsz};
+          }
+          return 1;
+        },
+        &live_);
+    if (live_.size() > sizeof initial_) std::abort();
+    std::ranges::copy(live_, initial_);
+  }
+
+  void Reset() {
+    for (auto& copy : saved_) std::ranges::copy(initial_, copy);
+    std::copy_n(initial_, live_.size(), live_.data());
+  }
+
+  void SwitchTo(unsigned thread) {
+    if (thread == owner_) return;
+    std::ranges::copy(live_, saved_[std::exchange(owner_, thread)]);
+    std::copy_n(saved_[thread], live_.size(), live_.data());
+  }
+
+  bool Hold(const volatile void* address) const {
+    return address >= live_.data() && address < live_.data() + live_.size();
+  }
+
+ private:
+  std::span<char> live_;
+  char initial_[256], saved_[kThreads][256];
+  unsigned owner_ = 0;
+} thread_locals;
+
+// Lasts as long as a call into Relacy, in which other threads may have run. A
+// history shows the caller's address as a line, for addr2line to look up.
+struct Caller : rl::debug_info {
+  explicit Caller(void* next)
+      : debug_info("", "code", reinterpret_cast<std::uintptr_t>(next) - 1) {}
+  ~Caller() {
+    if (is_running) thread_locals.SwitchTo(rl::thread_index());
+  }
+};
+#define CALLER Caller(__builtin_return_address(0))
+
+bool IsInHeap(const volatile void* address) {
+  return address >= heap && address < std::end(heap);
+}
+bool& IsFreed(const volatile void* address) {
+  return freed[(static_cast<const volatile char*>(address) - heap) / kBlock];
+}
 
 void Access(const volatile void* address, bool is_write,
             const rl::debug_info& caller) {
-  if (!is_running) return;
+  if (!is_running || thread_locals.Hold(address)) return;
+  if (IsInHeap(address) && IsFreed(address)) {
+    rl::ctx().fail_test("freed memory", rl::test_result_access_to_freed_memory,
+                        caller);
+  }
   Shadow& shadow = ShadowOf(address);
   rl::thread_info_base& thread = *rl::ctx().threadx_;
   if (!(is_write ? shadow.plain->store(thread) : shadow.plain->load(thread))) {
@@ -167,10 +229,15 @@ struct Suite : rl::test_suite<Suite, kThreads> {
     while (shadow_count > 0) *slots_in_use[--shadow_count] = nullptr;
     nanoseconds = 1'000'000'000;
     heap_used = 0;
+    std::ranges::fill(freed, false);
+    thread_locals.Reset();
     is_running = true;
     chosen->begin();
   }
-  void thread(unsigned index) { chosen->run(static_cast<int>(index)); }
+  void thread(unsigned index) {
+    thread_locals.SwitchTo(index);
+    chosen->run(static_cast<int>(index));
+  }
   void after() {
     chosen->end();
     is_running = false;
@@ -258,24 +325,34 @@ void __tsan_atomic_signal_fence(int) {}
 // operator new and operator delete, which counts as a write.
 void* __wrap__Znwm(std::size_t size) {
   if (!is_running) return ::operator new(size);
-  heap_used += (size + 63) / 64 * 64;
+  heap_used += (size + kBlock - 1) / kBlock * kBlock;
   Expect(heap_used <= sizeof heap);
   return std::end(heap) - heap_used;
 }
 void __wrap__ZdlPvm(char* at, std::size_t size) {
-  if (at < heap || at >= std::end(heap)) return ::operator delete(at);
-  __tsan_write_range(at, size);
+  if (!IsInHeap(at)) return ::operator delete(at);
+  for (std::size_t i = 0; i < shadow_count; ++i) {
+    const void* address = (*slots_in_use[i])->address;
+    if (address >= at && address < at + size) Access(address, true, CALLER);
+  }
+  for (std::size_t i = 0; i < size; i += kBlock) IsFreed(at + i) = true;
 }
 
-// Their forms for arrays. The size of one is not known when it goes.
+// Their aligned forms, and those for arrays, whose size is not given.
+void* __wrap__ZnwmSt11align_val_t(std::size_t size) {
+  return __wrap__Znwm(size);
+}
+void __wrap__ZdlPvmSt11align_val_t(char* at, std::size_t size) {
+  __wrap__ZdlPvm(at, size);
+}
 void* __wrap__ZnamRKSt9nothrow_t(std::size_t size) {
   return __wrap__Znwm(size);
 }
 void __wrap__ZdaPv(char* at) { __wrap__ZdlPvm(at, 1); }
 
 int* __wrap___errno_location() {
-  static int values[kThreads];
-  return &values[is_running ? rl::thread_index() : 0];
+  static thread_local int value = 0;
+  return &value;
 }
 
 int __wrap_pthread_mutex_lock(void* mutex) {
@@ -339,12 +416,17 @@ int main(int count, char** arguments) {
   if (count > 3) removed = std::atoi(arguments[3]);
   // The standard library leaves out steps while it knows of only one thread.
   __libc_single_threaded = 0;
+  thread_locals.Find();
   rl::test_params parameters;
   parameters.iteration_count = std::atoi(arguments[2]);
   parameters.execution_depth_limit = 200'000;
-  // Relacy would otherwise repeat a failed execution, to print its history.
-  parameters.collect_history = removed >= 0;
-  const bool passed = rl::simulate<Suite>(parameters);
+  // Only a true fault is worth the repeat in which simulate prints its history.
+  using Scheduler = rl::random_scheduler<kThreads>;
+  rl::ostringstream unused;
+  const bool passed =
+      removed < 0 ? rl::simulate<Suite>(parameters)
+                  : rl::run_test<Suite, Scheduler>(parameters, unused, false) ==
+                        rl::test_result_success;
   std::cout << "result: " << rl::test_result_str(parameters.test_result)
             << " after " << parameters.stop_iteration << " executions"
             << std::endl;
