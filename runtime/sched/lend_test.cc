@@ -57,6 +57,17 @@ TEST(Lend, ReturnsBesideUnfinishedTasksWhichTheDestructorFinishes) {
   EXPECT_EQ(last, get_id());
 }
 
+TEST(Lend, TasksThatWaitForItInVainAreReported) {
+  std::atomic<int> reports = 0;
+  Scheduler pool({.threads = 1,
+                  .stuck_limit = 10 * kShort,
+                  .on_stuck_worker = [&](const StuckWorker& stuck) {
+                    reports += stuck.worker == Scheduler::kLentWorker;
+                  }});
+  pool.Spawn([] {}, kOnLentThread);
+  EXPECT_TRUE(Eventually([&] { return reports > 0; }));
+}
+
 TEST(LendDeathTest, MisuseIsNamed) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   EXPECT_DEATH_IF_SUPPORTED(

@@ -49,8 +49,19 @@ std::string_view CopyTaskName(const Worker& worker, const MemoryReader& reader,
   return {room.data(), reader.Copy(name.data(), std::as_writable_bytes(copy))};
 }
 
-void Print(const StuckWorker& stuck, std::chrono::milliseconds limit) {
+// Whether tasks wait for the lent worker while it has no thread.
+bool NeedsThread(const Worker& worker) {
+  return worker.lent() && !worker.busy() && !worker.asleep() &&
+         worker.HasWaitingTasks(Clock::now());
+}
+
+void Print(const StuckWorker& stuck, std::chrono::milliseconds limit,
+           bool needs_thread) {
   Message line;
+  if (needs_thread) {
+    line.Text("tasks have waited ").Number(limit.count());
+    return line.Text(" ms for a call of Scheduler::Lend").Print();
+  }
   if (stuck.worker == Scheduler::kLentWorker) {
     line.Text("the lent thread");
   } else {
@@ -110,15 +121,18 @@ void Monitor::Run() {
 // A worker that becomes busy either is seen here or sees `parked_`.
 void Monitor::ParkIfAllAsleep() {
   parked_ = true;
-  const bool all_asleep = pool_.idle_workers().AllAsleepAnd(
-      [this] { return !pool_.lent_worker().busy(); });
+  const Watched& lent = watches_.back();
+  const bool all_asleep = pool_.idle_workers().AllAsleepAnd([&] {
+    return !lent.worker->busy() &&
+           (lent.is_reported || !NeedsThread(*lent.worker));
+  });
   while (all_asleep && parked_ && !stopping_) event_.Wait(kNever);
   parked_ = false;
 }
 
 void Monitor::Look(Watched& watched) {
   Worker& worker = *watched.worker;
-  const bool is_busy = worker.busy();
+  const bool is_busy = worker.busy() || NeedsThread(worker);
   if (!is_busy || !watched.is_alerted ||
       worker.progress() != watched.progress) {
     watched = {&worker, worker.progress(), is_busy};
@@ -152,7 +166,8 @@ void Monitor::Report(const Watched& watched) const {
   const Worker& worker = *watched.worker;
   char name[1024], calls[16 << 10];
   StuckWorker stuck = {.worker = worker.index()};
-  {
+  const bool needs_thread = NeedsThread(worker);
+  if (!needs_thread) {
     const MemoryReader reader;
     stuck.task_name = CopyTaskName(worker, reader, name);
     stuck.backtrace = DescribeCalls(worker.thread_number(), reader, calls);
@@ -161,7 +176,7 @@ void Monitor::Report(const Watched& watched) const {
   if (worker.progress() != watched.progress || stopping_) return;
   const SchedulerOptions& options = *pool_.options();
   options.on_stuck_worker ? options.on_stuck_worker(stuck)
-                          : Print(stuck, options.stuck_limit);
+                          : Print(stuck, options.stuck_limit, needs_thread);
 }
 
 }  // namespace weft::internal

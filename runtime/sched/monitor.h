@@ -27,7 +27,7 @@ class Monitor {
   // Waits for a report that is under way.
   ~Monitor() { Stop(); }
 
-  // Call for each worker, before Start.
+  // Call for each worker before Start, and for the lent one last.
   void Watch(Worker& worker) { watches_.push_back({.worker = &worker}); }
   // Does nothing if the pool has no limit. Sets `error` and gives false on
   // failure.

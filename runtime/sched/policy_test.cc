@@ -298,6 +298,26 @@ TEST(ForkJoin, TreesOfAnyShapeHoldFewStacksAndLetOutsideTasksIn) {
   }
 }
 
+TEST(ForkJoin, OneWideFamilyStarvesNobody) {
+  VirtualTime time;
+  time.Run({.threads = 1}, [&](Scheduler& pool) {
+    const Time start = time.now();
+    Tasks tasks;
+    tasks.push_back(pool.Spawn([&] {
+      Tasks leaves;
+      for (int i = 0; i < 500; ++i) {
+        leaves.push_back(pool.Spawn([&] { time.Compute(1ms); }));
+      }
+      JoinAll(leaves);
+    }));
+    for (int i = 0; i < 3; ++i) {
+      tasks.push_back(
+          pool.Spawn([&] { EXPECT_LT(Milliseconds(time.now() - start), 50); }));
+    }
+    JoinAll(tasks);
+  });
+}
+
 TEST(ForkJoin, SiblingsThatEachForkForEverAllStart) {
   VirtualTime time;
   time.Run({.threads = 1}, [&](Scheduler& pool) {

@@ -130,16 +130,27 @@ bool Pool::HasInjectedTasks() const {
       injected_, [](const SharedQueue& queue) { return queue.size() > 0; });
 }
 
-void Pool::PostToLentWorker(TaskRecord& task) {
+void Pool::PostTo(Worker& worker, TaskRecord& task) {
+  task.addressed = true;
+  ++addressed_tasks_;
+  if (!worker.lent()) return worker.Post(task);
   ++lent_tasks_;
   if (lending_is_over_) DieOfUnservedTask();
   task.migratable = task.ordinary = false;
-  lent_worker_->Post(task);
+  PostToLentWorker(task);
 }
 
-void Pool::EndLentTask() {
+void Pool::PostToLentWorker(TaskRecord& task) {
+  const OutsideCall call(*this);
+  lent_worker_->Post(task);
+  monitor_.NoteBusyWorker();
+}
+
+void Pool::EndAddressedTask(const Worker& worker) {
+  --addressed_tasks_;
   // As in BeginClose.
-  if (--lent_tasks_ == 0 && closing_) workers_.front()->Alert();
+  if (worker.lent() && --lent_tasks_ == 0 && closing_)
+    workers_.front()->Alert();
 }
 
 void Pool::Lend(const TaskState& task) {
@@ -180,9 +191,11 @@ void Pool::Halt() {
   };
   // A task that is computing would run on into destroyed statics, so it gets to
   // its next switch first. One that is blocked in the system may never get
-  // there.
+  // there. The clock counts the program's other threads too, so there is a
+  // limit.
   constexpr int kMillisecondsToJudge = 250;
-  for (std::clock_t before = std::clock();;) {
+  const Clock::time_point end = Clock::now() + 5 * kExitPatience;
+  for (std::clock_t before = std::clock(); Clock::now() < end;) {
     for (int waited = 0; waited < kMillisecondsToJudge; ++waited) {
       if (std::ranges::none_of(workers_, is_busy)) return;
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -204,7 +217,7 @@ bool Pool::OwnsThisThread() const {
 
 // Only an estimate while tasks run.
 std::size_t Pool::CountUnfinished() const {
-  std::size_t count = lent_tasks_;
+  std::size_t count = addressed_tasks_;
   for (const SharedQueue& queue : injected_) count += queue.size();
   for (const auto& worker : workers_) {
     count += worker->live_tasks() + worker->CountUnstarted();

@@ -81,8 +81,10 @@ class Pool {
     return worker.lent() ? never_filled_ : injected_[priority];
   }
 
+  // For a task whose options name a worker.
+  void PostTo(Worker& worker, TaskRecord& task);
   void PostToLentWorker(TaskRecord& task);
-  void EndLentTask();
+  void EndAddressedTask(const Worker& worker);
   // Runs the lent worker on the calling thread until `task` is done.
   void Lend(const TaskState& task);
 
@@ -161,7 +163,8 @@ class Pool {
 
   alignas(kCacheLine) std::atomic<PinnedTasks::Stamp> stamp_ = 1;
   alignas(kCacheLine) std::atomic<std::size_t> outside_calls_ = 0;
-  std::atomic<std::size_t> lent_tasks_ = 0;
+  std::atomic<std::size_t> addressed_tasks_ = 0;
+  std::atomic<std::size_t> lent_tasks_ = 0;  // Among those.
   Latch drained_;
   BlockingPool blocking_pool_;
   Monitor monitor_{*this};

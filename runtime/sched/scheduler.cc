@@ -148,9 +148,10 @@ int Scheduler::Submit(internal::TaskState& task,
   }
   pool_->RefuseIfInherited();
   task.fork_generation = internal::os::fork_generation;
-  *options.worker == kLentWorker
-      ? pool_->PostToLentWorker(task)
-      : pool_->workers()[*options.worker]->Post(task);
+  pool_->PostTo(*options.worker == kLentWorker
+                    ? pool_->lent_worker()
+                    : *pool_->workers()[*options.worker],
+                task);
   return CountExceptions();
 }
 

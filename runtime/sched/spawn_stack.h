@@ -106,8 +106,12 @@ class alignas(kCacheLine) SpawnStack {
     return TaskIn(slot);
   }
 
-  // Whether a family has started ahead of older tasks since the last call.
-  bool CheckPassedOver() { return std::exchange(passed_over_, false); }
+  // Whether a family is starting ahead of older tasks, or has done so since the
+  // last call.
+  bool CheckPassedOver() {
+    const std::size_t left = top_.load() - latest_family_;
+    return std::exchange(passed_over_, false) || (left > 0 && left < size());
+  }
 
  private:
   // Marks the slot of a family's last member.
@@ -128,6 +132,7 @@ class alignas(kCacheLine) SpawnStack {
       std::swap(At(first + i), At(top - 1 - i));
     }
     At(first) |= kYoungest;
+    latest_family_ = first;
     passed_over_ = members < size;
   }
 
@@ -145,7 +150,8 @@ class alignas(kCacheLine) SpawnStack {
   // The tasks lie between these two, modulo the capacity.
   std::atomic<std::size_t> bottom_ = 0, top_ = 0;
   std::size_t new_family_ = 0;  // Its size. It is still in order of spawning.
-  std::size_t capacity_ = 0;    // A power of two.
+  std::size_t latest_family_ = 0;  // Where the last to begin starting lies.
+  std::size_t capacity_ = 0;       // A power of two.
   std::unique_ptr<std::uintptr_t[]> slots_;
 };
 

@@ -34,6 +34,7 @@ WEFT_NOINLINE void Worker::WakeElsewhere(TaskRecord& task) {
   Worker* const here = Current();
   const bool same_pool = here && here->IsThreadOf(pool_);
   if (!same_pool) pool_.RefuseIfInherited();
+  if (lent()) return pool_.PostToLentWorker(task);
   if (!task.migratable) return Post(task);
   if (same_pool) return here->MakeMigratableReady(task);
   const Pool::OutsideCall call(pool_);

@@ -229,9 +229,10 @@ PendingSwitch Worker::Reschedule() noexcept {
 WEFT_ALWAYS_INLINE void Worker::EndTask(TaskState& task, TaskRecord& stand_in) {
   SetState(task, State::kDone);
   current = &stand_in;
+  const bool addressed = task.addressed;
   if (task.Finish()) task.Dispose();
   if (stand_in.fiber->locals) DestroyLocals(*stand_in.fiber);
-  if (lent()) pool_.EndLentTask();
+  if (addressed) pool_.EndAddressedTask(*this);
 }
 
 // Runs the fiber's task, and then others for as long as an ordinary task

@@ -136,6 +136,9 @@ void Worker::ServeLowerPriority(Clock::time_point now) {
 // has run.
 void Worker::FireTimers(Clock::time_point now) {
   firing_until_ = std::min(firing_until_, now);
+  if (!current || current->state != TaskRecord::State::kYielded) {
+    while (serving_ > queues_.data() && !serving_->ready.front()) --serving_;
+  }
   std::array<TaskRecord*, kPrefetchedTasks> room;
   const std::span due =
       migratable_timers_.next() <= firing_until_

@@ -47,7 +47,8 @@ struct TaskRecord {
   bool migratable = false;
   // It may share a fiber with the tasks before and after it.
   bool ordinary = true;
-  bool placed = false;  // It has been given to a worker, to start there.
+  bool placed = false;     // It has been given to a worker, to start there.
+  bool addressed = false;  // Its options name a worker.
 };
 
 // A switch that the scheduler has decided on, and leaves to its caller. If the
