@@ -182,8 +182,8 @@ constexpr auto kOneAndTwo = [](auto* benchmark) {
 
 BENCHMARK(Reschedule<Weft>)->Apply(kOneAndTwo);
 BENCHMARK(Reschedule<Boost>)->Apply(kOneAndTwo)->Iterations(5);
-BENCHMARK(PingPong<Weft>)->Apply(kOneAndTwo);
-BENCHMARK(PingPong<Boost>)->Apply(kOneAndTwo)->Iterations(5);
+BENCHMARK(PingPong<Weft>)->Arg(1)->UseRealTime();
+BENCHMARK(PingPong<Boost>)->Arg(1)->UseRealTime()->Iterations(5);
 BENCHMARK(SpawnAndJoin<Weft>)->Apply(kOneAndTwo);
 BENCHMARK(SpawnAndJoin<Boost>)->Apply(kOneAndTwo)->Iterations(1);
 BENCHMARK(Skynet)->Apply(kOneAndTwo);

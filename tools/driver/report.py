@@ -50,13 +50,14 @@ def _in_short(row: Row, variant: Variant) -> str:
     return text
 
 
-def table(rows: list[Row], mark_slow: bool = False) -> str:
+def table(rows: list[Row], mark_slow: bool = False, with_topics: bool = False) -> str:
     """The first variant beside the peer, then Weft's figure in each other variant."""
     others = list(dict.fromkeys(variant for row in rows for variant in row.results))[1:]
     lines = [["Work", "Weft", "Against", "Peer", "Ratio", "Target", *map(str, others)]]
     for row in rows:
         comparison = row.first.comparison
-        title = comparison.title + (" †" if mark_slow and comparison.slow else "")
+        title = comparison.label if with_topics else comparison.title
+        title += " †" if mark_slow and comparison.slow else ""
         lines.append([title, *_in_full(row.first), *(_in_short(row, v) for v in others)])
     return _markdown(lines)
 
@@ -79,7 +80,7 @@ def sweep_table(times: Times, populations: list[int]) -> str:
 def chart(results: list[Result]) -> str:
     """An SVG of how many times better than its peer each result is, on a log scale."""
     bars = [(r.comparison, r.peer / r.weft) for r in results if r.peer and r.weft]
-    left, span, top, pitch = 350, 380, 44, 36
+    left, span, top, pitch = 440, 380, 44, 32
     low = min(0, math.floor(math.log2(min(ratio for _, ratio in bars))))
     high = max(1, math.ceil(math.log2(max(ratio for _, ratio in bars))))
     bottom = top + pitch * len(bars)
@@ -89,18 +90,19 @@ def chart(results: list[Result]) -> str:
 
     parts = [
         '<rect width="100%" height="100%" fill="#fff"/>',
-        _text(12, 24, "Times better than the peer (log scale)", 'font-weight="bold"'),
+        _text(12, 24, "Times better than the peer (log scale). Red is worse.", 'font-weight="bold"'),
     ]
     for tick in (2.0**power for power in range(low, high + 1)):
         parts.append(f'<path d="M{x(tick)} {top}V{bottom}" stroke="#ddd"/>')
         parts.append(_text(x(tick), bottom + 16, f"{tick:g}×", 'text-anchor="middle" fill="#666"'))
     for index, (comparison, ratio) in enumerate(bars):
         y = top + pitch * index
+        colour = "#2a6fb0" if ratio >= 1 else "#c0392b"
         small = 'text-anchor="end" font-size="11" fill="#666"'
         parts += [
-            _text(left - 10, y + 15, comparison.title, 'text-anchor="end"'),
-            _text(left - 10, y + 29, comparison.peer_name, small),
-            f'<path d="M{x(1)} {y + 18}H{x(ratio)}" stroke="#2a6fb0" stroke-width="20"/>',
+            _text(left - 10, y + 15, comparison.label, 'text-anchor="end"'),
+            _text(left - 10, y + 27, comparison.peer_name, small),
+            f'<path d="M{x(1)} {y + 18}H{x(ratio)}" stroke="{colour}" stroke-width="20"/>',
             _text(x(max(ratio, 1)) + 6, y + 22, f"{_number(ratio)}×", 'font-weight="bold"'),
         ]
     size = f'width="{left + span + 60}" height="{bottom + 28}"'
