@@ -47,9 +47,6 @@ WEFT_ALWAYS_INLINE weft_status End(FiberRecord& fiber) {
     if (const weft_status status = MakeResumable(fiber)) return status;
     AbandonFiber(fiber);
   }
-  if (StackOf(fiber).extension) [[unlikely]] {
-    ReleaseExtensions(StackOf(fiber).extension);
-  }
   if (fiber.exception) fiber.exception = nullptr;
   return WEFT_OK;
 }
@@ -105,6 +102,9 @@ weft_status weft_fiber_reset(weft_fiber* fiber, weft_function function,
   if (!fiber || !function) return WEFT_ERROR_NULL;
   internal::FiberRecord& record = *internal::FiberOf(fiber);
   if (const weft_status status = internal::End(record)) return status;
+  // A call of weft_ensure_stack may have been dropped with the frames.
+  if (auto*& extension = StackOf(record).extension)
+    ReleaseExtensions(extension);
   return internal::SetFunction(record, function, argument);
 }
 

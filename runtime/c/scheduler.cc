@@ -130,15 +130,13 @@ weft_status weft_task_spawn(weft_scheduler* scheduler,
 weft_status weft_task_join(weft_task* task, const weft_limit* limit,
                            void** result) {
   if (!task) return WEFT_ERROR_NULL;
-  if (!limit) {
-    task->handle.Wait();
-  } else if (const weft_status status = internal::StatusOf(
-                 task->handle.Wait(internal::FromC(*limit)))) {
-    return status;
+  if (limit) {
+    const weft::WaitStatus waited = task->handle.Wait(internal::FromC(*limit));
+    if (waited != weft::WaitStatus::kOk) return internal::StatusOf(waited);
   }
   void* unwanted = nullptr;
   const weft_status status =
-      internal::TakeResult(task->handle, result ? *result : unwanted);
+      internal::Join(task->handle, result ? *result : unwanted);
   weft_task_detach(task);
   return status;
 }

@@ -23,18 +23,27 @@ struct weft_scheduler {
 
 namespace weft::internal {
 
-// Stores the result of a task that is done, or gives the reason why it has
-// none.
+// Waits for a task. Stores its result, or gives the reason why it has none.
 template <typename T>
-weft_status TakeResult(Task<T>& task, T& result) {
-  const auto join = [&] { result = task.Join(); };
-  if (const std::error_code error = task.start_error()) [[unlikely]] {
+WEFT_ALWAYS_INLINE weft_status Join(Task<T>& task, T& result) {
 #ifdef __cpp_exceptions
-    CallDroppingException(join);  // Or it would be reported as never joined.
+  weft_status status = WEFT_OK;
+  const weft_status thrown = CallDroppingException([&] {
+    try {
+      result = task.Join();
+    } catch (const std::system_error& failure) {
+      // As when the task could get no stack.
+      if (failure.code() != std::errc::not_enough_memory) throw;
+      status = StatusOf(failure.code());
+    }
+  });
+  return thrown != WEFT_OK ? thrown : status;
+#else
+  task.Wait();
+  if (const std::error_code error = task.start_error()) return StatusOf(error);
+  result = task.Join();
+  return WEFT_OK;
 #endif
-    return StatusOf(error);
-  }
-  return CallDroppingException(join);
 }
 
 }  // namespace weft::internal

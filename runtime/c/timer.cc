@@ -106,9 +106,8 @@ weft_status weft_timer_destroy(weft_timer* timer) {
     return WEFT_OK;
   }
   timer->task.RequestStop();
-  timer->task.Wait();
-  const std::unique_ptr<weft_timer> ended(timer);
   weft_status result = WEFT_OK;
-  const weft_status status = internal::TakeResult(ended->task, result);
+  const weft_status status = internal::Join(timer->task, result);
+  delete timer;
   return status != WEFT_OK ? status : result;
 }
