@@ -55,10 +55,11 @@ WEFT_OPAQUE void Locks(Gate& gate) {
   const std::lock_guard lock(gate.mutex);
 }
 
-// Leaves whole frames behind, below its caller's.
+// Leaves whole frames behind, below what its caller's next call overwrites.
 WEFT_OPAQUE int Litter(int depth) {
-  volatile int result = depth > 0 ? Litter(depth - 1) : 0;
-  return result;
+  volatile int results[32];
+  results[0] = depth > 0 ? Litter(depth - 1) : 0;
+  return results[0];
 }
 
 // The unused array needs a frame pointer, and holds what Litter left.
@@ -79,7 +80,7 @@ WEFT_OPAQUE void Alternates(Gate& gate) {
 }
 
 WEFT_OPAQUE void Outer(void (*body)(Gate&), Gate& gate) {
-  Litter(40);
+  Litter(8);
   if (body == LocksAboveLitter) {
     LocksAboveLitter(gate);
     Litter(0);
