@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks a model with Spin, and that it fails without each protection.
 
-Further arguments go to the preprocessor: -DWORKERS=3 is the long form of workers.pml.
+Further arguments go to the preprocessor.
 """
 
 import re
