@@ -127,8 +127,9 @@ class WEFT_API Listener : public SocketHandle {
   // Takes over a socket that is listening, as Socket::Adopt does.
   static IoResult<Listener> Adopt(int descriptor) noexcept;
 
-  // If the process has no descriptor or memory for a connection, this leaves it
-  // in the queue and pauses before it fails, so a loop may simply try again.
+  // If the process has no descriptor to spare, the connection stays in the
+  // queue. Then, and without memory, this pauses before it fails, so a loop may
+  // simply try again.
   IoResult<Socket> Accept(const WaitLimit& limit = {});
 
   // Zero for a Unix socket.

@@ -85,7 +85,7 @@ void Batch::OnArrival() noexcept {
   if (woken >= kFewest && HasRing()) expected_ = woken;
 }
 
-long Batch::Perform(const Transfer& transfer) noexcept {
+long Batch::Perform(const IoTransfer& transfer) noexcept {
   Waiter waiter(nullptr);
   IoRegistration request(waiter, &transfer);
   if (!Add(request)) expected_ += Flush();
@@ -104,7 +104,7 @@ int Batch::FlushSome() noexcept {
   std::size_t count = 0;
   for (IoRegistration* request : requests) {
     all.Add(*request);
-    const Transfer& transfer = *request->transfer;
+    const IoTransfer& transfer = *request->transfer;
     if (!uses_[count].emplace(transfer.id, transfer.direction)) {
       request->result = -EBADF;
     } else if (uses_[count]->kind() == FileKind::kStream) {
@@ -119,7 +119,7 @@ int Batch::FlushSome() noexcept {
       ring_ ? ring_->Perform(std::span(transfers_).first(count), results_) : 0;
   if (done < count) ring_works_ = false, ring_.reset();
   for (std::size_t i = 0; i < count; ++i) {
-    const Transfer& transfer = *transfers_[i];
+    const IoTransfer& transfer = *transfers_[i];
     requests[i]->result =
         i < done ? results_[i] : transfer.Perform(uses_[i]->kind());
     transfer.Note(requests[i]->result, *uses_[i]);

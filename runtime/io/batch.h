@@ -33,11 +33,11 @@ class Batch {
   void ExpectNobody() noexcept { expected_ = 0; }
 
   // Whether the transfer is better made by Perform.
-  bool Wants(const Transfer& transfer) const noexcept {
+  bool Wants(const IoTransfer& transfer) const noexcept {
     return expected_ > 0 && transfer.size <= kLargest;
   }
   // Gives the result, perhaps on another worker.
-  long Perform(const Transfer& transfer) noexcept;
+  long Perform(const IoTransfer& transfer) noexcept;
   // For a task that is going to wait instead.
   void ExpectOneLess() noexcept {
     if (expected_ > 0) OnArrival();
@@ -73,7 +73,7 @@ class Batch {
   std::array<IoRegistration*, Ring::kCapacity> requests_;
   // For FlushSome, which may run on a small stack.
   std::array<std::optional<OwnedDescriptor::Use>, Ring::kCapacity> uses_;
-  std::array<const Transfer*, Ring::kCapacity> transfers_;
+  std::array<const IoTransfer*, Ring::kCapacity> transfers_;
   std::array<long, Ring::kCapacity> results_;
 };
 

@@ -62,14 +62,14 @@ class FileIdentity {
 }  // namespace
 
 struct DescriptorArm::State {
-  State(int descriptor, Direction wanted)
+  State(int descriptor, IoDirection wanted)
       : number(descriptor),
         direction(wanted),
         owner(OwnedDescriptor::Find(descriptor)),
         lost(descriptor < 0 || PrivateDescriptor::Has(descriptor)) {}
 
   const int number;
-  const Direction direction;
+  const IoDirection direction;
   const std::optional<DescriptorId> owner;
   bool lost;
 
@@ -154,7 +154,7 @@ bool DescriptorArm::Leave(Waiter& waiter) noexcept {
 
 namespace {
 
-std::error_code Await(int descriptor, Direction direction,
+std::error_code Await(int descriptor, IoDirection direction,
                       const WaitLimit& limit) {
   RescheduleIfDue();
   for (DescriptorArm arm(descriptor, direction == kWriting);;) {

@@ -119,15 +119,15 @@ IoResult<Socket> Listener::Accept(const WaitLimit& limit) {
       return internal::AcceptNow(listener.number);
     });
   });
-  if (internal::LacksResources(result)) {
-    const long reached =
-        internal::Pause(internal::kPauseWithoutResources, limit);
-    if (reached == internal::kCancelled) return internal::ErrorOf(reached);
-  }
   const auto peer =
       internal::OwnedDescriptor::OwnNew(static_cast<int>(result), kind);
-  if (!peer) return peer.error();
-  return Socket(*peer);
+  if (peer) return Socket(*peer);
+  if (internal::LacksResources(-peer.error().value()) &&
+      internal::Pause(internal::kPauseWithoutResources, limit) ==
+          internal::kCancelled) {
+    return internal::ErrorOf(internal::kCancelled);
+  }
+  return peer.error();
 }
 
 }  // namespace weft

@@ -175,6 +175,19 @@ TEST_P(Net, CloseEndsAcceptsAndFreesThePortAtOnce) {
   thread.Join();
 }
 
+TEST(Sockets, ASecondCloseReturnsOnlyOnceThePortIsFree) {
+  for (int round = 0; round < 50; ++round) {
+    Listener listener("127.0.0.1", 0);
+    const BlockedThread thread([&] {
+      EXPECT_EQ(listener.Accept().error(), kBad);
+      listener.Close();
+      EXPECT_TRUE(Listener::Open("127.0.0.1", listener.port()));
+    });
+    listener.Close();
+    thread.Join();
+  }
+}
+
 TEST_P(Net, AtTheDescriptorLimitAcceptPausesAndLosesNothing) {
   AsThreadAndAsTask([](Scheduler& pool) {
     Listener listener("127.0.0.1", 0), quiet("127.0.0.1", 0);

@@ -58,6 +58,7 @@ void OwnedDescriptor::ResetAfterFork() {
     std::construct_at(&record->lock_);
     record->uses_ = 0;
     record->writing_ = false;
+    record->closing_.reset();
     record->next_writers_ = {};
     for (Side& side : record->sides_) std::construct_at(&side);
   }
@@ -139,14 +140,16 @@ std::optional<bool> OwnedDescriptor::BeginClose(DescriptorId id,
   }
   const bool may_block =
       close_may_block_ || (kind_ >= FileKind::kFile && uses_ > 0);
+  if (!may_block) closing_ = generation_;
   EndGeneration(guard);
   return may_block;
 }
 
-int OwnedDescriptor::FinishClose(DescriptorId id) noexcept {
+template <typename Condition>
+void OwnedDescriptor::HoldThreadUntil(const Condition& condition) noexcept {
   // A call on a socket is over in microseconds, but one on a file may not be.
   for (int looks = 0;; ++looks) {
-    if (const std::lock_guard guard(lock_); uses_ == 0) break;
+    if (const std::lock_guard guard(lock_); condition()) return;
     const NoCancelScope no_cancel;
     if (looks < 100) {
       std::this_thread::yield();
@@ -154,11 +157,22 @@ int OwnedDescriptor::FinishClose(DescriptorId id) noexcept {
       PollUntil({}, Clock::now() + std::chrono::microseconds(200));
     }
   }
-  return CloseDescriptor(id.number);
+}
+
+int OwnedDescriptor::FinishClose(DescriptorId id) noexcept {
+  HoldThreadUntil([&] { return uses_ == 0; });
+  const int result = CloseDescriptor(id.number);
+  const std::lock_guard guard(lock_);
+  if (closing_ == id.generation) closing_.reset();
+  return result;
+}
+
+void OwnedDescriptor::AwaitClose(DescriptorId id) noexcept {
+  HoldThreadUntil([&] { return closing_ != id.generation; });
 }
 
 OwnedDescriptor::Enlisted OwnedDescriptor::Enlist(DescriptorId id,
-                                                  Direction direction,
+                                                  IoDirection direction,
                                                   IoRegistration& entry,
                                                   EpollId epoll) noexcept {
   const std::lock_guard guard(lock_);
@@ -180,7 +194,8 @@ OwnedDescriptor::Enlisted OwnedDescriptor::Enlist(DescriptorId id,
   return Enlisted::kWatched;
 }
 
-void OwnedDescriptor::Leave(Direction direction, Registration& entry) noexcept {
+void OwnedDescriptor::Leave(IoDirection direction,
+                            Registration& entry) noexcept {
   const std::lock_guard guard(lock_);
   sides_[direction].waiters.Leave(entry);
 }
@@ -201,7 +216,7 @@ void OwnedDescriptor::OnEvent(EpollId from, std::uint64_t key,
     ControlEpoll(from.descriptor, EPOLL_CTL_DEL, number, 0, 0);
     events |= EPOLLIN | EPOLLOUT;
   }
-  for (const Direction direction : {kReading, kWriting}) {
+  for (const IoDirection direction : {kReading, kWriting}) {
     if (!(events & (kEventsOf[direction] | EPOLLHUP | EPOLLERR))) continue;
     Side& side = record.sides_[direction];
     ++side.events;
@@ -256,7 +271,7 @@ IoResult<void> IoHandle::Close() noexcept {
   const internal::EpollPoller* poller = internal::EpollPoller::OfTask();
   const std::optional<bool> may_block =
       record.BeginClose(id, poller ? poller->id() : internal::EpollId());
-  if (!may_block) return {};
+  if (!may_block) return record.AwaitClose(id), IoResult<void>();
   const auto finish = [&] { return record.FinishClose(id); };
   const internal::WorkerBase* worker = internal::WorkerOfTask();
   const bool move = *may_block && worker && worker->may_suspend();

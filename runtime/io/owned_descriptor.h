@@ -48,15 +48,15 @@ struct EpollId {
   std::uint32_t serial = 0;
 };
 
-struct Transfer;
+struct IoTransfer;
 
 // A waiter's entry in a record's list, or in a batch. A batch can make the
 // transfer that the waiter has come for, and leaves the result here.
 struct IoRegistration : Registration {
-  IoRegistration(Waiter& owner, const Transfer* wanted) noexcept
+  IoRegistration(Waiter& owner, const IoTransfer* wanted) noexcept
       : Registration(owner), transfer(wanted) {}
 
-  const Transfer* const transfer;  // May be null.
+  const IoTransfer* const transfer;  // May be null.
   long result = -EAGAIN;
 };
 
@@ -120,9 +120,12 @@ class alignas(64) OwnedDescriptor {
   // otherwise says whether the second may take long.
   std::optional<bool> BeginClose(DescriptorId id, EpollId epoll) noexcept;
   int FinishClose(DescriptorId id) noexcept;
+  // For a caller that finds another between those steps. It does not wait for a
+  // second step that may take long, since that may need the caller's worker.
+  void AwaitClose(DescriptorId id) noexcept;
 
   // Whether `epoll` has been asked for the events of this direction.
-  bool IsWatchedBy(EpollId epoll, Direction direction) const noexcept {
+  bool IsWatchedBy(EpollId epoll, IoDirection direction) const noexcept {
     return sides_[direction].epoll.load(std::memory_order_relaxed) ==
            epoll.serial;
   }
@@ -131,9 +134,9 @@ class alignas(64) OwnedDescriptor {
   // Queues `entry` for the next event, unless one has come since the last call
   // found nothing to do, or the descriptor is closed. kUnwatched means that
   // `epoll` is missing or has refused, so that only a close is sure to wake it.
-  Enlisted Enlist(DescriptorId id, Direction direction, IoRegistration& entry,
+  Enlisted Enlist(DescriptorId id, IoDirection direction, IoRegistration& entry,
                   EpollId epoll) noexcept;
-  void Leave(Direction direction, Registration& entry) noexcept;
+  void Leave(IoDirection direction, Registration& entry) noexcept;
 
   // Keeps the bytes of one write together. Writers take turns in order.
   WaitStatus BeginWrite(DescriptorId id, const WaitLimit& limit) noexcept;
@@ -153,6 +156,8 @@ class alignas(64) OwnedDescriptor {
   static OwnedDescriptor* At(int number) noexcept;
   static void ResetAfterFork();
   static std::uint64_t Key(DescriptorId id) noexcept;
+  template <typename Condition>
+  void HoldThreadUntil(const Condition& condition) noexcept;
   // Unlocks, and wakes everybody.
   void EndGeneration(std::unique_lock<SpinLock>& guard) noexcept;
 
@@ -168,12 +173,13 @@ class alignas(64) OwnedDescriptor {
   std::uint32_t wanted_events_ = 0;
   std::array<Side, 2> sides_;
   WaitList next_writers_;
+  std::optional<std::uint64_t> closing_;  // The generation for AwaitClose.
 };
 
 // Keeps the number from being closed, if it is still open.
 class OwnedDescriptor::Use {
  public:
-  explicit Use(DescriptorId id, Direction direction = kReading) noexcept
+  explicit Use(DescriptorId id, IoDirection direction = kReading) noexcept
       : direction_(direction) {
     OwnedDescriptor& record = Of(id);
     const std::lock_guard guard(record.lock_);
@@ -202,7 +208,7 @@ class OwnedDescriptor::Use {
  private:
   OwnedDescriptor* record_ = nullptr;
   std::uint32_t events_ = 0;
-  const Direction direction_;
+  const IoDirection direction_;
   FileKind kind_ = FileKind::kStream;
   bool was_exhausted_ = false;
   bool is_exhausted_ = false;

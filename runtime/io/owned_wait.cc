@@ -22,8 +22,10 @@ bool OwnedWait::Enlist(Waiter& waiter,
     if (!use) return false;
     poller_->watches().Forget(id_.number);
   }
+  // A thread may be cancelled as it wakes, which would lose the bytes.
+  const IoTransfer* transfer = waiter.task ? transfer_ : nullptr;
   const Enlisted enlisted =
-      record.Enlist(id_, direction_, entry_.emplace(waiter, transfer_),
+      record.Enlist(id_, direction_, entry_.emplace(waiter, transfer),
                     poller_ ? poller_->id() : EpollId());
   if (enlisted == Enlisted::kNo) return false;
   if (enlisted == Enlisted::kWatched) [[likely]] {

@@ -19,8 +19,8 @@ namespace weft::internal {
 class OwnedWait {
  public:
   // A batch may make `transfer` before it ends the wait.
-  OwnedWait(DescriptorId id, Direction direction,
-            const Transfer* transfer = nullptr)
+  OwnedWait(DescriptorId id, IoDirection direction,
+            const IoTransfer* transfer = nullptr)
       : id_(id), direction_(direction), transfer_(transfer) {}
 
   // As EventArm's. Being woken means only that another attempt is worthwhile.
@@ -34,8 +34,8 @@ class OwnedWait {
 
  private:
   const DescriptorId id_;
-  const Direction direction_;
-  const Transfer* const transfer_;
+  const IoDirection direction_;
+  const IoTransfer* const transfer_;
   std::optional<IoRegistration> entry_;
   EpollPoller* poller_ = nullptr;
   // These two are for a wait without a poller.
@@ -63,7 +63,7 @@ WEFT_ALWAYS_INLINE long RetryAfterWaits(OwnedWait wait, const WaitLimit& limit,
 
 // The same, with a first attempt before any wait.
 template <typename Attempt>
-long Retry(DescriptorId id, Direction direction, const WaitLimit& limit,
+long Retry(DescriptorId id, IoDirection direction, const WaitLimit& limit,
            const Attempt& attempt) {
   const long result = attempt();
   return result == -EAGAIN ? RetryAfterWaits({id, direction}, limit, attempt)
@@ -72,7 +72,7 @@ long Retry(DescriptorId id, Direction direction, const WaitLimit& limit,
 
 // An attempt for Retry. `call` gets the kind of file, and gives a result.
 template <typename Call>
-long AttemptOn(DescriptorId id, Direction direction, const Call& call) {
+long AttemptOn(DescriptorId id, IoDirection direction, const Call& call) {
   OwnedDescriptor::Use use(id, direction);
   if (!use) return -EBADF;
   const long result = call(use.kind());
@@ -81,7 +81,7 @@ long AttemptOn(DescriptorId id, Direction direction, const Call& call) {
 }
 
 // An attempt that gives 0 if poll reports the descriptor.
-inline long AttemptPoll(DescriptorId id, Direction direction) {
+inline long AttemptPoll(DescriptorId id, IoDirection direction) {
   return AttemptOn(id, direction, [&](FileKind) {
     return PollNow(id.number, direction) != 0 ? 0 : -EAGAIN;
   });

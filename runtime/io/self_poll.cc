@@ -17,7 +17,7 @@
 namespace weft::internal {
 
 Clock::time_point SelfPoll::Begin(Waiter& waiter, int descriptor,
-                                  Direction direction) noexcept {
+                                  IoDirection direction) noexcept {
   if (!waiter.task && !waiter.callback) {
     wanted_ = {descriptor, PollEvents(direction), 0};
     if (!ThreadEvent()) ThreadEvent() = &event_.emplace(waiter);

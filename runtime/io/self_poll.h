@@ -20,7 +20,7 @@ class SelfPoll {
  public:
   // Gives when the waiter must look again, if nothing has ended its wait.
   Clock::time_point Begin(Waiter& waiter, int descriptor,
-                          Direction direction) noexcept;
+                          IoDirection direction) noexcept;
   // Gives whether the descriptor ended the wait.
   bool End() noexcept;
 

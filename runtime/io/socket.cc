@@ -31,7 +31,7 @@ EpollPoller* PollerToWaitIn() {
 }
 
 // With `skipped`, it may give -EAGAIN without asking the kernel, and says so.
-WEFT_ALWAYS_INLINE long Attempt(const Transfer& transfer,
+WEFT_ALWAYS_INLINE long Attempt(const IoTransfer& transfer,
                                 bool* skipped = nullptr) {
   EpollPoller* poller = PollerToWaitIn();
   {
@@ -54,7 +54,7 @@ WEFT_ALWAYS_INLINE long Attempt(const Transfer& transfer,
 }
 
 // Moves at least one byte, unless the stream has ended.
-WEFT_ALWAYS_INLINE long TransferSome(const Transfer& transfer,
+WEFT_ALWAYS_INLINE long TransferSome(const IoTransfer& transfer,
                                      const WaitLimit& limit) {
   RescheduleIfDue();
   bool skipped = false;
@@ -65,7 +65,7 @@ WEFT_ALWAYS_INLINE long TransferSome(const Transfer& transfer,
       [&] { return Attempt(transfer); }, skipped);
 }
 
-WEFT_ALWAYS_INLINE IoResult<std::size_t> TransferAll(Transfer rest,
+WEFT_ALWAYS_INLINE IoResult<std::size_t> TransferAll(IoTransfer rest,
                                                      const WaitLimit& limit) {
   for (const std::size_t size = rest.size;;) {
     const long result = TransferSome(rest, limit);
@@ -74,7 +74,7 @@ WEFT_ALWAYS_INLINE IoResult<std::size_t> TransferAll(Transfer rest,
   }
 }
 
-Transfer WriteOf(DescriptorId id, std::span<const std::byte> bytes) {
+IoTransfer WriteOf(DescriptorId id, std::span<const std::byte> bytes) {
   return {id, kWriting, const_cast<std::byte*>(bytes.data()), bytes.size()};
 }
 
@@ -133,7 +133,7 @@ IoResult<std::size_t> Socket::ReadAll(std::span<std::byte> buffer,
 
 IoResult<std::size_t> Socket::Write(std::span<const std::byte> bytes,
                                     const WaitLimit& limit) {
-  const internal::Transfer transfer = internal::WriteOf(id(), bytes);
+  const internal::IoTransfer transfer = internal::WriteOf(id(), bytes);
   return internal::AsOnlyWriter(id(), limit, [&] {
     return internal::CountOf(internal::TransferSome(transfer, limit));
   });
@@ -141,7 +141,7 @@ IoResult<std::size_t> Socket::Write(std::span<const std::byte> bytes,
 
 IoResult<std::size_t> Socket::WriteAll(std::span<const std::byte> bytes,
                                        const WaitLimit& limit) {
-  const internal::Transfer transfer = internal::WriteOf(id(), bytes);
+  const internal::IoTransfer transfer = internal::WriteOf(id(), bytes);
   return internal::AsOnlyWriter(
       id(), limit, [&] { return internal::TransferAll(transfer, limit); });
 }

@@ -142,7 +142,7 @@ int PollUntil(std::span<pollfd> descriptors, Clock::time_point deadline) {
   return count < 0 ? -errno : count;
 }
 
-short PollNow(int descriptor, Direction direction) {
+short PollNow(int descriptor, IoDirection direction) {
   pollfd entry = {descriptor, PollEvents(direction), 0};
   const timespec no_time = {};
   SystemCall([&] { return ppoll(&entry, 1, &no_time, nullptr); });

@@ -24,9 +24,9 @@
 
 namespace weft::internal {
 
-enum Direction : std::uint8_t { kReading, kWriting };
+enum IoDirection : std::uint8_t { kReading, kWriting };
 
-inline short PollEvents(Direction direction) {
+inline short PollEvents(IoDirection direction) {
   return direction == kReading ? POLLIN : POLLOUT;
 }
 
@@ -134,7 +134,7 @@ struct Inode {
 int PollUntil(std::span<pollfd> descriptors, Clock::time_point deadline);
 
 // What poll reports for the descriptor now.
-short PollNow(int descriptor, Direction direction);
+short PollNow(int descriptor, IoDirection direction);
 
 }  // namespace weft::internal
 

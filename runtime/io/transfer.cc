@@ -38,7 +38,7 @@ long WriteWithoutSignal(int number, const iovec* pieces, int count) {
 
 }  // namespace
 
-long Transfer::PerformOnStream() const noexcept {
+long IoTransfer::PerformOnStream() const noexcept {
   if (direction == kReading) {
     return SystemCall([this] { return read(id.number, data, size); });
   }

@@ -15,7 +15,7 @@ namespace weft::internal {
 
 inline constexpr int kSendFlags = MSG_DONTWAIT | MSG_NOSIGNAL;
 
-struct Transfer {
+struct IoTransfer {
   // With a system call of its own. Gives the result.
   WEFT_ALWAYS_INLINE long Perform(FileKind kind) const noexcept {
     if (kind == FileKind::kStream) return PerformOnStream();
@@ -37,7 +37,7 @@ struct Transfer {
   }
 
   DescriptorId id;
-  Direction direction;
+  IoDirection direction;
   std::byte* data;
   std::size_t size;
 };

@@ -22,7 +22,7 @@ namespace internal {
 namespace {
 
 template <typename Call>
-long RetryCall(DescriptorId id, Direction direction, const WaitLimit& limit,
+long RetryCall(DescriptorId id, IoDirection direction, const WaitLimit& limit,
                const Call& call) {
   RescheduleIfDue();
   return Retry(id, direction, limit, [&] {

@@ -125,7 +125,7 @@ bool Watches::Rearm(Watch& watch, std::uint32_t more_events) {
   return !watch.ended;
 }
 
-Watches::Watch* Watches::Enlist(int descriptor, Direction direction,
+Watches::Watch* Watches::Enlist(int descriptor, IoDirection direction,
                                 Registration& entry) noexcept {
   static_assert(POLLIN == EPOLLIN && POLLOUT == EPOLLOUT);
   lock_.lock();
@@ -160,7 +160,7 @@ bool Watches::StillMeansItsFile(Watch& watch) {
          watch.HasItsInode();
 }
 
-bool Watches::Leave(Watch& watch, Direction direction,
+bool Watches::Leave(Watch& watch, IoDirection direction,
                     Registration& entry) noexcept {
   lock_.lock();
   const ScopeExit unlock([this] { Unlock(); });

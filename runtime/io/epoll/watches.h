@@ -37,10 +37,10 @@ class Watches {
   ~Watches();
 
   // Null if epoll refuses the descriptor, or there is no memory.
-  Watch* Enlist(int descriptor, Direction direction,
+  Watch* Enlist(int descriptor, IoDirection direction,
                 Registration& entry) noexcept;
   // Gives whether the number still means the watch's file.
-  bool Leave(Watch& watch, Direction direction, Registration& entry) noexcept;
+  bool Leave(Watch& watch, IoDirection direction, Registration& entry) noexcept;
 
   void OnEvent(std::uint64_t key, std::uint32_t events) noexcept;
 

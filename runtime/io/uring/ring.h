@@ -16,7 +16,7 @@
 
 namespace weft::internal {
 
-struct Transfer;
+struct IoTransfer;
 
 class Ring {
  public:
@@ -28,7 +28,7 @@ class Ring {
 
   // Performs the transfers from the first on, and gives how many. If that is
   // not all of them, the ring must not be used again.
-  virtual std::size_t Perform(std::span<const Transfer* const> transfers,
+  virtual std::size_t Perform(std::span<const IoTransfer* const> transfers,
                               std::span<long> results) noexcept = 0;
 };
 

@@ -39,11 +39,11 @@ class LiburingRing final : public Ring {
 
   bool is_open() const { return static_cast<bool>(number_); }
 
-  std::size_t Perform(std::span<const Transfer* const> transfers,
+  std::size_t Perform(std::span<const IoTransfer* const> transfers,
                       std::span<long> results) noexcept override {
     const ErrnoSaver keep_errno;
     for (std::size_t i = 0; i < transfers.size(); ++i) {
-      const Transfer& transfer = *transfers[i];
+      const IoTransfer& transfer = *transfers[i];
       io_uring_sqe* request = io_uring_get_sqe(&ring_);
       if (transfer.direction == kReading) {
         io_uring_prep_recv(request, transfer.id.number, transfer.data,
@@ -57,7 +57,7 @@ class LiburingRing final : public Ring {
     const int submitted = std::max(io_uring_submit(&ring_), 0);
     for (int left = submitted; left > 0; --left) {
       io_uring_cqe& completion = NextCompletion();
-      const Transfer& transfer = *transfers[completion.user_data];
+      const IoTransfer& transfer = *transfers[completion.user_data];
       results[completion.user_data] = completion.res;
       if (msan::Unpoison && transfer.direction == kReading) {
         msan::Unpoison(transfer.data, std::max(completion.res, 0));
