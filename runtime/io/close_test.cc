@@ -15,6 +15,7 @@
 #include <system_error>
 #include <thread>
 
+#include "runtime/base/sanitizers.h"
 #include "runtime/io/testing.h"
 #include "runtime/sched/testing.h"
 #include "runtime/sched/testing_io.h"
@@ -194,7 +195,10 @@ TEST(IoClose, WaitsWorkAtTheDescriptorLimit) {
               std::errc::operation_canceled);
     Task<> writer = pool.Spawn([&] { pair.Put(1); });
     EXPECT_FALSE(WaitReadable(number, kPatience));
-    EXPECT_EQ(errno, EDOM);
+    // There the check in ubsan_suppressions.txt fails, and sets errno.
+    if (!internal::asan::StartSwitch) {
+      EXPECT_EQ(errno, EDOM);
+    }
     writer.Join();
     pair.Drain(0);
   });
