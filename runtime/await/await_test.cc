@@ -184,7 +184,11 @@ Eager Relay(Promise<int>& from, Promise<int>& to) {
 }
 
 TEST(Coroutines, ALongChainDoesNotOverflowTheStack) {
-  constexpr int kLength = 20'000;
+#ifdef WEFT_THREAD_SANITIZER
+  constexpr int kLength = 1'000;  // It records the whole call stack at each step.
+#else
+  constexpr int kLength = 100'000;
+#endif
   const auto run = [] {
     std::vector<Promise<int>> promises(kLength + 1);
     std::vector<Eager> relays;
