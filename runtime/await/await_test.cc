@@ -185,7 +185,8 @@ Eager Relay(Promise<int>& from, Promise<int>& to) {
 
 TEST(Coroutines, ALongChainDoesNotOverflowTheStack) {
 #ifdef WEFT_THREAD_SANITIZER
-  constexpr int kLength = 1'000;  // It records the whole call stack at each step.
+  constexpr int kLength =
+      1'000;  // It records the whole call stack at each step.
 #else
   constexpr int kLength = 100'000;
 #endif

@@ -4,6 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdlib>
 #include <mutex>
@@ -80,6 +82,24 @@ TEST(TaskGroupDeathTest, ATaskOfAStaticGroupMayCallExit) {
     group.Wait();
   };
   EXPECT_EXIT(run(), testing::ExitedWithCode(7), "^$");
+}
+
+TEST(TaskGroupDeathTest, ALocalGroupAwaitsItsTasksDuringExitToo) {
+  const auto at_exit = [] {
+    static std::atomic<bool> ended = false;
+    Scheduler pool({.threads = 1});
+    {
+      TaskGroup group(pool);
+      group.Spawn([] {
+        // Longer than a static group would wait.
+        this_fiber::SleepFor(std::chrono::milliseconds(2200));
+        ended = true;
+      });
+    }
+    _exit(ended ? 7 : 1);
+  };
+  EXPECT_EXIT((std::atexit(at_exit), std::exit(0)), testing::ExitedWithCode(7),
+              "");
 }
 
 TEST(TaskGroupDeathTest, TheChildOfAForkMayDestroyAGroup) {

@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <new>
+#include <span>
 #include <stop_token>
 #include <system_error>
 #include <utility>
@@ -17,6 +19,7 @@
 #include "runtime/wait/wait.h"
 #include "weft/internal/countdown.h"
 #include "weft/scheduler.h"
+#include "weft/stack_bounds.h"
 #include "weft/wait_limit.h"
 
 namespace weft {
@@ -27,6 +30,14 @@ constexpr char kWhat[] = "the tasks of a group";
 const internal::TaskRecord* CallingTask() {
   const internal::WorkerBase* worker = internal::CurrentWorker();
   return worker ? worker->current : nullptr;
+}
+
+// Whether `object` is on the caller's stack, and so goes with its frame.
+bool IsLocal(const void* object) {
+  const std::span<std::byte> stack = this_fiber::StackBounds();
+  return reinterpret_cast<std::uintptr_t>(object) -
+             reinterpret_cast<std::uintptr_t>(stack.data()) <
+         stack.size();
 }
 
 }  // namespace
@@ -86,7 +97,7 @@ TaskGroup::~TaskGroup() {
   parent_.reset();
   if (!tasks_.zero() || !timers_.zero()) {
     RequestStop();
-    if (internal::os::IsExiting() && !AwaitAtExit()) return;
+    if (!IsLocal(this) && internal::os::IsExiting() && !AwaitAtExit()) return;
     tasks_.WaitWithoutCancellation(kWhat);
     timers_.WaitWithoutCancellation(kWhat);
   }
