@@ -18,6 +18,10 @@ bool AtThreadExit(ThreadExitHook* hook) noexcept;
 // takes microseconds.
 bool IsExiting() noexcept;
 
+// Enables or disables pthread_cancel for the calling thread. Gives whether it
+// was enabled.
+bool SetCancellable(bool enabled) noexcept;
+
 // Calls `before` ahead of each fork, and the others after it. Any may be null.
 void AroundFork(void (*before)(), void (*in_parent)(),
                 void (*in_child)()) noexcept;

@@ -27,6 +27,13 @@ std::uintptr_t ExitAddress() noexcept {
                         : reinterpret_cast<std::uintptr_t>(&std::exit);
 }
 
+bool SetCancellable(bool enabled) noexcept {
+  int before = PTHREAD_CANCEL_DISABLE;
+  pthread_setcancelstate(
+      enabled ? PTHREAD_CANCEL_ENABLE : PTHREAD_CANCEL_DISABLE, &before);
+  return before == PTHREAD_CANCEL_ENABLE;
+}
+
 void AroundFork(void (*before)(), void (*in_parent)(),
                 void (*in_child)()) noexcept {
   pthread_atfork(before, in_parent, in_child);

@@ -7,8 +7,8 @@
 #include <new>
 #include <system_error>
 
+#include "runtime/base/process.h"
 #include "runtime/sched/os.h"
-#include "runtime/wait/os.h"
 #include "weft/internal/task_record.h"
 
 namespace weft::internal::os {

@@ -92,9 +92,9 @@ class Worker final : public ForkingWorker {
   // On the worker's own thread.
 
   void Run();
-  // For the lent worker: runs its tasks on the calling thread until `task` is
-  // done, or if that is null, until the pool has finished.
-  void RunLent(const TaskState* task);
+  // For the lent worker: runs its tasks on the calling thread until `awaited`
+  // is done, or if that is null, until the pool has finished.
+  void RunLent(const TaskState* awaited);
 
   inline void Spawn(TaskRecord& task);
   PendingSwitch Park(const char* what) noexcept override;

@@ -19,6 +19,7 @@
 #include <system_error>
 #include <utility>
 
+#include "runtime/base/no_cancel_scope.h"
 #include "runtime/base/readable_posix.h"
 #include "runtime/base/sanitizers.h"
 #include "runtime/base/valgrind.h"
@@ -97,7 +98,7 @@ class PageMap {
 
  private:
   // The calls on it are cancellation points, which Weft's callers are not.
-  const NoCancellation no_cancellation_;
+  const NoCancelScope no_cancellation_;
   const int file_ = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
 };
 

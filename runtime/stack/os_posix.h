@@ -3,8 +3,6 @@
 #ifndef WEFT_RUNTIME_STACK_OS_POSIX_H_
 #define WEFT_RUNTIME_STACK_OS_POSIX_H_
 
-#include <pthread.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <system_error>
@@ -27,20 +25,6 @@ std::size_t WrittenBytes(Pages stack) noexcept;
 
 // The page faults of RUSAGE_SELF or the like, or zero if they are not told.
 std::uint32_t CountFaults(int who) noexcept;
-
-// Holds back the calling thread's cancellation.
-class NoCancellation {
- public:
-  NoCancellation() noexcept {
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &earlier_);
-  }
-  NoCancellation(const NoCancellation&) = delete;
-  NoCancellation& operator=(const NoCancellation&) = delete;
-  ~NoCancellation() { pthread_setcancelstate(earlier_, &earlier_); }
-
- private:
-  int earlier_ = 0;
-};
 
 }  // namespace weft::internal::os
 

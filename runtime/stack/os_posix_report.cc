@@ -22,6 +22,7 @@
 #include <span>
 #include <utility>
 
+#include "runtime/base/no_cancel_scope.h"
 #include "runtime/base/system_stack.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/os_posix.h"
@@ -75,7 +76,7 @@ void OnTick(int) {
 }
 
 __attribute__((noinline)) void RunWatched(Report& report) {
-  const NoCancellation no_cancellation;
+  const NoCancelScope no_cancellation;
   sigset_t mask;
   sigfillset(&mask);
   for (const int number : {kTickSignal, SIGSEGV, SIGBUS}) {

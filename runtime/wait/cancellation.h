@@ -7,25 +7,12 @@
 #ifndef WEFT_RUNTIME_WAIT_CANCELLATION_H_
 #define WEFT_RUNTIME_WAIT_CANCELLATION_H_
 
+#include "runtime/base/no_cancel_scope.h"  // IWYU pragma: export
 #include "runtime/wait/os.h"
 #include "runtime/wait/scope_exit.h"
 #include "weft/internal/task_record.h"
 
 namespace weft::internal {
-
-class NoCancelScope {
- public:
-  explicit NoCancelScope(bool active = true)
-      : restore_(active && os::SetCancellable(false)) {}
-  NoCancelScope(const NoCancelScope&) = delete;
-  NoCancelScope& operator=(const NoCancelScope&) = delete;
-  ~NoCancelScope() {
-    if (restore_) os::SetCancellable(true);
-  }
-
- private:
-  const bool restore_;
-};
 
 // False where cancellation would skip destructors, and on any stack but the
 // thread's own, since it cannot unwind past the bottom of one.

@@ -5,9 +5,6 @@
 
 namespace weft::internal::os {
 
-// Enables or disables pthread_cancel for the calling thread. Gives whether it
-// was enabled.
-bool SetCancellable(bool enabled) noexcept;
 // A cancellation point that does nothing else.
 void TestCancel();
 // Whether cancellation can unwind the library's frames, those of

@@ -6,13 +6,6 @@
 
 namespace weft::internal::os {
 
-bool SetCancellable(bool enabled) noexcept {
-  int before = PTHREAD_CANCEL_DISABLE;
-  pthread_setcancelstate(
-      enabled ? PTHREAD_CANCEL_ENABLE : PTHREAD_CANCEL_DISABLE, &before);
-  return before == PTHREAD_CANCEL_ENABLE;
-}
-
 void TestCancel() { pthread_testcancel(); }
 
 // Other C libraries end the thread without unwinding it. The waits of libc++,

@@ -2,7 +2,6 @@
 
 namespace weft::internal::os {
 
-bool SetCancellable(bool /*enabled*/) noexcept { return false; }
 void TestCancel() {}
 bool CancellationRunsDestructors() noexcept { return false; }
 

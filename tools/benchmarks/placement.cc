@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <mutex>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "weft/channel.h"
@@ -88,6 +89,28 @@ void DefaultConversation(benchmark::State& state) {
 void CrossingConversation(benchmark::State& state) {
   weft::Scheduler pool({.threads = 2});
   Converse(state, pool, 5'000, {.worker = 0}, {.worker = 1});
+}
+
+// The least that a message between two processors can take: one thread writes a
+// word, and the other spins until it sees that.
+void CrossingWord(benchmark::State& state) {
+  alignas(64) std::atomic<std::int64_t> ping = 0;
+  alignas(64) std::atomic<std::int64_t> pong = 0;
+  std::thread echo([&] {
+    for (std::int64_t last = 0; last >= 0;) {
+      const std::int64_t word = ping.load();
+      if (word != last) pong.store(last = word, std::memory_order_release);
+    }
+  });
+  std::int64_t sent = 0;
+  for (auto _ : state) {
+    ping.store(++sent, std::memory_order_release);
+    while (pong.load() != sent) {
+    }
+  }
+  ping = -1;
+  echo.join();
+  state.SetItemsProcessed(2 * sent);
 }
 
 // Three stages of equal work, with room for 16 items between them. An item's
@@ -224,6 +247,7 @@ void TracedSwitch(benchmark::State& state) {
 BENCHMARK(MigratableConversation)->UseRealTime();
 BENCHMARK(DefaultConversation)->UseRealTime();
 BENCHMARK(CrossingConversation)->UseRealTime();
+BENCHMARK(CrossingWord)->UseRealTime();
 BENCHMARK(Pipeline)->Arg(1)->Arg(20)->UseRealTime()->Iterations(1);
 BENCHMARK(Frames)->UseRealTime()->Iterations(1);
 BENCHMARK(Requests)->UseRealTime()->Iterations(1);
