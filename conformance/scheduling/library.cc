@@ -9,6 +9,7 @@
 #include "runtime/sched/worker_pick.cc"
 #include "runtime/sched/worker_share.cc"
 #include "runtime/sched/worker_tick.cc"
+#include "runtime/wait/countdown.cc"
 #include "runtime/wait/spin_lock.cc"
 #include "runtime/wait/wait.cc"
 #include "runtime/wait/wait_thread.cc"

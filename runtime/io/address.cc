@@ -27,7 +27,7 @@
 #include "runtime/io/system.h"
 #include "runtime/wait/cancellation.h"
 #include "runtime/wait/clock.h"
-#include "runtime/wait/latch.h"
+#include "weft/internal/countdown.h"
 
 namespace weft {
 namespace {
@@ -184,14 +184,14 @@ struct Lookup {
   std::string port;
   addrinfo* found = nullptr;
   std::error_code error;
-  Latch done;
+  Countdown done{1};
   std::shared_ptr<Lookup> held_by_thread;
 };
 
 void* RunOnThread(void* argument) {
   const auto lookup = std::move(static_cast<Lookup*>(argument)->held_by_thread);
   lookup->Run();
-  lookup->done.Open();
+  lookup->done.Add(-1);
   --lookup_threads;
   return nullptr;
 }
@@ -216,7 +216,7 @@ long RunWithLimit(const std::shared_ptr<Lookup>& lookup,
     return -error;
   }
   pthread_detach(thread);
-  return ResultOf(lookup->done.Wait(limit, "a name to be resolved"));
+  return ResultOf(lookup->done.Wait(&limit, "a name to be resolved"));
 }
 
 }  // namespace

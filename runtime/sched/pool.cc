@@ -96,7 +96,7 @@ Pool::~Pool() {
       lending_is_over_ = true;
       if (lent_tasks_ > 0) DieOfUnservedTask();
     }
-    drained_.Wait({}, "the end of a Scheduler");
+    drained_.WaitWithoutCancellation("the end of a Scheduler");
   }
   threads_.clear();
   for (unsigned round = 0; outside_calls_ > 0; ++round) BackOff(round);
@@ -164,8 +164,8 @@ void Pool::Lend(const TaskState& task) {
 bool Pool::DrainAtExit() {
   BeginClose();
   for (std::size_t before = CountUnfinished();;) {
-    if (drained_.Wait(kExitPatience, "the end of a Scheduler") ==
-        WaitStatus::kOk)
+    const WaitLimit patience = kExitPatience;
+    if (drained_.Wait(&patience, "the end of a Scheduler") == WaitStatus::kOk)
       return true;
     const std::size_t now = CountUnfinished();
     if (now >= std::exchange(before, now)) {
@@ -235,7 +235,7 @@ void Pool::Finish() {
   if (finished_.exchange(true)) return;
   for (const auto& worker : workers_) worker->Alert();
   lent_worker_->Alert();
-  drained_.Open();
+  drained_.Add(-1);
 }
 
 void Pool::WakeOne() { idle_workers_.WakeOne(); }

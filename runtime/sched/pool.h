@@ -21,7 +21,8 @@
 #include "runtime/sched/shared_queue.h"
 #include "runtime/sched/time_source.h"
 #include "runtime/sched/worker.h"
-#include "runtime/wait/latch.h"
+#include "runtime/wait/wait.h"
+#include "weft/internal/countdown.h"
 #include "weft/internal/fatal.h"
 #include "weft/scheduler.h"
 
@@ -165,7 +166,7 @@ class Pool {
   alignas(kCacheLine) std::atomic<std::size_t> outside_calls_ = 0;
   std::atomic<std::size_t> addressed_tasks_ = 0;
   std::atomic<std::size_t> lent_tasks_ = 0;  // Among those.
-  Latch drained_;
+  Countdown drained_{1};
   BlockingPool blocking_pool_;
   Monitor monitor_{*this};
 };
