@@ -116,8 +116,7 @@ bool ForkSystem::FenceAllThreads() noexcept {
 
 template <typename Condition>
 bool ForkSystem::AwaitBriefly(Condition condition) noexcept {
-  // About what FenceAllThreads takes, which also stalls the owner.
-  return SpinUntil(condition, kStealDelay);
+  return SpinUntil(condition, kForkStealDelay);
 }
 
 void ForkSystem::BackOff(unsigned round) noexcept { internal::BackOff(round); }

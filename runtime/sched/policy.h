@@ -30,7 +30,8 @@ inline constexpr int kWaitingStartsPerRound = 8;
 // An owner gets this long to run a task itself, while its data is in cache.
 inline constexpr std::chrono::microseconds kStealDelay{4};
 
-// The same for a fork, which its owner gets to without a switch.
+// The same for a fork, which its owner gets to without a switch. A thief also
+// waits this long for the owner to notice it, before it calls the system.
 inline constexpr std::chrono::microseconds kForkStealDelay{1};
 
 // What moving a task to another processor costs. Shorter tasks are not worth

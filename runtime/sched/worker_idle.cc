@@ -125,8 +125,13 @@ class Worker::Search {
     saw_work_ = true;
     const unsigned generation = victim.forks.generation();
     if (SpinFor(kForkStealDelay)) return true;
-    return victim.forks.generation() == generation &&
-           victim.forks.MayHaveWork() && worker_.StealFork(victim);
+    if (victim.forks.generation() != generation ||
+        !victim.forks.MayHaveWork() || !worker_.StealFork(victim)) {
+      return false;
+    }
+    // However long this search was, more forks are likely to follow soon.
+    began_ = now_;
+    return true;
   }
 
   bool LastStealDidNotPay() {
@@ -172,7 +177,7 @@ class Worker::Search {
 
   Worker& worker_;
   Pool& pool_;
-  const Clock::time_point began_ = worker_.time_.Now();
+  Clock::time_point began_ = worker_.time_.Now();
   Clock::time_point now_ = began_;
   Clock::time_point polled_others_at_;
   bool saw_work_ = false;
