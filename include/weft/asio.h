@@ -119,7 +119,13 @@ struct AsioOperation : AsioWait {
   using Allocator = asio::recycling_allocator<AsioOperation>;
   using AsioWait::AsioWait;
 
-  static void Destroy(AsioWait& wait) noexcept {
+  // Both are opaque, as Start is.
+  WEFT_OPAQUE static AsioOperation* Create(Waiter& caller) {
+    WEFT_SIDE_EFFECT();
+    return std::construct_at(Allocator().allocate(1), caller);
+  }
+  WEFT_OPAQUE static void Destroy(AsioWait& wait) noexcept {
+    WEFT_SIDE_EFFECT();
     auto* operation = static_cast<AsioOperation*>(&wait);
     std::destroy_at(operation);
     Allocator().deallocate(operation, 1);
@@ -201,7 +207,7 @@ WEFT_ALWAYS_INLINE auto AwaitAsio(Initiation& initiation, const Token& token,
 
   Waiter caller(nullptr);
   std::unique_ptr<Operation, typename Operation::Deleter> operation(
-      std::construct_at(typename Operation::Allocator().allocate(1), caller));
+      Operation::Create(caller));
   const auto initiate = [&](Handler& handler) WEFT_INLINE_LAMBDA {
     std::move(initiation)(std::move(handler),
                           std::forward<Arguments>(arguments)...);

@@ -138,6 +138,28 @@ TEST_P(Asio, ALimitCancelsAndKeepsWhatWasRead) {
   });
 }
 
+// Begins its read in a second step, and never asks whether it was cancelled.
+struct ReadLater {
+  void operator()(auto handler) const {
+    const auto executor = asio::get_associated_executor(handler);
+    asio::post(executor, [*this, handler = std::move(handler)]() mutable {
+      socket->async_read_some(buffer, std::move(handler));
+    });
+  }
+  auto get_executor() const { return socket->get_executor(); }  // NOLINT
+  Socket* socket;
+  asio::mutable_buffer buffer;
+};
+
+TEST_P(Asio, ALimitReachesAnOperationThatIsBetweenTwoSteps) {
+  Run([&] {
+    std::error_code error;
+    asio::async_initiate<void(std::error_code, std::size_t)>(
+        ReadLater{&near_, asio::buffer(text_)}, kUseFiber[error].Within(0s));
+    EXPECT_EQ(error, asio::error::timed_out);
+  });
+}
+
 TEST_P(Asio, NoByteIsLostWhenLimitsRaceWithData) {
   constexpr std::size_t kBytes = 2000;
   Run([&] {

@@ -9,6 +9,7 @@
 #define WEFT_INTERNAL_ASIO_WAIT_H_
 
 #include <atomic>
+#include <chrono>
 #include <exception>
 #include <memory>
 #include <optional>
@@ -65,9 +66,11 @@ class AsioWait {
 
   asio::cancellation_slot slot() noexcept { return signal_.slot(); }
 
-  // Calls `initiate`, unless the caller has been destroyed meanwhile.
+  // Calls `initiate`, unless the caller has been destroyed meanwhile. Opaque,
+  // because Asio reads thread-locals, and the caller may change threads.
   template <typename Initiate>
-  WEFT_ALWAYS_INLINE void Start(Initiate&& initiate) noexcept {
+  WEFT_OPAQUE void Start(Initiate&& initiate) noexcept {
+    WEFT_SIDE_EFFECT();
     if (is_orphan_) return;
     CallCatching(initiate, [this] { failure_ = std::current_exception(); });
   }
@@ -90,11 +93,8 @@ class AsioWait {
     }
     limit_->on_stop.emplace(limit.stop_token(), OnStop{this});
     if (limit.deadline() == WaitLimit::kNever) return;
-    limit_->timer.emplace(strand(), limit.deadline());
-    limit_->timer->async_wait([hold = NewHold()](AsioError) mutable {
-      hold->Cancel(WaitStatus::kTimedOut);
-      hold.Release();
-    });
+    CallAt(limit.deadline(),
+           [](AsioWait& wait) { wait.Cancel(WaitStatus::kTimedOut); });
   }
   void EndLimit() {
     limit_->is_pending = false;
@@ -158,10 +158,38 @@ class AsioWait {
     return this_fiber::Exists() ? &SuspendableFiber() : nullptr;
   }
 
+  // Calls `action` on the strand, unless the operation ends first. If the timer
+  // cannot be set, the operation is cancelled and the call throws.
+  template <typename Action>
+  void CallAt(WaitLimit::Clock::time_point time, Action action) {
+    const auto set_timer = [&] {
+      limit_->timer.emplace(strand(), time);
+      limit_->timer->async_wait([hold = NewHold(), action](AsioError) mutable {
+        // With no other hold, the completion handler has been discarded.
+        if (hold->limit_->is_pending && hold->holds_ > 1) {
+          action(*hold.operator->());
+        }
+        hold.Release();
+      });
+    };
+    CallCatching(set_timer, [this] {
+      failure_ = std::current_exception();
+      signal_.emit(asio::cancellation_type::terminal);
+    });
+  }
+
   void Cancel(WaitStatus reason) {
-    if (!std::exchange(limit_->is_pending, false)) return;
+    if (!limit_->is_pending || status_ != WaitStatus::kOk) return;
     status_ = reason;
+    KeepCancelling(std::chrono::milliseconds(1));
+  }
+
+  // A composed operation that is between two steps may miss the signal.
+  void KeepCancelling(std::chrono::milliseconds pause) {
     signal_.emit(asio::cancellation_type::terminal);
+    if (!limit_->is_pending) return;
+    CallAt(WaitLimit::Clock::now() + pause,
+           [pause](AsioWait& wait) { wait.KeepCancelling(2 * pause); });
   }
 
   void CancelFromAnyThread() {
