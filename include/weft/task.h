@@ -141,7 +141,8 @@ class Task {
       internal::TaskState::kMostCountedExceptions;
 
   Task(internal::TaskResult<T>* state, int exceptions) noexcept
-      : word_(reinterpret_cast<std::uintptr_t>(state) | exceptions) {}
+      : word_(reinterpret_cast<std::uintptr_t>(state) |
+              static_cast<std::uintptr_t>(exceptions)) {}
 
   static internal::TaskResult<T>* RecordAt(std::uintptr_t word) noexcept {
     return reinterpret_cast<internal::TaskResult<T>*>(word & ~kCountMask);

@@ -197,10 +197,15 @@ class AsioWait {
     do {
       if (holds == 0) return;
     } while (!holds_.compare_exchange_weak(holds, holds + 1));
-    asio::post(Strand(strand()), [hold = Hold(*this)]() mutable {
-      hold->Cancel(WaitStatus::kCancelled);
-      hold.Release();
-    });
+    const auto post = [this] {
+      Hold own(*this);
+      asio::post(Strand(strand()), [hold = std::move(own)]() mutable {
+        hold->Cancel(WaitStatus::kCancelled);
+        hold.Release();
+      });
+    };
+    // A stop callback must not throw. Without memory, the operation goes on.
+    CallCatching(post, [] {});
   }
 
   // True for the last. Only a limit can add a hold without having one.
