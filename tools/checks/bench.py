@@ -55,7 +55,7 @@ class ComparisonsTest(unittest.TestCase):
         results = [Result(parse('peer = "Theirs"\nat_least = 4'), 2, 7)]
         self.assertIn("| 3.50× | ≥ 4×, **missed** |", report.table([Row({GCC: results[0]})]))
         texts = list(ElementTree.fromstring(report.chart(results)).itertext())
-        self.assertIn("<a> & b", texts)
+        self.assertIn("topic: <a> & b", texts)
         self.assertIn("3.50×", texts)
 
     def test_a_figure_that_rounds_to_a_thousand_has_no_exponent(self) -> None:
