@@ -90,7 +90,9 @@ def chart(results: list[Result]) -> str:
 
     parts = [
         '<rect width="100%" height="100%" fill="#fff"/>',
-        _text(12, 24, "Times better than the peer (log scale). Red is worse.", 'font-weight="bold"'),
+        _text(
+            12, 24, "Times better than the peer (log scale). Red is worse.", 'font-weight="bold"'
+        ),
     ]
     for tick in (2.0**power for power in range(low, high + 1)):
         parts.append(f'<path d="M{x(tick)} {top}V{bottom}" stroke="#ddd"/>')
