@@ -174,7 +174,9 @@ class LinuxTest(Installation):
         headers = "".join(path.read_text() for path in self.prefix.glob("include/**/*.h"))
         # The extension finds the fibers of a stripped library through exported tables.
         extension = (self.prefix / "share/weft/gdb/weft_gdb/fibers.py").read_text()
-        declared = set(re.findall(r"\w+", headers + extension))
+        # The lock check is a library of its own, which calls into this one.
+        lock_check = run("nm", "--undefined-only", "lib/libweft_lock_check.a", cwd=self.prefix)
+        declared = set(re.findall(r"\w+", headers + extension + lock_check))
         options = ["--dynamic", "--defined-only", "--demangle", "--format=just-symbols"]
         (library,) = self.prefix.glob("lib/libweft.so.*")
         exports = run("nm", *options, library, cwd=self.prefix).splitlines()
