@@ -7,6 +7,7 @@
 
 #include "runtime/fiber/other_copies.h"
 #include "runtime/sched/os.h"
+#include "runtime/sched/policy.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"
 #include "runtime/wait/wait.h"
@@ -75,10 +76,15 @@ void BlockingPool::Serve() {
     call.function(call.argument);
     call.error_number = errno;
     lock.lock();
-    --unfinished_;
+    const std::size_t others = --unfinished_;
+    const bool may_sleep = calls_.empty();
     lock.unlock();
     Unpark(call);
     os::SetSignalMask(owner_.signal_mask());
+    // A task often makes its next call at once, and waking takes far longer.
+    const Clock::time_point end = Clock::now() + kStealDelay;
+    while (may_sleep && unfinished_ <= others && Clock::now() < end) {
+    }
     lock.lock();
   }
 }

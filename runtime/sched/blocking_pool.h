@@ -3,6 +3,7 @@
 #ifndef WEFT_RUNTIME_SCHED_BLOCKING_POOL_H_
 #define WEFT_RUNTIME_SCHED_BLOCKING_POOL_H_
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <memory>
@@ -46,7 +47,7 @@ class BlockingPool {
   std::mutex mutex_;
   std::condition_variable changed_;
   WaitList calls_;
-  std::size_t unfinished_ = 0;
+  std::atomic<std::size_t> unfinished_ = 0;  // Changed under `mutex_`.
   bool closing_ = false;
   std::size_t thread_count_ = 0;
   std::unique_ptr<os::Thread> threads_;

@@ -5,6 +5,8 @@
 #include <chrono>
 #include <cstddef>
 #include <mutex>
+#include <optional>
+#include <shared_mutex>
 #include <stop_token>
 
 #include "tools/benchmarks/runtimes.h"
@@ -13,8 +15,13 @@
 #include "weft/blocking.h"
 #include "weft/channel.h"
 #include "weft/io.h"
+#include "weft/net.h"
+#include "weft/parallel.h"
+#include "weft/promise.h"
 #include "weft/scheduler.h"
+#include "weft/select.h"
 #include "weft/sync.h"
+#include "weft/task_group.h"
 
 namespace weft::benchmarks {
 namespace {
@@ -57,6 +64,89 @@ void TimeAlone(Sweep& sweep, WeftRuntime& runtime) {
     sweep.Time("Scheduler: create, destroy", 1,
                [] { const Scheduler other({.threads = 2}); });
   }
+}
+
+void TimeGroupsAndForks(Sweep& sweep, Scheduler& pool) {
+  sweep.Each("Task: Spawn with a priority, Join", [&](std::size_t i) {
+    Keep(pool.Spawn([i] { return i; }, {.priority = Priority::kHigh}).Join());
+  });
+  sweep.Each("Task: RescheduleIfDue",
+             [](std::size_t) { this_fiber::RescheduleIfDue(); });
+  sweep.Each("Task: RunBlocking with a limit", [](std::size_t i) {
+    Expect(RunBlocking([] {}, Long(i)) == WaitStatus::kOk);
+  });
+  sweep.Each("TaskGroup: create, Spawn, Wait", [&](std::size_t i) {
+    TaskGroup group(pool);
+    group.Spawn([i] { Keep(i); });
+    group.Wait();
+  });
+  sweep.Each("Parallel: Invoke of two", [&](std::size_t i) {
+    ParallelInvoke(pool, [i] { Keep(i); }, [i] { Keep(i + 1); });
+  });
+  sweep.Each("Parallel: For over 100", [&](std::size_t) {
+    ParallelFor(pool, 0, 100, [](int item) { Keep(item); });
+  });
+}
+
+void TimeSynchronization(Sweep& sweep, WeftCrowd& crowd) {
+  RecursiveMutex recursive;
+  sweep.Each("RecursiveMutex: lock twice", [&](std::size_t) {
+    const std::lock_guard outer(recursive), inner(recursive);
+  });
+  sweep.Each("CallOnce: first call", [](std::size_t i) {
+    OnceFlag flag;
+    CallOnce(flag, [i] { Keep(i); });
+  });
+  sweep.Repeat([&] {
+    SharedMutex mutex;
+    mutex.lock();
+    crowd.Round(
+        "Round: read under one SharedMutex",
+        [&](std::size_t) { const std::shared_lock lock(mutex); },
+        [&] { mutex.unlock(); });
+  });
+  sweep.Repeat([&] {
+    Semaphore semaphore(0);
+    crowd.Round(
+        "Round: pass through one Semaphore",
+        [&](std::size_t) { semaphore.Acquire(), semaphore.Release(); },
+        [&] { semaphore.Release(); });
+  });
+  sweep.Repeat([&] {
+    Promise<int> promise;
+    crowd.Round(
+        "Round: Get from one Promise",
+        [&](std::size_t) { Expect(promise.Get() == 1); },
+        [&] { promise.SetValue(1); });
+  });
+  sweep.Repeat([&] {
+    Channel<int> silent, closing;
+    const auto ignore = [](std::optional<int>) {};
+    crowd.Round(
+        "Round: Select over two channels",
+        [&](std::size_t) {
+          Select(OnReceive(silent, ignore), OnReceive(closing, ignore));
+        },
+        [&] { closing.Close(); });
+  });
+}
+
+void TimeSockets(Sweep& sweep, WeftCrowd& crowd) {
+  auto pair = Socket::Pair().value();
+  sweep.Each("Socket: Write, Read", [&](std::size_t) {
+    std::byte byte[1] = {};
+    Expect(pair.first.Write(byte) == 1 && pair.second.Read(byte) == 1);
+  });
+  sweep.Repeat([&] {
+    auto ends = Socket::Pair().value();
+    crowd.Round(
+        "Round: Read one Socket until Close",
+        [&](std::size_t) {
+          std::byte byte[1];
+          Expect(!ends.first.Read(byte));
+        },
+        [&] { ends.first.Close(); });
+  });
 }
 
 void TimeReleases(Sweep& sweep, WeftRuntime& runtime, WeftCrowd& crowd) {
@@ -136,7 +226,10 @@ void SweepTasks(Sweep& sweep) {
       TimeReleases(sweep, runtime, crowd);
       TimeLimits(sweep, crowd);
       TimeDescriptors(sweep, crowd);
+      TimeSynchronization(sweep, crowd);
+      TimeSockets(sweep, crowd);
       TimeAlone(sweep, runtime);
+      TimeGroupsAndForks(sweep, *Scheduler::Current());
     }));
   });
 }
