@@ -176,9 +176,11 @@ StackRecord* HandOut(StackRecord* stack) {
 // Gives one stack from the pool, and keeps a few more in the cache.
 StackRecord* Refill(std::size_t size_class) {
   const LockedCache cache(OpenCache());
+  // Half of the cache stays free for stacks that come back. Otherwise, with
+  // several sizes in use, those would keep flushing it.
+  const std::size_t room = cache ? cache->Room() : 0;
   const std::size_t spares =
-      cache ? std::min(cache->Room(), kCacheBytes / 2) / kClassBytes[size_class]
-            : 0;
+      (room - std::min(room, kCacheBytes / 2)) / kClassBytes[size_class];
   std::error_code ignored;
   StackRecord* stack = TakeFromPool(size_class, 1 + spares, ignored);
   if (!stack || !stack->next) return stack;
