@@ -5,6 +5,3 @@ msvc_toolchain(
     name = "toolchain",
     prefix = PREFIX,
 )
-
-# Bazel does not watch sdk/include or sdk/src. After changing them, change this
-# file too, or run `tools/bazel clean --expunge`.

@@ -4,7 +4,11 @@ Declare one in MODULE.bazel, where `conda_repository` is a development dependenc
 """
 
 def _conda_repository_impl(ctx):
-    result = ctx.execute([ctx.path(ctx.attr.installer)] + ctx.attr.packages, timeout = 1800)
+    installer = ctx.path(ctx.attr.installer)
+
+    # An installer may use the files beside it, so a change to any of them installs again.
+    ctx.watch_tree(installer.dirname)
+    result = ctx.execute([installer] + ctx.attr.packages, timeout = 1800)
     if result.return_code != 0:
         fail(result.stderr)
     prefix = result.stdout.strip()
