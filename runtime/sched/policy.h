@@ -23,9 +23,13 @@ inline constexpr std::chrono::microseconds kAgingPeriod{10'000};
 // That period doubles for each so many stacks that such starts have cost.
 inline constexpr int kStacksPerDoubling = 32;
 
-// A task that waits holds a stack, so a round starts only this many of them,
+// A turn enters this many subtrees. The second is for the siblings of a task
+// that spawns a new family in every round.
+inline constexpr int kSubtreesPerTurn = 2;
+
+// A task that waits holds a stack, so a turn starts only this many of them,
 // apart from their children.
-inline constexpr int kWaitingStartsPerRound = 8;
+inline constexpr int kWaitingStartsPerTurn = 8;
 
 // An owner gets this long to run a task itself, while its data is in cache.
 inline constexpr std::chrono::microseconds kStealDelay{4};

@@ -253,8 +253,6 @@ bool Pool::MaySleep() {
   return !finished() && !MayHaveStealable();
 }
 
-void Pool::EndSleep(Inbox& worker) { idle_workers_.EndSleep(worker); }
-
 bool Pool::MayHaveStealable() const {
   return std::ranges::any_of(injected_, &SharedQueue::MayHaveTasks) ||
          std::ranges::any_of(workers_, &Worker::MayHaveStealable);

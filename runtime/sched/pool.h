@@ -129,7 +129,6 @@ class Pool {
   void EndSearch(const Inbox& worker);
   // For a worker that has begun to sleep. False if it should not after all.
   bool MaySleep();
-  void EndSleep(Inbox& worker);
 
   // Whether the workers are to exit.
   bool finished() const { return finished_.load(); }

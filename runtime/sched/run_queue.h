@@ -3,44 +3,36 @@
 #ifndef WEFT_RUNTIME_SCHED_RUN_QUEUE_H_
 #define WEFT_RUNTIME_SCHED_RUN_QUEUE_H_
 
-#include <cstddef>
-
 #include "runtime/sched/aging.h"
 #include "runtime/sched/shared_queue.h"
 #include "runtime/sched/spawn_stack.h"
 #include "runtime/sched/task_list.h"
+#include "runtime/sched/turn.h"
 #include "runtime/wait/clock.h"
 #include "weft/internal/task_record.h"
 
 namespace weft::internal {
 
 struct RunQueue {
-  // Where the turn of the stealable queues is. worker_pick.cc explains it.
-  enum class Stage { kNone, kQueued, kResuming, kStarting, kOverdue };
-
   RunQueue(bool has_thieves, SharedQueue& from_outside)
       : injected(from_outside), spawned(has_thieves) {}
 
   bool HasOutsideTasks() const { return accepted.size() + injected.size() > 0; }
   bool HasUnstarted() const { return spawned.size() > 0 || HasOutsideTasks(); }
   bool HasStealable() const { return migratable.size() > 0 || HasUnstarted(); }
+  bool is_turn() const { return ready.front() == &turn_marker; }
   // Such tasks need no turns.
   bool HasOnlyMigratable() const {
-    return ready.front() == &turn && !turn.next && !HasUnstarted();
+    return is_turn() && !turn_marker.next && !HasUnstarted();
   }
 
-  // Tasks that only this worker may run, in order. `turn` is no task, but a
-  // marker in this list: at the front, it gives the other queues their turn.
+  // Tasks that only this worker may run, in order. `turn_marker` is no task: at
+  // the front of this list, it gives the other queues their turn.
   TaskList ready;
-  Stage stage = Stage::kNone;
+  Turn turn;
   bool started_outside = false;  // The last task to start was no own child.
-  // What is left of this turn.
-  std::size_t resumes_left = 0;
-  int fresh_starts_left = 0;
-  int waiting_starts_left = 0;
   SharedQueue& injected;  // The pool's tasks from outside.
-  TaskRecord turn;
-  Clock::time_point turn_seen_at = kNever;  // At the first tick in this turn.
+  TaskRecord turn_marker;
   Clock::time_point served_at;
   Aging spawned_aging;
   Aging outside_aging;

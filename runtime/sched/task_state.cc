@@ -109,13 +109,11 @@ unsigned TaskState::LockSlowly() noexcept {
   }
 }
 
-// Puts the waiter in the list, or gives false if the task is done.
-bool TaskState::Enlist(ListWaiter& waiter, Purpose purpose) noexcept {
+// Puts `entry` in the list, or gives false if the task is done.
+WEFT_ALWAYS_INLINE bool TaskState::Register(Registration& entry,
+                                            Purpose purpose) noexcept {
   if (fork_generation != os::fork_generation) [[unlikely]] {
-    Die("a Task from before fork() was joined in the child");
-  }
-  if (waiter.task == this && !waiter.limit) [[unlikely]] {
-    DieAbout(*fiber, "waited for itself");
+    Die("a Task from before fork() was joined or awaited in the child");
   }
   const unsigned joining = purpose == Purpose::kJoin ? kJoining : 0;
   const unsigned flags = Lock();
@@ -127,9 +125,18 @@ bool TaskState::Enlist(ListWaiter& waiter, Purpose purpose) noexcept {
     Unlock(flags);
     return false;
   }
-  ClaimIfLate(waiter);
-  waiters_.PushBack(waiter);
+  waiters_.PushBack(entry);
   Unlock(flags | joining);
+  return true;
+}
+
+// The same for a caller that is about to park.
+bool TaskState::Enlist(ListWaiter& waiter, Purpose purpose) noexcept {
+  if (waiter.task == this && !waiter.limit) [[unlikely]] {
+    DieAbout(*fiber, "waited for itself");
+  }
+  ClaimIfLate(waiter);
+  if (!Register(waiter, purpose)) return false;
   if (waiter.task) static_cast<Worker*>(waiter.worker)->ExpectJoin();
   return true;
 }
@@ -157,13 +164,7 @@ WaitStatus TaskState::Wait(Purpose purpose, const WaitLimit* limit) {
 }
 
 bool TaskState::Watch(Registration& entry) noexcept {
-  if (fork_generation != os::fork_generation) [[unlikely]] {
-    Die("a Task from before fork() was awaited in the child");
-  }
-  const unsigned flags = Lock();
-  if (!(flags & kDone)) waiters_.PushBack(entry);
-  Unlock(flags);
-  return !(flags & kDone);
+  return Register(entry, Purpose::kWatch);
 }
 
 void TaskState::Unwatch(Registration& entry) noexcept {

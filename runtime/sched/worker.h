@@ -162,7 +162,6 @@ class Worker final : public ForkingWorker {
   void ReadInbox();
   [[noreturn]] void Halt();
   void TickWithin(int picks);
-  static void LimitTurn(RunQueue& queue, Clock::time_point now);
   void ServeLowerPriority(Clock::time_point now);
   void FireTimers(Clock::time_point now);
   void PrefetchReady();

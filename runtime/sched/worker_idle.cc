@@ -156,7 +156,7 @@ class Worker::Search {
       deadline = std::min(deadline, NextWatch());
     }
     SleepUntil(pool_.MaySleep() ? deadline : WaitLimit::kAtOnce);
-    pool_.EndSleep(worker_.inbox_);
+    pool_.idle_workers().EndSleep(worker_.inbox_);
   }
 
   Clock::time_point NextWatch() const {

@@ -9,8 +9,7 @@
 //   4. Each time a task stops, its first child or else its next sibling starts.
 //   5. Without either, steps 3 and 4 happen once more, and the turn is over. So
 //      parents whose children have ended get to end too, before the walk has
-//      entered many other subtrees. The second time is for the siblings of a
-//      task that spawns a new family in every round.
+//      entered many other subtrees.
 
 #include "runtime/sched/worker_pick.h"
 
@@ -18,17 +17,15 @@
 #include <utility>
 
 #include "runtime/sched/aging.h"
-#include "runtime/sched/policy.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/run_queue.h"
 #include "runtime/sched/task_list.h"
 #include "runtime/sched/time_source.h"
+#include "runtime/sched/turn.h"
 #include "runtime/sched/worker.h"
 #include "weft/internal/task_record.h"
 
 namespace weft::internal {
-
-using Stage = RunQueue::Stage;
 
 Worker::Worker(Pool& pool, std::size_t index, TimeSource& time)
     : pool_(pool),
@@ -87,10 +84,10 @@ TaskRecord* Worker::PickSlowly(Cause cause) {
 }
 
 TaskRecord* Worker::PickFrom(RunQueue& queue, Cause cause) {
-  while (queue.ready.front() == &queue.turn) {
+  while (queue.is_turn()) {
     if (TaskRecord* task = PickInTurn(queue, cause)) return task;
     queue.ready.Pop();
-    queue.stage = Stage::kNone;
+    queue.turn.End();
     if (queue.HasStealable()) QueueTurn(queue);
   }
   return queue.ready.Pop();
@@ -99,19 +96,15 @@ TaskRecord* Worker::PickFrom(RunQueue& queue, Cause cause) {
 // Null at the end of the turn.
 WEFT_ALWAYS_INLINE TaskRecord* Worker::PickInTurn(RunQueue& queue,
                                                   Cause cause) {
-  if (queue.stage == Stage::kQueued) {
-    queue.stage = Stage::kResuming;
-    queue.resumes_left = queue.migratable.size();
+  Turn& turn = queue.turn;
+  if (turn.stage() == Turn::Stage::kQueued) {
+    turn.BeginResuming(queue.migratable.size());
   }
-  if (queue.stage == Stage::kResuming) {
-    if (queue.resumes_left > 0) {
-      --queue.resumes_left;
+  if (turn.stage() == Turn::Stage::kResuming) {
+    if (turn.AdmitResume()) {
       if (TaskRecord* task = queue.migratable.PopAsOwner()) return task;
     }
-    queue.stage = Stage::kStarting;
-    queue.fresh_starts_left = 2;
-    queue.waiting_starts_left = kWaitingStartsPerRound;
-    queue.turn_seen_at = kNever;
+    turn.BeginStarting();
     if (TaskRecord* task = PopPassedOver(queue)) return task;
   }
   return PickUnstarted(queue, cause);
@@ -119,7 +112,6 @@ WEFT_ALWAYS_INLINE TaskRecord* Worker::PickInTurn(RunQueue& queue,
 
 WEFT_ALWAYS_INLINE TaskRecord* Worker::PickUnstarted(RunQueue& queue,
                                                      Cause cause) {
-  if (queue.stage == Stage::kOverdue) return nullptr;
   SpawnStack& spawned = queue.spawned;
   // A parent that has ended holds no stack, so its children are in no hurry.
   const bool child = spawned.has_new_family() && cause == Cause::kWait;
@@ -127,10 +119,8 @@ WEFT_ALWAYS_INLINE TaskRecord* Worker::PickUnstarted(RunQueue& queue,
   const bool sibling = !spawned.has_new_family() &&
                        (spawned.has_siblings() ||
                         (queue.started_outside && spawned.size() == 0));
-  const bool follows = queue.fresh_starts_left < 2 && (child || sibling);
-  if (!follows && queue.fresh_starts_left-- <= 0) return nullptr;
-  if (cause != Cause::kEnd && !child && queue.waiting_starts_left-- <= 0)
-    return nullptr;
+  const bool adds_stack = cause != Cause::kEnd && !child;
+  if (!queue.turn.AdmitStart(child || sibling, adds_stack)) return nullptr;
   const bool stays = std::exchange(joining_, false) || alone_;
   for (;;) {
     TaskRecord* task = spawned.Pop();

@@ -8,6 +8,7 @@
 #include "runtime/sched/pool.h"
 #include "runtime/sched/run_queue.h"
 #include "runtime/sched/task_list.h"
+#include "runtime/sched/turn.h"
 #include "runtime/sched/worker.h"
 #include "weft/arch/attributes.h"
 #include "weft/internal/task_record.h"
@@ -30,9 +31,9 @@ WEFT_ALWAYS_INLINE void Worker::MakeReady(TaskRecord& task) {
 }
 
 WEFT_ALWAYS_INLINE void Worker::QueueTurn(RunQueue& queue) {
-  if (queue.stage != RunQueue::Stage::kNone) return;
-  queue.stage = RunQueue::Stage::kQueued;
-  queue.ready.PushBack(queue.turn);
+  if (queue.turn.stage() != Turn::Stage::kNone) return;
+  queue.turn.Queue();
+  queue.ready.PushBack(queue.turn_marker);
   Serve(queue);
 }
 
@@ -77,7 +78,7 @@ WEFT_ALWAYS_INLINE void Worker::TickIfDue() {
 // Null unless the next task is simply the first in its queue.
 WEFT_ALWAYS_INLINE TaskRecord* Worker::PickQuickly() {
   RunQueue& queue = *serving_;
-  if (queue.ready.front() != &queue.turn) return queue.ready.Pop();
+  if (!queue.is_turn()) return queue.ready.Pop();
   return queue.HasOnlyMigratable() ? queue.migratable.PopLoneAsOwner()
                                    : nullptr;
 }
@@ -91,8 +92,7 @@ WEFT_ALWAYS_INLINE TaskRecord* Worker::Pick(Cause cause) {
 // Pick(Cause::kEnd), with a short cut for a row of siblings.
 WEFT_ALWAYS_INLINE TaskRecord* Worker::PickAfterEnd() {
   RunQueue& queue = *serving_;
-  if (queue.stage == RunQueue::Stage::kStarting &&
-      queue.ready.front() == &queue.turn && queue.spawned.has_siblings() &&
+  if (queue.turn.stage() == Turn::Stage::kStarting && queue.is_turn() && queue.spawned.has_siblings() &&
       !queue.spawned.has_new_family()) {
     if (TaskRecord* task = queue.spawned.Pop()) return task;
   }

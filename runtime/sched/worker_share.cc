@@ -60,8 +60,8 @@ bool Worker::MayHaveStealable() const {
 WEFT_INVISIBLE bool Worker::HasWaitingTasks(Clock::time_point now) const {
   for (const RunQueue& queue : queues_) {
     const TaskRecord* first = queue.ready.PeekFront();
-    if (first == &queue.turn)
-      first = WEFT_ATOMIC_LOAD(&queue.turn.next, RELAXED);
+    if (first == &queue.turn_marker)
+      first = WEFT_ATOMIC_LOAD(&queue.turn_marker.next, RELAXED);
     if (first || queue.migratable.size() > 0) return true;
   }
   return CountUnstarted() > 0 || inbox_.has_tasks() || next_timer() <= now;

@@ -89,7 +89,7 @@ void Worker::TickAt(Clock::time_point now) {
       if (poller()) poller()->Poll(now);
       if (!alone_) HelpNeighbour(now);
     }
-    for (RunQueue& queue : queues_) LimitTurn(queue, now);
+    for (RunQueue& queue : queues_) queue.turn.EndIfLong(now);
     spares_.Trim(now);
     ServeLowerPriority(now);
   }
@@ -105,15 +105,6 @@ void Worker::TickWithin(int picks) {
 void Worker::Halt() {
   halted_ = true;
   for (ConditionEvent never;;) never.WaitForSignal();
-}
-
-// Ends a turn that has kept the ready tasks waiting for long.
-void Worker::LimitTurn(RunQueue& queue, Clock::time_point now) {
-  if (queue.stage != RunQueue::Stage::kStarting) return;
-  queue.turn_seen_at = std::min(queue.turn_seen_at, now);
-  if (now - queue.turn_seen_at > kLongTask) {
-    queue.stage = RunQueue::Stage::kOverdue;
-  }
 }
 
 // Lets one task of a lower priority go first, if it has waited for long.

@@ -125,6 +125,7 @@ class WEFT_API TaskState : public TaskRecord, public CachedAllocation {
   unsigned Lock() noexcept;
   unsigned LockSlowly() noexcept;
   bool Unlock(unsigned flags) noexcept;
+  bool Register(Registration& entry, Purpose purpose) noexcept;
   bool Enlist(ListWaiter& waiter, Purpose purpose) noexcept;
   void ReleaseToWaiters() noexcept;
 
