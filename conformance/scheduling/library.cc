@@ -1,7 +1,10 @@
 // The library's sources that the scenarios run, and stand-ins for what those
 // need from the layers below.
 
+#include "conformance/scheduling/weak_memory.h"
+
 // NOLINTBEGIN(bugprone-suspicious-include)
+#include "runtime/sched/biased_lock.cc"
 #include "runtime/sched/monitor.cc"
 #include "runtime/sched/pool.cc"
 #include "runtime/sched/timers.cc"
@@ -31,5 +34,14 @@ void os::WatchForks() noexcept {}
 os::SignalMask os::CurrentSignalMask() noexcept { return {}; }
 bool os::IsExiting() noexcept { return false; }
 bool os::SetCancellable(bool) noexcept { return false; }
+
+bool FenceSystem::Prepare() noexcept { return true; }
+bool FenceSystem::CanFenceAllThreads() noexcept { return true; }
+// A sandbox may refuse it at any time.
+bool FenceSystem::FenceAllThreads() noexcept {
+  if (weak_memory::Choose(8) == 0) return false;
+  weak_memory::FenceAllThreads();
+  return true;
+}
 
 }  // namespace weft::internal

@@ -36,6 +36,7 @@ class Jobs {
   template <typename Queue>
   static void Steal(Queue& queue) {
     for (int attempt = 0; attempt < 3; ++attempt) {
+      for (unsigned steps = Choose(12); steps > 0; --steps) Yield();
       TaskList taken;
       std::size_t count = queue.Take(taken, 2, 8);
       while (Run(taken.Pop())) --count;
@@ -53,12 +54,17 @@ class Jobs {
   } jobs_[kCount];
 };
 
+void MayChangeBias(auto& queue) {
+  if (Choose(2)) queue.ReviewBias(/*least_uses=*/Choose(2));
+}
+
 // The owner pushes and pops, another thread pushes, and two steal.
 class SharedQueueUsers {
  public:
   void Run(int thread) {
     if (thread == 0) {
       for (int i = 1; i < Jobs::kCount; ++i) {
+        MayChangeBias(queue_);
         queue_.PushAsOwner(jobs_.Prepare(i));
         if (Choose(2)) Jobs::Run(queue_.PopAsOwner());
       }
@@ -89,7 +95,8 @@ class SpawnStackUsers {
     for (int i = 0; i < Jobs::kCount; ++i) {
       if (i == 0 || Choose(4) == 0) Expect(stack_.Grow());
       Expect(stack_.Push(jobs_.Prepare(i)));
-      if (Choose(3) == 0) Jobs::Run(stack_.Pop());
+      MayChangeBias(stack_);
+      if (Choose(3) == 0) Jobs::Run(Choose(4) ? stack_.Pop() : stack_.PopBottom());
     }
     while (Jobs::Run(stack_.Pop())) {
     }

@@ -11,12 +11,11 @@
 #include <utility>
 
 #include "runtime/base/errno_saver.h"
+#include "runtime/sched/fence_system.h"
 #include "runtime/sched/policy.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
-#include "runtime/stack/os.h"
-#include "runtime/wait/back_off.h"
 #include "runtime/wait/clock.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/fatal.h"
@@ -27,9 +26,6 @@
 
 namespace weft::internal {
 namespace {
-
-// It turns false for good if a sandbox begins to refuse the call.
-constinit std::atomic<bool> can_fence_all_threads = false;
 
 // A task that does some of a job's work. The job counts it already.
 class Part final : public TaskState {
@@ -73,15 +69,6 @@ class Part final : public TaskState {
   std::size_t begin_ = 0, end_ = 0;
 };
 
-// False if `time` passes first.
-template <typename Condition>
-bool SpinUntil(Condition condition, Clock::duration time) {
-  for (const Clock::time_point end = Clock::now() + time; !condition();) {
-    if (Clock::now() >= end) return false;
-  }
-  return true;
-}
-
 // Gives the job of `fork`, having made it wait for one more part.
 Job& AddPart(Fork& fork) {
   Job* job = nullptr;
@@ -96,30 +83,6 @@ Job& AddPart(Fork& fork) {
 }
 
 }  // namespace
-
-bool ForkSystem::Prepare() noexcept {
-  const ErrnoSaver keep_errno;
-  return can_fence_all_threads = os::FenceAllThreads();
-}
-
-void ForkSystem::Fence() noexcept {
-  std::atomic_thread_fence(std::memory_order_seq_cst);
-}
-
-bool ForkSystem::CanFenceAllThreads() noexcept { return can_fence_all_threads; }
-
-bool ForkSystem::FenceAllThreads() noexcept {
-  if (!can_fence_all_threads) return false;
-  if (os::FenceAllThreads()) return true;
-  return can_fence_all_threads = false;
-}
-
-template <typename Condition>
-bool ForkSystem::AwaitBriefly(Condition condition) noexcept {
-  return SpinUntil(condition, kForkStealDelay);
-}
-
-void ForkSystem::BackOff(unsigned round) noexcept { internal::BackOff(round); }
 
 void ForkingWorker::WakeThief() noexcept {
   const ErrnoSaver keep_errno;

@@ -73,7 +73,7 @@ TEST(ParallelDeathTest, WorkIsStillStolenOnceMembarrierIsRefused) {
     RefuseMembarrier();
     Scheduler pool({.threads = 2});
     const bool stolen = test::Eventually([&] {
-      const bool was_refused = !internal::ForkSystem::CanFenceAllThreads();
+      const bool was_refused = !internal::FenceSystem::CanFenceAllThreads();
       return HalvesRunAtOnce(pool) && was_refused;
     });
     _exit(stolen ? 0 : 1);

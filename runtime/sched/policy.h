@@ -42,6 +42,10 @@ inline constexpr std::chrono::microseconds kForkStealDelay{1};
 // stealing.
 inline constexpr std::chrono::nanoseconds kMigrationCost{150};
 
+// A worker that takes this many tasks from a queue in one tick goes on without
+// the queue's lock, at the cost of the next thief. See biased_lock.h.
+inline constexpr unsigned kUsesPerTickForBias = 256;
+
 // Reading the clock costs more than a switch, so a worker counts switches in
 // between. Tasks that have been quick may turn slow, and a timer is then late
 // by at most the second number of them.

@@ -138,6 +138,29 @@ TEST(Migration, ATaskLeavesALongJobBehindWhateverWakesIt) {
   }
 }
 
+// Quick tasks make their worker's queues do without a lock.
+TEST(Migration, TasksLeaveALongJobThatFollowsManyQuickOnes) {
+  VirtualTime time;
+  time.Run({.threads = 2, .migratable = true}, [&](Scheduler& pool) {
+    Channel<int> ping, pong;
+    auto partner = pool.Spawn([&] {
+      while (ping.Receive()) pong.Send(0);
+      return time.now();
+    });
+    for (int i = 0; i < 30'000; ++i) ping.Send(0), pong.Receive();
+    Time began = time.now();
+    ping.Close();
+    time.Compute(50ms);
+    EXPECT_LT(Milliseconds(partner.Join() - began), 1);
+
+    for (int i = 0; i < 30'000; ++i) pool.Spawn([] {}).Join();
+    began = time.now();
+    auto child = pool.Spawn([&] { return time.now(); });
+    time.Compute(50ms);
+    EXPECT_LT(Milliseconds(child.Join() - began), 1);
+  });
+}
+
 // No other worker is awake when the long job begins.
 TEST(Migration, ATimerIsServedBehindAJobThatATimerBegan) {
   VirtualTime time;

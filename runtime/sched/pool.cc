@@ -11,6 +11,7 @@
 
 #include "runtime/base/message.h"
 #include "runtime/fiber/other_copies.h"
+#include "runtime/sched/fence_system.h"
 #include "runtime/sched/os.h"
 #include "runtime/sched/worker.h"
 #include "runtime/wait/back_off.h"
@@ -55,6 +56,8 @@ std::unique_ptr<Pool> Pool::Create(const SchedulerOptions& options,
       [&] { pool = std::make_unique<Pool>(options, time); },
       [&] { error = std::make_error_code(std::errc::not_enough_memory); });
   if (!pool || !pool->lent_worker_->CreateReserveFiber(error)) return nullptr;
+  // Before the workers start, since it is slow in a process with threads.
+  if (pool->thread_count_ > 1) FenceSystem::Prepare();
   for (const auto& worker : pool->workers_) {
     if (!worker->CreateReserveFiber(error)) return nullptr;
     auto thread =

@@ -4,6 +4,7 @@
 #define WEFT_RUNTIME_SCHED_RUN_QUEUE_H_
 
 #include "runtime/sched/aging.h"
+#include "runtime/sched/policy.h"
 #include "runtime/sched/shared_queue.h"
 #include "runtime/sched/spawn_stack.h"
 #include "runtime/sched/task_list.h"
@@ -24,6 +25,12 @@ struct RunQueue {
   // Such tasks need no turns.
   bool HasOnlyMigratable() const {
     return is_turn() && !turn_marker.next && !HasUnstarted();
+  }
+
+  // For each tick of a worker that has thieves.
+  void ReviewBias() {
+    migratable.ReviewBias(kUsesPerTickForBias);
+    spawned.ReviewBias(kUsesPerTickForBias);
   }
 
   // Tasks that only this worker may run, in order. `turn_marker` is no task: at

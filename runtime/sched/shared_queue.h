@@ -9,9 +9,9 @@
 #include <cstddef>
 #include <mutex>
 
+#include "runtime/sched/biased_lock.h"
 #include "runtime/sched/task_list.h"
 #include "weft/arch/attributes.h"
-#include "weft/internal/spin_lock.h"
 #include "weft/internal/task_record.h"
 
 namespace weft::internal {
@@ -23,7 +23,7 @@ class alignas(kCacheLine) SharedQueue {
     return listed() + (oldest_.load(std::memory_order_relaxed) ? 1 : 0);
   }
   // Changes whenever the owner takes a task.
-  unsigned progress() const { return pops_.load(std::memory_order_relaxed); }
+  unsigned progress() const { return lock_.progress(); }
 
   // If this gives false, the next thread to call Push will see the caller's
   // earlier seq_cst stores, such as the one that says that it is going to
@@ -53,33 +53,42 @@ class alignas(kCacheLine) SharedQueue {
     return true;
   }
 
-  // Gives a task that PushAsOwner put into an empty queue, or else null.
+  // Gives a task that PushAsOwner put into an empty queue, if that takes no
+  // lock, and otherwise null.
   WEFT_ALWAYS_INLINE TaskRecord* PopLoneAsOwner() {
-    pops_.store(progress() + 1, std::memory_order_relaxed);
-    return TakeOldest();
+    if (!lock_.EnterIfBiased()) return nullptr;
+    TaskRecord* task = TakeOldest();
+    lock_.LeaveBiased();
+    return task;
   }
 
   // Null if the queue is empty.
   WEFT_ALWAYS_INLINE TaskRecord* PopAsOwner() {
+    if (size() == 0) return nullptr;
     if (TaskRecord* task = PopLoneAsOwner()) return task;
-    if (listed() == 0) return nullptr;
-    const std::lock_guard guard(lock_);
+    lock_.LockAsOwner();
+    const std::lock_guard guard(lock_, std::adopt_lock);
+    if (TaskRecord* task = TakeOldest()) return task;
     TaskRecord* task = list_.Pop();
     if (task) SetListed(listed() - 1);
     return task;
   }
 
+  void ReviewBias(unsigned least_uses) { lock_.Review(least_uses); }
+
   // Moves the oldest 1/`parts` of the tasks to `taken`, rounded up, but at most
   // `most`. Gives their number.
   std::size_t Take(TaskList& taken, std::size_t parts, std::size_t most) {
     const std::size_t wanted = std::min(most, (size() + parts - 1) / parts);
-    std::size_t count = 0;
-    if (TaskRecord* task = wanted > 0 ? TakeOldest() : nullptr) {
-      taken.PushBack(*task);
-      ++count;
-    }
-    if (count == wanted) return count;
+    if (wanted == 0) return 0;
     const std::lock_guard guard(lock_);
+    std::size_t count = 0;
+    if (oldest_.load(std::memory_order_relaxed) && lock_.Revoke()) {
+      if (TaskRecord* task = TakeOldest()) {
+        taken.PushBack(*task);
+        ++count;
+      }
+    }
     const std::size_t more = std::min(wanted - count, listed());
     for (std::size_t i = 0; i < more; ++i) taken.PushBack(*list_.Pop());
     SetListed(listed() - more);
@@ -93,15 +102,15 @@ class alignas(kCacheLine) SharedQueue {
   }
 
   WEFT_ALWAYS_INLINE TaskRecord* TakeOldest() {
-    return oldest_.load(std::memory_order_relaxed)
-               ? oldest_.exchange(nullptr, std::memory_order_acquire)
-               : nullptr;
+    TaskRecord* task = oldest_.load(std::memory_order_acquire);
+    if (task) oldest_.store(nullptr, std::memory_order_relaxed);
+    return task;
   }
 
-  // Older than all in `list_`. Only the owner fills it.
+  // Older than all in `list_`. Only the owner fills it, and only it may be
+  // emptied under the lock's bias.
   std::atomic<TaskRecord*> oldest_ = nullptr;
-  std::atomic<unsigned> pops_ = 0;
-  SpinLock lock_;
+  BiasedLock lock_;
   std::atomic<std::size_t> listed_ = 0;
   TaskList list_;
 };

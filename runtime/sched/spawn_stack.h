@@ -13,13 +13,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <new>
 #include <utility>
 
 #include "runtime/base/errno_saver.h"
+#include "runtime/sched/biased_lock.h"
 #include "runtime/sched/task_list.h"
 #include "weft/arch/attributes.h"
-#include "weft/internal/spin_lock.h"
 #include "weft/internal/task_record.h"
 
 namespace weft::internal {
@@ -27,7 +28,7 @@ namespace weft::internal {
 class alignas(kCacheLine) SpawnStack {
  public:
   // A stack that only one thread uses takes no lock.
-  explicit SpawnStack(bool shared) : shared_(shared) {}
+  explicit SpawnStack(bool shared) : lock_(/*biased=*/!shared), shared_(shared) {}
 
   // From any thread. These three are as in SharedQueue.
   std::size_t size() const {
@@ -35,13 +36,14 @@ class alignas(kCacheLine) SpawnStack {
     const std::size_t bottom = bottom_.load();
     return top_.load() - bottom;
   }
-  unsigned progress() const { return pops_.load(std::memory_order_relaxed); }
+  unsigned progress() const { return lock_.progress(); }
   bool MayHaveTasks() const { return lock_.held() || size() > 0; }
 
-  // From any thread. As in SharedQueue, from the bottom.
+  // For thieves. As in SharedQueue, from the bottom.
   std::size_t Take(TaskList& taken, std::size_t parts, std::size_t most) {
     if (size() == 0) return 0;
-    const LockIf guard(shared_, lock_);
+    const std::lock_guard guard(lock_);
+    if (!lock_.Revoke()) return 0;
     const std::size_t count = std::min(most, (size() + parts - 1) / parts);
     const std::size_t first = bottom_.load();
     for (std::size_t i = 0; i < count; ++i) {
@@ -76,7 +78,7 @@ class alignas(kCacheLine) SpawnStack {
     std::unique_ptr<std::uintptr_t[]> slots(new (std::nothrow)
                                                 std::uintptr_t[capacity]);
     if (!slots) return false;
-    const LockIf guard(shared_, lock_);
+    const BiasedLock::OwnerGuard guard(lock_);
     for (std::size_t i = bottom_; i != top_; ++i) {
       slots[i & (capacity - 1)] = At(i);
     }
@@ -94,17 +96,28 @@ class alignas(kCacheLine) SpawnStack {
   // Null if the stack is empty.
   WEFT_ALWAYS_INLINE TaskRecord* Pop() {
     if (size() == 0) return Exhausted();
-    const LockIf guard(shared_, lock_);
+    const BiasedLock::OwnerGuard guard(lock_);
     const std::size_t size = this->size();
     if (size == 0) return Exhausted();
     const std::size_t top = top_.load(std::memory_order_relaxed);
     if (new_family_ > 0) PutEldestOnTop(top, size);
     top_.store(top - 1, std::memory_order_release);
-    pops_.store(progress() + 1, std::memory_order_relaxed);
     const std::uintptr_t slot = At(top - 1);
     has_siblings_ = (slot & kYoungest) == 0;
     return TaskIn(slot);
   }
+
+  // Takes from the thieves' end. Null if the stack is empty.
+  TaskRecord* PopBottom() {
+    const BiasedLock::OwnerGuard guard(lock_);
+    if (size() == 0) return nullptr;
+    const std::size_t bottom = bottom_.load();
+    bottom_.store(bottom + 1, std::memory_order_release);
+    return TaskIn(At(bottom));
+  }
+
+  // Only for a stack that is shared.
+  void ReviewBias(unsigned least_uses) { lock_.Review(least_uses); }
 
   // Whether a family is starting ahead of older tasks, or has done so since the
   // last call.
@@ -142,11 +155,10 @@ class alignas(kCacheLine) SpawnStack {
     return nullptr;
   }
 
-  SpinLock lock_;
+  BiasedLock lock_;
   const bool shared_;
   bool has_siblings_ = false;
   bool passed_over_ = false;
-  std::atomic<unsigned> pops_ = 0;
   // The tasks lie between these two, modulo the capacity.
   std::atomic<std::size_t> bottom_ = 0, top_ = 0;
   std::size_t new_family_ = 0;  // Its size. It is still in order of spawning.

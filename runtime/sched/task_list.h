@@ -55,21 +55,6 @@ class TaskList {
   TaskRecord** end_ = &first_;
 };
 
-// Locks `lock` only if other threads can use what it guards.
-template <typename Lock>
-class LockIf {
- public:
-  WEFT_ALWAYS_INLINE LockIf(bool shared, Lock& lock) : lock_(lock) {
-    if (shared) lock_.lock();
-  }
-  LockIf(const LockIf&) = delete;
-  LockIf& operator=(const LockIf&) = delete;
-  WEFT_ALWAYS_INLINE ~LockIf() { lock_.unlock(); }
-
- private:
-  Lock& lock_;
-};
-
 }  // namespace weft::internal
 
 #endif  // WEFT_RUNTIME_SCHED_TASK_LIST_H_

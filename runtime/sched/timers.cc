@@ -5,12 +5,13 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <span>
 #include <utility>
 
-#include "runtime/sched/task_list.h"
 #include "runtime/wait/clock.h"
 #include "weft/arch/attributes.h"
+#include "weft/internal/spin_lock.h"
 #include "weft/internal/task_record.h"
 #include "weft/internal/waiter.h"
 #include "weft/wait_limit.h"
@@ -20,6 +21,10 @@ namespace {
 
 std::uint64_t CountOf(Clock::time_point time) {
   return std::max<Clock::rep>(time.time_since_epoch().count(), 0);
+}
+
+std::unique_lock<SpinLock> LockIf(bool is_shared, SpinLock& lock) {
+  return is_shared ? std::unique_lock(lock) : std::unique_lock<SpinLock>();
 }
 
 }  // namespace
@@ -97,7 +102,7 @@ void Timers::Add(Clock::time_point deadline, Waiter& waiter) {
   const Step step = std::min((CountOf(deadline) >> kStepBits) + 1,
                              CountOf(kNever) >> kStepBits);
   TaskRecord& task = *waiter.task;
-  const LockIf guard(shared_, lock_);
+  const auto guard = LockIf(shared_, lock_);
   task.timer.waiter = &waiter;
   task.timer.deadline = std::max(step, present_);
   Link(task);
@@ -105,7 +110,7 @@ void Timers::Add(Clock::time_point deadline, Waiter& waiter) {
 }
 
 void Timers::Cancel(TaskRecord& task) {
-  const LockIf guard(shared_, lock_);
+  const auto guard = LockIf(shared_, lock_);
   if (!task.timer.next) return;
   Unlink(task);
   PublishNext();
@@ -113,7 +118,7 @@ void Timers::Cancel(TaskRecord& task) {
 
 std::span<TaskRecord*> Timers::ClaimDue(Clock::time_point now,
                                         std::span<TaskRecord*> room) {
-  const LockIf guard(shared_, lock_);
+  const auto guard = LockIf(shared_, lock_);
   // In two passes, so that the cache misses on the waiters' stacks overlap.
   std::size_t due = 0;
   while (due < room.size() && (room[due] = PopDue(CountOf(now) >> kStepBits))) {

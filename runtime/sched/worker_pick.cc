@@ -19,7 +19,6 @@
 #include "runtime/sched/aging.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/run_queue.h"
-#include "runtime/sched/task_list.h"
 #include "runtime/sched/time_source.h"
 #include "runtime/sched/turn.h"
 #include "runtime/sched/worker.h"
@@ -141,9 +140,7 @@ WEFT_ALWAYS_INLINE TaskRecord* Worker::PopPassedOver(RunQueue& queue) {
   } else if (queue.spawned_aging.IsDue(recent_time, load) &&
              queue.spawned.CheckPassedOver()) {
     queue.spawned_aging.NoteStart(recent_time, load);
-    TaskList taken;
-    queue.spawned.Take(taken, 1, 1);
-    task = taken.front();
+    task = queue.spawned.PopBottom();
   }
   // Tasks from outside have no order to keep, so they need not wait.
   if (load.unstarted == 0 || !queue.HasOutsideTasks()) {

@@ -89,7 +89,10 @@ void Worker::TickAt(Clock::time_point now) {
       if (poller()) poller()->Poll(now);
       if (!alone_) HelpNeighbour(now);
     }
-    for (RunQueue& queue : queues_) queue.turn.EndIfLong(now);
+    for (RunQueue& queue : queues_) {
+      queue.turn.EndIfLong(now);
+      if (!alone_) queue.ReviewBias();
+    }
     spares_.Trim(now);
     ServeLowerPriority(now);
   }

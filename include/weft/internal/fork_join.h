@@ -36,8 +36,9 @@ class Scheduler;
 
 namespace weft::internal {
 
-// The System of BasicForkList.
-struct ForkSystem {
+// How a thief stands in for the fence that an owner leaves out. fork_list.h
+// describes the functions.
+struct FenceSystem {
   WEFT_ALWAYS_INLINE static void CompilerFence() noexcept {
     std::atomic_signal_fence(std::memory_order_seq_cst);
   }
@@ -48,15 +49,15 @@ struct ForkSystem {
   static bool AwaitBriefly(Condition condition) noexcept;
   WEFT_API static void BackOff(unsigned round) noexcept;
 
-  // Tries FenceAllThreads for the first time.
+  // Tries FenceAllThreads, unless that is known to work.
   WEFT_API static bool Prepare() noexcept;
 };
-using ForkList = BasicForkList<ForkSystem>;
+using ForkList = BasicForkList<FenceSystem>;
 
 // Prepare takes milliseconds once a process has several threads. So a template
 // that forks names this variable, which is initialized as the program starts.
 template <typename User>
-inline const bool kIsPreparedForForks = ForkSystem::Prepare();
+inline const bool kIsPreparedForForks = FenceSystem::Prepare();
 
 // The part of a worker that forks use.
 struct ForkingWorker : WorkerBase {
