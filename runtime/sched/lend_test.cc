@@ -58,14 +58,24 @@ TEST(Lend, ReturnsBesideUnfinishedTasksWhichTheDestructorFinishes) {
 }
 
 TEST(Lend, TasksThatWaitForItInVainAreReported) {
-  std::atomic<int> reports = 0;
-  Scheduler pool({.threads = 1,
-                  .stuck_limit = 10 * kShort,
-                  .on_stuck_worker = [&](const StuckWorker& stuck) {
-                    reports += stuck.worker == Scheduler::kLentWorker;
-                  }});
-  pool.Spawn([] {}, kOnLentThread);
-  EXPECT_TRUE(Eventually([&] { return reports > 0; }));
+  for (const bool sleeps_first : {false, true}) {
+    std::atomic<int> reports = 0;
+    std::stop_source over;
+    Scheduler pool({.threads = 1,
+                    .stuck_limit = 10 * kShort,
+                    .on_stuck_worker = [&](const StuckWorker& stuck) {
+                      reports += stuck.worker == Scheduler::kLentWorker;
+                    }});
+    // For longer than the monitor stays awake after a call of Lend.
+    const auto sleep = [&] {
+      while (this_fiber::SleepFor(10 * kShort, over.get_token())) {
+      }
+    };
+    pool.Spawn(sleep, kOnLentThread);
+    if (sleeps_first) pool.Lend([] {});
+    EXPECT_TRUE(Eventually([&] { return reports > 0; })) << sleeps_first;
+    over.request_stop();
+  }
 }
 
 TEST(LendDeathTest, MisuseIsNamed) {

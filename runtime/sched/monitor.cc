@@ -126,7 +126,12 @@ void Monitor::ParkIfAllAsleep() {
     return !lent.worker->busy() &&
            (lent.is_reported || !NeedsThread(*lent.worker));
   });
-  while (all_asleep && parked_ && !stopping_) event_.Wait(kNever);
+  // Between calls of Lend, nobody else notices that such a timer is due.
+  const Clock::time_point end =
+      lent.is_reported ? kNever : lent.worker->next_timer();
+  while (all_asleep && parked_ && !stopping_ && Clock::now() < end) {
+    event_.Wait(end);
+  }
   parked_ = false;
 }
 

@@ -80,6 +80,9 @@ class Worker final : public ForkingWorker {
   bool MayHaveStealable() const;
   // Whether a task of its own could run. Only a hint unless it is stuck.
   bool HasWaitingTasks(Clock::time_point now) const;
+  Clock::time_point next_timer() const {
+    return std::min(pinned_timers_.next(), migratable_timers_.next());
+  }
   // The system's number for its thread.
   int thread_number() const { return thread_number_.get(); }
   TraceBuffer& trace() { return trace_; }
@@ -162,15 +165,12 @@ class Worker final : public ForkingWorker {
   void ReadInbox();
   [[noreturn]] void Halt();
   void TickWithin(int picks);
-  void ServeLowerPriority(Clock::time_point now);
+  bool ServeLowerPriority(Clock::time_point now);
   void FireTimers(Clock::time_point now);
   void PrefetchReady();
   // When it last looked beyond its own queues.
   Clock::time_point last_poll() const {
     return Clock::time_point(Clock::duration(polled_at_.get()));
-  }
-  Clock::time_point next_timer() const {
-    return std::min(pinned_timers_.next(), migratable_timers_.next());
   }
 
   // worker_share.cc

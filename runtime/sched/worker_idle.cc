@@ -260,6 +260,8 @@ void Worker::RunLent(const TaskState* awaited) {
       TickWithin(1);
     }
   }
+  // Where the monitor sees that it waits.
+  if (deferred_) MakeReady(*std::exchange(deferred_, nullptr));
   spares_.Clear();
   CurrentWorker() = nullptr;
   being_lent_ = false;

@@ -94,7 +94,8 @@ void Worker::TickAt(Clock::time_point now) {
       if (!alone_) queue.ReviewBias();
     }
     spares_.Trim(now);
-    ServeLowerPriority(now);
+    // Timers would go in front of that task, and no thief could reach it there.
+    if (ServeLowerPriority(now)) return TickWithin(1);
   }
   if (next_timer() <= now) FireTimers(now);
   if (live_tasks() > kTasksThatFitCaches) PrefetchReady();
@@ -110,8 +111,9 @@ void Worker::Halt() {
   for (ConditionEvent never;;) never.WaitForSignal();
 }
 
-// Lets one task of a lower priority go first, if it has waited for long.
-void Worker::ServeLowerPriority(Clock::time_point now) {
+// Lets one task of a lower priority go first, if it has waited for long. Gives
+// whether it did.
+bool Worker::ServeLowerPriority(Clock::time_point now) {
   for (RunQueue& queue : queues_) {
     if (&queue >= serving_ || !queue.ready.front() || idle()) {
       queue.served_at = now;
@@ -119,9 +121,11 @@ void Worker::ServeLowerPriority(Clock::time_point now) {
       queue.served_at = now;
       if (TaskRecord* task = PickFrom(queue, Cause::kIdle)) {
         serving_->ready.PushFront(*task);
+        return true;
       }
     }
   }
+  return false;
 }
 
 // Tasks whose time has come go ahead of those that are merely ready. They do so
