@@ -902,7 +902,9 @@ list(APPEND weft_runtime_lock_check_deps runtime_wait_thread_locks)
 
 # //runtime/sched:sched
 list(APPEND weft_runtime_sched_srcs
+  runtime/sched/biased_lock.cc
   runtime/sched/blocking_pool.cc
+  runtime/sched/fence_system.cc
   runtime/sched/fork_join.cc
   runtime/sched/monitor.cc
   runtime/sched/pool.cc

@@ -96,7 +96,8 @@ class SpawnStackUsers {
       if (i == 0 || Choose(4) == 0) Expect(stack_.Grow());
       Expect(stack_.Push(jobs_.Prepare(i)));
       MayChangeBias(stack_);
-      if (Choose(3) == 0) Jobs::Run(Choose(4) ? stack_.Pop() : stack_.PopBottom());
+      if (Choose(3) == 0)
+        Jobs::Run(Choose(4) ? stack_.Pop() : stack_.PopBottom());
     }
     while (Jobs::Run(stack_.Pop())) {
     }

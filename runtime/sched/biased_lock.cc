@@ -29,8 +29,8 @@ bool BiasedLock::Revoke() noexcept {
 void BiasedLock::Review(unsigned least_uses) noexcept {
   const unsigned steps =
       progress() - std::exchange(steps_at_review_, progress());
-  const bool pays = steps >= least_uses * kStepsPerUse &&
-                    FenceSystem::CanFenceAllThreads();
+  const bool pays =
+      steps >= least_uses * kStepsPerUse && FenceSystem::CanFenceAllThreads();
   // Thieves keep reading this cache line, so it is written only to change.
   const Mode mode = mode_.load(std::memory_order_relaxed);
   if (pays && mode == Mode::kPlain) {

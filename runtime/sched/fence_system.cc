@@ -24,7 +24,9 @@ void FenceSystem::Fence() noexcept {
   std::atomic_thread_fence(std::memory_order_seq_cst);
 }
 
-bool FenceSystem::CanFenceAllThreads() noexcept { return can_fence_all_threads; }
+bool FenceSystem::CanFenceAllThreads() noexcept {
+  return can_fence_all_threads;
+}
 
 bool FenceSystem::FenceAllThreads() noexcept {
   if (!can_fence_all_threads) return false;

@@ -38,7 +38,7 @@ struct RunQueue {
   TaskList ready;
   Turn turn;
   bool started_outside = false;  // The last task to start was no own child.
-  SharedQueue& injected;  // The pool's tasks from outside.
+  SharedQueue& injected;         // The pool's tasks from outside.
   TaskRecord turn_marker;
   Clock::time_point served_at;
   Aging spawned_aging;

@@ -28,7 +28,8 @@ namespace weft::internal {
 class alignas(kCacheLine) SpawnStack {
  public:
   // A stack that only one thread uses takes no lock.
-  explicit SpawnStack(bool shared) : lock_(/*biased=*/!shared), shared_(shared) {}
+  explicit SpawnStack(bool shared)
+      : lock_(/*biased=*/!shared), shared_(shared) {}
 
   // From any thread. These three are as in SharedQueue.
   std::size_t size() const {

@@ -92,8 +92,8 @@ WEFT_ALWAYS_INLINE TaskRecord* Worker::Pick(Cause cause) {
 // Pick(Cause::kEnd), with a short cut for a row of siblings.
 WEFT_ALWAYS_INLINE TaskRecord* Worker::PickAfterEnd() {
   RunQueue& queue = *serving_;
-  if (queue.turn.stage() == Turn::Stage::kStarting && queue.is_turn() && queue.spawned.has_siblings() &&
-      !queue.spawned.has_new_family()) {
+  if (queue.turn.stage() == Turn::Stage::kStarting && queue.is_turn() &&
+      queue.spawned.has_siblings() && !queue.spawned.has_new_family()) {
     if (TaskRecord* task = queue.spawned.Pop()) return task;
   }
   return Pick(Cause::kEnd);
