@@ -24,15 +24,25 @@ void AddInTasks() {
   });
 }
 
+// Neither side calls Weft between the two writes, since that could order them.
 void RaceWithTask() {
-  std::atomic<bool> written = false;
+  std::atomic<int> step = 0;
+  const auto await = [&](int wanted) {
+    while (step.load(std::memory_order_relaxed) != wanted) {
+      std::this_thread::yield();
+    }
+  };
   weft::Scheduler pool({.threads = 2});
   pool.Spawn([&] {
+    step.store(1, std::memory_order_relaxed);
+    await(2);
     ++sum;
-    written.store(true, std::memory_order_relaxed);
+    step.store(3, std::memory_order_relaxed);
   });
-  while (!written.load(std::memory_order_relaxed)) std::this_thread::yield();
+  await(1);
   ++sum;
+  step.store(2, std::memory_order_relaxed);
+  await(3);
 }
 
 }  // namespace
