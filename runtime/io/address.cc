@@ -3,14 +3,12 @@
 #include <arpa/inet.h>
 #include <netdb.h>
 #include <netinet/in.h>
-#include <pthread.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <csignal>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -25,6 +23,7 @@
 #include "runtime/base/no_destructor.h"
 #include "runtime/io/blocking_call.h"
 #include "runtime/io/system.h"
+#include "runtime/sched/os.h"
 #include "runtime/wait/cancellation.h"
 #include "runtime/wait/clock.h"
 #include "weft/internal/countdown.h"
@@ -188,34 +187,26 @@ struct Lookup {
   std::shared_ptr<Lookup> held_by_thread;
 };
 
-void* RunOnThread(void* argument) {
+void RunOnThread(void* argument) {
   const auto lookup = std::move(static_cast<Lookup*>(argument)->held_by_thread);
   lookup->Run();
   lookup->done.Add(-1);
   --lookup_threads;
-  return nullptr;
 }
 
 long RunWithLimit(const std::shared_ptr<Lookup>& lookup,
                   const WaitLimit& limit) {
-  int error = EAGAIN;
-  pthread_t thread;
-  if (++lookup_threads <= kMostLookupThreads) {
-    const ErrnoSaver keep_errno;
-    lookup->held_by_thread = lookup;
-    // The thread inherits this mask, and so takes none of the host's signals.
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    error = pthread_create(&thread, nullptr, RunOnThread, lookup.get());
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  }
+  const ErrnoSaver keep_errno;
+  lookup->held_by_thread = lookup;
+  const int error =
+      ++lookup_threads > kMostLookupThreads
+          ? EAGAIN
+          : os::StartDetachedThread(RunOnThread, lookup.get()).value();
   if (error != 0) {
     --lookup_threads;
     lookup->held_by_thread = nullptr;
     return -error;
   }
-  pthread_detach(thread);
   return ResultOf(lookup->done.Wait(&limit, "a name to be resolved"));
 }
 

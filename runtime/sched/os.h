@@ -32,6 +32,10 @@ std::unique_ptr<Thread> StartThread(void (*run)(void*), void* argument,
                                     const SignalMask& mask,
                                     std::error_code& error);
 
+// The same for a thread that nobody joins, and that takes no signal. It does
+// not exist on Windows.
+std::error_code StartDetachedThread(void (*run)(void*), void* argument);
+
 // How many processors the calling thread may keep busy. Zero if it is unknown.
 std::size_t UsableProcessors();
 
