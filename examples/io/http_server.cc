@@ -57,7 +57,7 @@ class Connection {
     stream_.Finish(1s);
   }
 
-  bool refused() const { return refused_; }
+  bool announced_close() const { return announced_close_; }
 
  private:
   weft::IoResult<std::size_t> ReadMore(const weft::WaitLimit& limit) {
@@ -86,7 +86,8 @@ class Connection {
       }
       if (error == http::error::need_more) {
         const weft::IoResult<std::size_t> count = ReadMore(deadline);
-        if (count.error() == std::errc::timed_out) {
+        // A read that need not wait succeeds even after its deadline.
+        if (deadline.Check() != weft::WaitStatus::kOk) {
           return Refuse("408 Request Timeout");
         }
         if (count.value_or(0) == 0) return false;
@@ -117,12 +118,12 @@ class Connection {
   }
 
   bool Refuse(std::string_view status) {
-    refused_ = true;
     return Answer(status, "", /*keep=*/false);
   }
 
   bool Answer(std::string_view status, std::string_view body, bool keep,
               bool head_only = false) {
+    announced_close_ = !keep;
     std::string text = "HTTP/1.1 ";
     text.append(status).append("\r\nContent-Length: ");
     text.append(std::to_string(body.size()));
@@ -139,7 +140,7 @@ class Connection {
   const std::chrono::milliseconds idle_time_;
   const std::stop_token shutdown_;
   std::string input_;  // What has arrived and is not parsed yet.
-  bool refused_ = false;
+  bool announced_close_ = false;
 };
 
 void Serve(weft::Socket& socket, SSL_CTX* tls,
@@ -150,9 +151,9 @@ void Serve(weft::Socket& socket, SSL_CTX* tls,
   Connection connection(*stream, idle_time, shutdown);
   connection.Serve();
   // Closing with input unread resets the connection, and the client might then
-  // never see why it was refused.
+  // never see the last answer.
   const weft::WaitLimit patience = 1s;
-  for (std::byte unread[4096]; connection.refused() &&
+  for (std::byte unread[4096]; connection.announced_close() &&
                                patience.Check() == weft::WaitStatus::kOk &&
                                socket.Read(unread, patience).value_or(0) > 0;) {
   }

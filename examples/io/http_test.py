@@ -80,6 +80,13 @@ class HttpTest(unittest.TestCase):
         connection.sendall(2 * GET + b"nonsense\r\n\r\n")
         self.assertRegex(read(connection), b"^" + 2 * HELLO + b"HTTP/1.1 400 ")
 
+    def test_input_after_the_last_request_does_not_cut_its_answer_short(self) -> None:
+        self.start()
+        connection, body = self.connect(), random.Random(1).randbytes(3 << 20)
+        head = b"POST /echo HTTP/1.1\r\nConnection: close\r\nContent-Length: %d\r\n\r\n" % len(body)
+        connection.sendall(head + body + 1000 * GET)
+        self.assertTrue(read(connection).endswith(body))
+
     def test_wrk_meets_no_error(self) -> None:
         self.start()
         report = run("wrk", "-t1", "-c64", "-d1s", f"--timeout={PATIENCE}s", self.url).decode()
