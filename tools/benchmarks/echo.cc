@@ -1,11 +1,14 @@
 // Times an echo server on the loopback interface.
 //
-//   echo SERVER CONNECTIONS BYTES
+//   echo SERVER CONNECTIONS BYTES [THREADS WORK]
 //
 // SERVER is weft, weft-epoll, asio, bare-ring, bare-epoll, or the path of a
-// program that is run as `PROGRAM --serve BYTES` with the listener as its
-// standard input. Server and load each have a process and a processor. Every
-// connection sends its next message as soon as the last has come back.
+// program that is run as `PROGRAM --serve BYTES THREADS WORK` with the listener
+// as its standard input. Server and load each have a process and a processor.
+// Every connection sends its next message as soon as the last has come back.
+//
+// Weft and such a program can have several THREADS, which may use any
+// processor, and can compute for WORK microseconds before each answer.
 
 #include "tools/benchmarks/echo.h"
 
@@ -22,11 +25,14 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <filesystem>
+#include <fstream>
 #include <map>
 #include <string>
 #include <vector>
@@ -62,13 +68,14 @@ void KeepToProcessor(int index) {
       {"bare-ring", ServeWithBareRing},
       {"bare-epoll", ServeWithBareEpoll}};
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  KeepToProcessor(0);
+  if (job.threads == 1) KeepToProcessor(0);
   if (servers.contains(server)) {
     servers.at(server)(job);
   } else {
     dup2(job.listener.descriptor(), STDIN_FILENO);
     Check(execl(server, server, "--serve", std::to_string(job.size).c_str(),
-                nullptr),
+                std::to_string(job.threads).c_str(),
+                std::to_string(job.work.count()).c_str(), nullptr),
           server);
   }
   std::_Exit(EXIT_SUCCESS);
@@ -145,15 +152,28 @@ class Load {
   std::array<epoll_event, 256> events_;
 };
 
-void Measure(const char* kind, int connections, std::size_t size) {
+// The part of the process's time so far that its busiest thread has used.
+double BusiestShare(pid_t process) {
+  double most = 0, all = 0;
+  for (const auto& thread : std::filesystem::directory_iterator(
+           "/proc/" + std::to_string(process) + "/task")) {
+    double time = 0;
+    std::ifstream(thread.path() / "schedstat") >> time;
+    most = std::max(most, time), all += time;
+  }
+  return most / all;
+}
+
+void Measure(const char* kind, int connections, std::size_t size,
+             std::size_t threads, std::chrono::microseconds work) {
   rlimit files;
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;
   setrlimit(RLIMIT_NOFILE, &files);
   Listener listener("127.0.0.1", 0);
   const pid_t server = Check(fork(), "fork");
-  if (server == 0) Serve(kind, {listener, connections, size});
-  KeepToProcessor(1);
+  if (server == 0) Serve(kind, {listener, connections, size, threads, work});
+  if (threads == 1) KeepToProcessor(1);
   clockid_t server_clock;
   clock_getcpuclockid(server, &server_clock);
 
@@ -166,6 +186,7 @@ void Measure(const char* kind, int connections, std::size_t size) {
   std::printf("cpu_ns %.0f\n", (Nanoseconds(server_clock) - used) / requests);
   std::ranges::sort(times);
   std::printf("p99_us %.1f\n", times[times.size() * 99 / 100] / 1000);
+  if (threads > 1) std::printf("busiest_share %.2f\n", BusiestShare(server));
   kill(server, SIGKILL);
   waitpid(server, nullptr, 0);
 }
@@ -174,10 +195,12 @@ void Measure(const char* kind, int connections, std::size_t size) {
 }  // namespace weft::bench
 
 int main(int count, char** arguments) {
-  if (count != 4) {
-    std::fputs("usage: echo SERVER CONNECTIONS BYTES\n", stderr);
+  if (count != 4 && count != 6) {
+    std::fputs("usage: echo SERVER CONNECTIONS BYTES [THREADS WORK]\n", stderr);
     return EXIT_FAILURE;
   }
-  weft::bench::Measure(arguments[1], std::stoi(arguments[2]),
-                       std::stoul(arguments[3]));
+  weft::bench::Measure(
+      arguments[1], std::stoi(arguments[2]), std::stoul(arguments[3]),
+      count == 6 ? std::stoul(arguments[4]) : 1,
+      std::chrono::microseconds(count == 6 ? std::stol(arguments[5]) : 0));
 }

@@ -3,6 +3,7 @@
 #ifndef WEFT_TOOLS_BENCHMARKS_ECHO_H_
 #define WEFT_TOOLS_BENCHMARKS_ECHO_H_
 
+#include <chrono>
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
@@ -18,12 +19,15 @@ Result Check(Result result, const char* call) {
   std::_Exit(EXIT_FAILURE);
 }
 
-// Each accepts that many connections and then echoes on one thread, with a
+// Each accepts that many connections and then echoes, with a
 // buffer of `size` bytes for each connection, until it is killed.
 struct EchoJob {
   Listener& listener;
   int connections;
   std::size_t size;
+  // Only Weft's servers heed these.
+  std::size_t threads;
+  std::chrono::microseconds work;
 };
 void ServeWithWeft(const EchoJob& job);
 void ServeWithWeftOnEpoll(const EchoJob& job);

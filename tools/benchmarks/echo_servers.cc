@@ -8,6 +8,7 @@
 #include <asio/ip/tcp.hpp>
 #include <asio/write.hpp>
 #include <cerrno>
+#include <chrono>
 #include <cstddef>
 #include <deque>
 #include <span>
@@ -60,19 +61,29 @@ struct AsioConnection {
   std::vector<std::byte> buffer;
 };
 
+void Compute(std::chrono::microseconds time) {
+  if (time.count() == 0) return;
+  for (const WaitLimit end = time; end.Check() == WaitStatus::kOk;) {
+  }
+}
+
 void ServeOn(IoBackend backend, const EchoJob& job) {
   ChooseIoBackend(backend);
-  Scheduler pool({.threads = 1, .stack_size = 64 << 10});
+  Scheduler pool({.threads = job.threads, .stack_size = 64 << 10});
   if (pool.Spawn(CurrentIoBackend).Join() != backend) {
     errno = ENOSYS, Check(-1, "Weft's io_uring back end");
   }
+  // All start on one worker, and have to spread by themselves.
   for (int i = 0; i < job.connections; ++i) {
-    pool.Spawn([peer = job.listener.Accept().value(), &job]() mutable {
-      std::vector<std::byte> buffer(job.size);
-      while (const std::size_t count = peer.Read(buffer).value_or(0)) {
-        if (!peer.WriteAll(std::span(buffer).first(count))) break;
-      }
-    });
+    pool.Spawn(
+        [peer = job.listener.Accept().value(), &job]() mutable {
+          std::vector<std::byte> buffer(job.size);
+          while (const std::size_t count = peer.Read(buffer).value_or(0)) {
+            Compute(job.work);
+            if (!peer.WriteAll(std::span(buffer).first(count))) break;
+          }
+        },
+        {.migratable = job.threads > 1, .worker = 0});
   }
 }
 

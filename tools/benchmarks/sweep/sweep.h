@@ -114,6 +114,9 @@ inline void Expect(bool success) {
 // Times DumpFibers, per fiber.
 void TimeDump(Sweep& sweep, std::string_view row, std::size_t fibers);
 
+// For a task of the family "tasks", beside its idle population.
+void TimeFilesAndSockets(Sweep& sweep);
+
 // The families. Each builds one population, and times all that applies to it.
 void SweepContexts(Sweep& sweep);
 void SweepFibers(Sweep& sweep);

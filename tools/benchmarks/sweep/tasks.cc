@@ -228,6 +228,7 @@ void SweepTasks(Sweep& sweep) {
       TimeDescriptors(sweep, crowd);
       TimeSynchronization(sweep, crowd);
       TimeSockets(sweep, crowd);
+      TimeFilesAndSockets(sweep);
       TimeAlone(sweep, runtime);
       TimeGroupsAndForks(sweep, *Scheduler::Current());
     }));
