@@ -5,7 +5,8 @@
 //
 // What the system has in memory is read at once. Everything else runs on one of
 // the scheduler's blocking threads while the task waits. A limit can drop a
-// call that no thread has started, but cannot interrupt the disk.
+// call that no thread has started, but cannot interrupt the disk. Closing or
+// destroying a File is such a call too, and has no limit.
 
 #ifndef WEFT_FILE_H_
 #define WEFT_FILE_H_

@@ -12,7 +12,8 @@
 //
 // A descriptor needs no registration. A wait is for the file that the number
 // means when it begins: if the number is closed or comes to mean another file,
-// the wait ends with std::errc::bad_file_descriptor.
+// the wait ends with std::errc::bad_file_descriptor. A sleeping worker does not
+// notice a close alone: use a stop token, or call shutdown first.
 
 #ifndef WEFT_IO_H_
 #define WEFT_IO_H_

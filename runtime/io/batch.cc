@@ -29,8 +29,10 @@ bool MayUseRing() {
   // ThreadSanitizer would not see that a write comes before its read.
   if (tsan::Acquire) return false;
   // A filter may answer a call by killing the process, and there is no way to
-  // ask it first.
-  return SystemCall([] { return prctl(PR_GET_SECCOMP, 0, 0, 0, 0); }) <= 0;
+  // ask it first. A kernel without filters gives EINVAL, and any other failure
+  // is a filter's own doing.
+  const int mode = SystemCall([] { return prctl(PR_GET_SECCOMP, 0, 0, 0, 0); });
+  return mode == 0 || mode == -EINVAL;
 }
 
 }  // namespace

@@ -36,6 +36,9 @@ constexpr int kTmpfs = 0x01021994;
 
 // Bounds the time for which copying from the cache holds a worker.
 constexpr std::size_t kLargestReadByWorker = 256 << 10;
+// A read may take a good part of a time slice, so the clock is read sooner than
+// for other calls.
+constexpr int kReadsBeforeASlice = 16;
 
 bool FitsInAFile(std::uint64_t offset, std::size_t size) {
   constexpr std::uint64_t kEnd = std::numeric_limits<off_t>::max();
@@ -77,9 +80,7 @@ long OwnFile(int number, DescriptorId& id) {
         system.f_type == kTmpfs;
     kind = in_memory ? FileKind::kFileInMemory : FileKind::kFile;
   }
-  // Closing a file that was written may send its contents to a server or disk.
-  const auto owned = OwnedDescriptor::Own(
-      number, kind, /*close_may_block=*/(flags & O_ACCMODE) != O_RDONLY);
+  const auto owned = OwnedDescriptor::Own(number, kind);
   if (!owned) return -owned.error().value();
   id = *owned;
   return 0;
@@ -182,7 +183,7 @@ IoResult<std::size_t> File::ReadAt(std::uint64_t offset,
   const internal::DescriptorId file = id();
   if (buffer.empty()) return internal::CountOf(is_open() ? 0 : -EBADF);
   for (std::size_t done = 0;;) {
-    internal::RescheduleIfDue(done == 0 ? 16 : 0);
+    internal::RescheduleIfDue(done == 0 ? internal::kReadsBeforeASlice : 0);
     const std::size_t size =
         std::min(buffer.size() - done, internal::kLargestReadByWorker);
     const long result = internal::ReadFromCache(file, offset + done,

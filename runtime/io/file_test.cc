@@ -103,6 +103,7 @@ TEST_F(Files, OnlyAReadFromMemoryRunsOnTheWorker) {
   if (preadv2(file.descriptor(), &piece, 1, 0, RWF_NOWAIT) < 0) {
     GTEST_SKIP() << "this file system cannot say what is in its cache";
   }
+  File only_read = File::Open(path_).value();
   Scheduler pool({.threads = 1, .blocking_threads = 1});
   std::atomic<bool> release = false;
   const auto body = [&] {
@@ -114,11 +115,13 @@ TEST_F(Files, OnlyAReadFromMemoryRunsOnTheWorker) {
     });
     auto sync = Start(pool, [&] { return file.Sync(); });
     auto open = Start(pool, [&] { return File::Open(path_); });
-    EXPECT_FALSE(write.done() || sync.done() || open.done());
+    auto close = Start(pool, [&] { return only_read.Close(); });
+    EXPECT_FALSE(write.done() || sync.done() || open.done() || close.done());
     write.RequestStop();
     release = true;
     EXPECT_EQ(write.Join().error(), std::errc::operation_canceled);
     EXPECT_TRUE(sync.Join());
+    EXPECT_TRUE(close.Join());
     EXPECT_EQ(open.Join()->ReadAt(0, buffer), 3U);
     EXPECT_EQ(buffer[0], std::byte{'a'});
     holder.Join();

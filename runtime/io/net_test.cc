@@ -27,6 +27,7 @@
 
 namespace {
 std::atomic<bool> lookup_began, lookup_may_end;
+thread_local bool source_is_destination = false;
 }  // namespace
 
 // Stands in for a name server, so that no test can reach one. It knows no name,
@@ -43,6 +44,20 @@ extern "C" int getaddrinfo(const char* host, const char* port,
     weft::test::HoldThreadUntil(lookup_may_end);
   }
   return EAI_NONAME;
+}
+
+// Can stand in for the rare luck with which TCP picks the port that it is to
+// connect to.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int connect(int socket, const sockaddr* address, socklen_t size) {
+  if (source_is_destination) {
+    const int on = 1;
+    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    if (bind(socket, address, size) != 0) return -1;
+  }
+  static const auto real =
+      reinterpret_cast<decltype(&connect)>(dlsym(RTLD_NEXT, "connect"));
+  return real(socket, address, size);
 }
 
 namespace weft::test {
@@ -127,6 +142,21 @@ TEST_P(Net, ConnectsInEachFamily) {
                 std::errc::connection_refused);
     }
   });
+}
+
+TEST(Sockets, NeverConnectToThemselves) {
+  // This keeps the port from other programs, and does not listen.
+  Socket holder = Socket::Adopt(socket(AF_INET, SOCK_STREAM, 0)).value();
+  holder.SetOption(SOL_SOCKET, SO_REUSEADDR, 1);
+  const Address any_port = *Address::Parse("127.0.0.1", 0);
+  ASSERT_EQ(bind(holder.descriptor(),
+                 reinterpret_cast<const sockaddr*>(any_port.native().data()),
+                 any_port.native().size()),
+            0);
+  source_is_destination = true;
+  EXPECT_EQ(Socket::Connect(*holder.LocalAddress()).error(),
+            std::errc::connection_refused);
+  source_is_destination = false;
 }
 
 TEST(Sockets, HaveOptions) {

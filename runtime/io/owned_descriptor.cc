@@ -68,8 +68,8 @@ std::uint64_t OwnedDescriptor::Key(DescriptorId id) noexcept {
   return kKeyBit | id.generation << 32 | static_cast<std::uint32_t>(id.number);
 }
 
-IoResult<DescriptorId> OwnedDescriptor::Own(int number, FileKind kind,
-                                            bool close_may_block) noexcept {
+IoResult<DescriptorId> OwnedDescriptor::Own(int number,
+                                            FileKind kind) noexcept {
   if (number >= kMostNumbers) return ErrorOf(-EMFILE);
   if (!At(number)) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -93,14 +93,13 @@ IoResult<DescriptorId> OwnedDescriptor::Own(int number, FileKind kind,
   // The program has closed the last owner's descriptor behind its back.
   if (record.generation_ % 2 == 0) record.EndGeneration(guard), guard.lock();
   record.kind_ = kind;
-  record.close_may_block_ = close_may_block;
   return DescriptorId{number, ++record.generation_};
 }
 
-IoResult<DescriptorId> OwnedDescriptor::OwnNew(int opened, FileKind kind,
-                                               bool close_may_block) noexcept {
+IoResult<DescriptorId> OwnedDescriptor::OwnNew(int opened,
+                                               FileKind kind) noexcept {
   if (opened < 0) return ErrorOf(opened);
-  IoResult<DescriptorId> id = Own(opened, kind, close_may_block);
+  IoResult<DescriptorId> id = Own(opened, kind);
   if (!id) CloseDescriptor(opened);
   return id;
 }
@@ -138,8 +137,9 @@ std::optional<bool> OwnedDescriptor::BeginClose(DescriptorId id,
       (IsWatchedBy(epoll, kReading) || IsWatchedBy(epoll, kWriting))) {
     ControlEpoll(epoll.descriptor, EPOLL_CTL_DEL, id.number, 0, 0);
   }
-  const bool may_block =
-      close_may_block_ || (kind_ >= FileKind::kFile && uses_ > 0);
+  // Closing a file may send its contents to a server. Even one that was only
+  // read may have been deleted, and closing it then frees its blocks.
+  const bool may_block = kind_ >= FileKind::kFile;
   if (!may_block) closing_ = generation_;
   EndGeneration(guard);
   return may_block;

@@ -90,12 +90,10 @@ class alignas(64) OwnedDescriptor {
   class Use;
 
   // Starts a new generation. Fails, and leaves `number` open, without memory.
-  static IoResult<DescriptorId> Own(int number, FileKind kind,
-                                    bool close_may_block = false) noexcept;
+  static IoResult<DescriptorId> Own(int number, FileKind kind) noexcept;
   // The same for the result of a call that opens a descriptor, which is closed
   // if this fails.
-  static IoResult<DescriptorId> OwnNew(int opened, FileKind kind,
-                                       bool close_may_block = false) noexcept;
+  static IoResult<DescriptorId> OwnNew(int opened, FileKind kind) noexcept;
   // Empty unless a handle owns the number.
   static std::optional<DescriptorId> Find(int number) noexcept;
 
@@ -168,7 +166,6 @@ class alignas(64) OwnedDescriptor {
   std::uint32_t uses_ = 0;
   std::uint64_t generation_ = 1;  // Even while it is open.
   FileKind kind_ = FileKind::kStream;
-  bool close_may_block_ = false;
   bool writing_ = false;
   std::uint32_t wanted_events_ = 0;
   std::array<Side, 2> sides_;

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <span>
+#include <utility>
 
 #include "runtime/io/batch.h"
 #include "runtime/io/epoll/epoll_poller.h"
@@ -17,6 +18,7 @@
 #include "runtime/io/system.h"
 #include "runtime/io/transfer.h"
 #include "runtime/wait/scope_exit.h"
+#include "weft/internal/task_record.h"
 #include "weft/internal/waiter.h"
 #include "weft/net.h"
 
@@ -28,6 +30,11 @@ namespace {
 EpollPoller* PollerToWaitIn() {
   EpollPoller* poller = EpollPoller::OfTask();
   return poller && CurrentWorker()->may_suspend() ? poller : nullptr;
+}
+
+// A task that parks in a batch may let a long one of lower priority begin.
+bool IsUrgent() {
+  return CurrentWorker()->current->priority == kPriorities - 1;
 }
 
 // With `skipped`, it may give -EAGAIN without asking the kernel, and says so.
@@ -44,7 +51,7 @@ WEFT_ALWAYS_INLINE long Attempt(const IoTransfer& transfer,
       return *skipped = true, -EAGAIN;
     }
     if (!poller || use.kind() == FileKind::kStream ||
-        !poller->batch().Wants(transfer)) {
+        !poller->batch().Wants(transfer) || IsUrgent()) {
       const long result = transfer.Perform(use.kind());
       transfer.Note(result, use);
       return result;
@@ -65,12 +72,31 @@ WEFT_ALWAYS_INLINE long TransferSome(const IoTransfer& transfer,
       [&] { return Attempt(transfer); }, skipped);
 }
 
+// Ends a transfer of several steps at its limit. No single step would, if the
+// peer does a little each time that the task gives way.
+class ShortSteps {
+ public:
+  explicit ShortSteps(const WaitLimit& limit) : limit_(limit) {}
+
+  // For a step that had to wait, or moved less than it was given. Gives 0 to go
+  // on, or the limit's result. One more step is allowed, to find the end of the
+  // stream.
+  long Add() { return std::exchange(reached_, ResultOf(limit_.Check())); }
+
+ private:
+  const WaitLimit& limit_;
+  long reached_ = 0;
+};
+
 WEFT_ALWAYS_INLINE IoResult<std::size_t> TransferAll(IoTransfer rest,
                                                      const WaitLimit& limit) {
+  ShortSteps short_steps(limit);
   for (const std::size_t size = rest.size;;) {
     const long result = TransferSome(rest, limit);
     if (result > 0) rest.data += result, rest.size -= result;
     if (result <= 0 || rest.size == 0) return CountOf(size - rest.size, result);
+    if (const long reached = short_steps.Add())
+      return CountOf(size - rest.size, reached);
   }
 }
 
@@ -93,6 +119,8 @@ IoResult<std::size_t> WriteAllPieces(
     DescriptorId id, std::span<const std::span<const std::byte>> pieces,
     const WaitLimit& limit) {
   std::array<iovec, 64> some;
+  ShortSteps short_steps(limit);
+  bool fell_short = false;
   // `skip` is how much of the first piece has been written.
   for (std::size_t written = 0, skip = 0;;) {
     while (!pieces.empty() && skip >= pieces.front().size()) {
@@ -100,19 +128,26 @@ IoResult<std::size_t> WriteAllPieces(
       pieces = pieces.subspan(1);
     }
     if (pieces.empty()) return written;
+    if (const long reached = fell_short ? short_steps.Add() : 0)
+      return CountOf(written, reached);
     const std::size_t count = std::min(pieces.size(), some.size());
+    std::size_t offered = 0;
     for (std::size_t i = 0; i < count; ++i) {
       const auto piece = pieces[i].subspan(i == 0 ? skip : 0);
       some[i] = {const_cast<std::byte*>(piece.data()), piece.size()};
+      offered += piece.size();
     }
     RescheduleIfDue();
+    int attempts = 0;
     const long result = Retry(id, kWriting, limit, [&] {
+      ++attempts;
       return AttemptOn(id, kWriting, [&](FileKind kind) {
         return WritePieces(id.number, kind, some.data(), count);
       });
     });
     if (result <= 0) return CountOf(written, result);
     written += result, skip += result;
+    fell_short = attempts > 1 || static_cast<std::size_t>(result) < offered;
   }
 }
 

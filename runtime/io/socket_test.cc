@@ -109,6 +109,53 @@ TEST_P(Streams, AReadAllThatTimesOutSaysHowMuchItRead) {
   EXPECT_EQ(result.transferred(), 3U);
 }
 
+TEST_P(Streams, APeerThatKeepsUpDoesNotCarryATransferPastItsLimit) {
+  std::vector<std::byte> bytes(kHuge);
+  const std::vector<std::span<const std::byte>> pieces(
+      kHuge / 16, std::span(bytes).first(16));
+  OnOneWorker([&](Scheduler& pool) {
+    // The peer takes one step each time that the transfer gives way.
+    const auto expect_timeout = [&](const auto& transfer, const auto& step) {
+      for (auto& ends : EachKindOfStream()) {
+        bool done = false;
+        Task<> peer = Start(pool, [&] {
+          while (!done) step(ends), this_fiber::Reschedule();
+        });
+        EXPECT_EQ(transfer(ends).error(), std::errc::timed_out);
+        done = true;
+        peer.Join();
+      }
+    };
+    const auto drip = [](auto& ends) {
+      EXPECT_EQ(write(ends.second.descriptor(), "x", 1), 1);
+    };
+    const auto drain = [](auto& ends) {
+      for (char sink[4096];
+           read(ends.first.descriptor(), sink, sizeof sink) > 0;) {
+      }
+    };
+    const WaitLimit late = 0 * kShort;
+    expect_timeout(
+        [&](auto& ends) {
+          return ends.first.ReadAll(std::span(bytes).first(100), late);
+        },
+        drip);
+    expect_timeout(
+        [&](auto& ends) { return ends.second.WriteAll(bytes, late); }, drain);
+    expect_timeout(
+        [&](auto& ends) { return ends.second.WriteAll(pieces, late); }, drain);
+  });
+}
+
+TEST_P(Streams, AReadAllFindsTheEndWhateverItsLimit) {
+  for (const WaitLimit& late : ReachedLimits()) {
+    auto [reader, writer] = Socket::Pair().value();
+    writer.WriteAll(Bytes("abc")), writer.Close();
+    std::byte buffer[5];
+    EXPECT_EQ(reader.ReadAll(buffer, late), 3U);
+  }
+}
+
 TEST_P(Streams, GatheredWritesOfTwoTasksDoNotMix) {
   const std::vector<std::byte> sent = Pattern(kHuge);
   std::vector<std::span<const std::byte>> pieces;

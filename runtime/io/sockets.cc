@@ -133,6 +133,14 @@ long ConnectTo(DescriptorId id, const Address& address,
   return error < 0 ? error : -error;
 }
 
+// If nobody listens at a local port, TCP may pick that very port as the source,
+// and then connects the socket to itself.
+bool IsConnectedToItself(const Socket& socket, const Address& wanted) {
+  if (wanted.family() == Address::Family::kUnix) return false;
+  const Address local = socket.LocalAddress().value_or({});
+  return local.port() == wanted.port() && socket.PeerAddress() == local;
+}
+
 // `open` fills in two descriptors. `wrap` makes a Socket, and is a parameter
 // because only a member can.
 template <typename Open, typename Wrap>
@@ -167,6 +175,8 @@ IoResult<Socket> Socket::Connect(const Address& address,
   Socket socket(*id);
   const long result = internal::ConnectTo(*id, address, limit);
   if (result < 0) return internal::ErrorOf(result);
+  if (internal::IsConnectedToItself(socket, address))
+    return internal::ErrorOf(-ECONNREFUSED);
   return socket;
 }
 

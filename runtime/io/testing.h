@@ -9,6 +9,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <fstream>
 #include <iterator>
 #include <span>
 #include <string>
@@ -69,6 +70,18 @@ inline std::pair<Socket, Socket> TcpPair() {
 inline std::ptrdiff_t OpenDescriptors() {
   return std::distance(std::filesystem::directory_iterator("/proc/self/fd"),
                        {});
+}
+
+// Whether the worker's thread comes to sleep in epoll_wait with no timeout.
+inline bool SleepsForGood(pid_t thread) {
+  return Eventually([&] {
+    // The call's number and arguments, of which the last two are known.
+    std::string words[5];
+    std::ifstream file("/proc/self/task/" + std::to_string(thread) +
+                       "/syscall");
+    for (std::string& word : words) file >> word;
+    return words[3] == "0x100" && words[4].starts_with("0xffffffff");
+  });
 }
 
 // Lets the process open no more descriptors.

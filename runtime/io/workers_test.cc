@@ -13,7 +13,6 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
-#include <fstream>
 #include <functional>
 #include <iterator>
 #include <new>
@@ -83,12 +82,37 @@ void Filter(std::uint32_t call, std::uint32_t action) {
   ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
 }
 
+// Installs the filters before any thread starts, as a container does, and
+// expects a batch to work on epoll.
+void ExpectEpollInASandbox(
+    IoBackend chosen,
+    const std::vector<std::pair<int, std::uint32_t>>& filters) {
+  const auto in_child = [&] {
+    for (const auto& [call, action] : filters) Filter(call, action);
+    ChooseIoBackend(chosen);
+    OnOneWorker([](Scheduler& pool) {
+      InOneBatch(pool, WriteAndCheck);
+      EXPECT_EQ(CurrentIoBackend(), IoBackend::kEpoll);
+    });
+    _exit(testing::Test::HasFailure() ? 1 : 0);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(in_child(), testing::ExitedWithCode(0), "");
+}
+
 TEST(Sandbox, ByDefaultAFilterIsNotGivenTheChanceToKill) {
-  OnOneWorker([](Scheduler& pool) {
-    Filter(SYS_io_uring_setup, SECCOMP_RET_KILL_PROCESS);
-    InOneBatch(pool, WriteAndCheck);
-    EXPECT_EQ(CurrentIoBackend(), IoBackend::kEpoll);
-  });
+  const std::pair kill(SYS_io_uring_setup, SECCOMP_RET_KILL_PROCESS);
+  ExpectEpollInASandbox(IoBackend::kAutomatic, {kill});
+  // This one also hides that there is a filter.
+  ExpectEpollInASandbox(IoBackend::kAutomatic,
+                        {kill, {SYS_prctl, SECCOMP_RET_ERRNO | EPERM}});
+}
+
+TEST(Sandbox, AFilterThatRefusesTheChosenRingLeavesEpoll) {
+  for (const int error : {EPERM, ENOSYS}) {
+    ExpectEpollInASandbox(IoBackend::kIoUring,
+                          {{SYS_io_uring_setup, SECCOMP_RET_ERRNO | error}});
+  }
 }
 
 WEFT_ON_EACH_BACKEND(Workers);
@@ -125,6 +149,24 @@ TEST_P(Workers, OnlyIoUringWritesWithoutACallForEach) {
       });
       return written > 1;
     });
+  });
+}
+
+TEST_P(Workers, AnUrgentTaskDoesNotWaitForABatch) {
+  OnOneWorker([&](Scheduler& pool) {
+    for (int round = 0; round < 20; ++round) {
+      Ends urgent_ends = Socket::Pair().value();
+      int others = 0;
+      InOneBatch(pool, [&](Ends&, std::size_t) {
+        if (others++ > 0) return;
+        const auto write = [&] {
+          const int before = others;
+          urgent_ends.first.Write(Bytes("y"));
+          EXPECT_EQ(others, before);
+        };
+        pool.Spawn(write, {.worker = 0, .priority = Priority::kHigh}).Join();
+      });
+    }
   });
 }
 
@@ -220,16 +262,7 @@ TEST_P(Workers, SleepWithNoTimeoutWhileTheirTasksWaitOnSockets) {
   pool.Spawn([&] { ReadError(ends.first); });
   pool.Spawn(
       [number = ends.first.descriptor()] { return WaitReadable(number); });
-  const std::string path = "/proc/self/task/" +
-                           std::to_string(pool.Spawn(gettid).Join()) +
-                           "/syscall";
-  EXPECT_TRUE(Eventually([&] {
-    // epoll_wait's number and arguments, of which the last two are known.
-    std::string words[5];
-    std::ifstream file(path);
-    for (std::string& word : words) file >> word;
-    return words[3] == "0x100" && words[4].starts_with("0xffffffff");
-  }));
+  EXPECT_TRUE(SleepsForGood(pool.Spawn(gettid).Join()));
   ends.first.Close();
 }
 
