@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Drives the HTTP server on the loopback interface with curl and wrk: http_test.py SERVER."""
 
+import contextlib
 import random
 import socket
 import ssl
@@ -12,6 +13,7 @@ from pathlib import Path
 
 SERVER = sys.argv.pop()
 PATIENCE = 30
+TLS_ALERT = b"\x15"
 GET = b"GET / HTTP/1.1\r\nHost: x\r\n\r\n"
 HELLO = b"HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nHello\n"
 
@@ -25,6 +27,18 @@ def run(*command: str | Path, data: bytes = b"") -> bytes:
 def read(connection: socket.socket, size: int = -1) -> bytes:
     with connection.makefile("rb") as reader:
         return reader.read(size)
+
+
+def hello_with_a_bad_key() -> bytes:
+    """A ClientHello for which OpenSSL queues several errors, and not just the one that is read."""
+    context, output = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), ssl.MemoryBIO()
+    context.set_ecdh_curve("prime256v1")
+    with contextlib.suppress(ssl.SSLWantReadError):
+        context.wrap_bio(ssl.MemoryBIO(), output, server_hostname="test").do_handshake()
+    hello = bytearray(output.read())
+    # The key share begins with its curve, length and form. This moves its point off the curve.
+    hello[hello.index(bytes.fromhex("0017 0041 04")) + 5] ^= 1
+    return bytes(hello)
 
 
 class HttpTest(unittest.TestCase):
@@ -129,8 +143,8 @@ class HttpsTest(HttpTest):
         self.start(threads=1)
         good, bad = self.connect(), self.connect_plainly()
         self.greet(good)
-        bad.sendall(GET)
-        self.assertNotIn(b"Hello", read(bad))
+        bad.sendall(hello_with_a_bad_key())
+        self.assertEqual(read(bad)[:1], TLS_ALERT)
         for _ in range(3):
             self.greet(good)
 
