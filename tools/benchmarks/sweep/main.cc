@@ -27,6 +27,7 @@ constexpr Family kFamilies[] = {
     {"tasks", SweepTasks, 1},
     {"c-tasks", SweepCTasks, 1},
     {"boost-tasks", SweepBoostTasks, 1},
+    {"bridges", SweepBridges, 1},
     {"guests", SweepGuests, 1},
 };
 

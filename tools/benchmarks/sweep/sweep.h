@@ -129,6 +129,7 @@ void SweepBoostCoroutines(Sweep& sweep);
 void SweepTasks(Sweep& sweep);
 void SweepCTasks(Sweep& sweep);
 void SweepBoostTasks(Sweep& sweep);
+void SweepBridges(Sweep& sweep);
 void SweepGuests(Sweep& sweep);
 
 }  // namespace weft::benchmarks
