@@ -28,11 +28,33 @@
 #include "weft/wait_limit.h"  // IWYU pragma: export
 
 namespace weft {
+namespace internal {
+
+// The standard's two timed calls, for a mutex that has Lock(limit).
+template <typename Derived>
+class TimedLockable {
+ public:
+  template <typename Rep, typename Period>
+  bool try_lock_for(std::chrono::duration<Rep, Period> timeout) noexcept {
+    return LockWithin(timeout);
+  }
+  template <typename Clock, typename Duration>
+  bool try_lock_until(std::chrono::time_point<Clock, Duration> time) noexcept {
+    return LockWithin(time);
+  }
+
+ private:
+  bool LockWithin(const WaitLimit& limit) noexcept {
+    return static_cast<Derived*>(this)->Lock(limit) == WaitStatus::kOk;
+  }
+};
+
+}  // namespace internal
 
 // Meets TimedLockable, and may be held across any wait. Not recursive. A new
 // caller may take it ahead of a waiter, but a waiter that has been woken in
 // vain a few times is handed the lock.
-class WEFT_API Mutex {
+class WEFT_API Mutex : public internal::TimedLockable<Mutex> {
  public:
   constexpr Mutex() = default;
   ~Mutex() { internal::RequireNoWaiters(waiters_, lock_, "Mutex"); }
@@ -50,14 +72,6 @@ class WEFT_API Mutex {
 
   bool try_lock() noexcept {
     return (state_.fetch_or(kHeld, std::memory_order_acquire) & kHeld) == 0;
-  }
-  template <typename Rep, typename Period>
-  bool try_lock_for(std::chrono::duration<Rep, Period> timeout) noexcept {
-    return Lock(timeout) == WaitStatus::kOk;
-  }
-  template <typename Clock, typename Duration>
-  bool try_lock_until(std::chrono::time_point<Clock, Duration> time) noexcept {
-    return Lock(time) == WaitStatus::kOk;
   }
 
   void unlock() noexcept {
@@ -92,7 +106,7 @@ class WEFT_API Mutex {
 
 // A Mutex that its owner may lock again, and must then unlock as often. The
 // owner is the calling task on whichever thread it runs, or else the thread.
-class WEFT_API RecursiveMutex {
+class WEFT_API RecursiveMutex : public internal::TimedLockable<RecursiveMutex> {
  public:
   constexpr RecursiveMutex() = default;
 
@@ -100,14 +114,6 @@ class WEFT_API RecursiveMutex {
   [[nodiscard]] WaitStatus Lock(const WaitLimit& limit) noexcept;
 
   bool try_lock() noexcept;
-  template <typename Rep, typename Period>
-  bool try_lock_for(std::chrono::duration<Rep, Period> timeout) noexcept {
-    return Lock(timeout) == WaitStatus::kOk;
-  }
-  template <typename Clock, typename Duration>
-  bool try_lock_until(std::chrono::time_point<Clock, Duration> time) noexcept {
-    return Lock(time) == WaitStatus::kOk;
-  }
 
   // Stops the process if the caller is not the owner.
   void unlock() noexcept;
@@ -125,7 +131,7 @@ class WEFT_API RecursiveMutex {
 // that arrive one after another get it together, so neither kind starves. A
 // reader that locks it a second time may therefore wait for ever, behind a
 // writer that waits for the reader.
-class SharedMutex {
+class SharedMutex : public internal::TimedLockable<SharedMutex> {
  public:
   constexpr SharedMutex() = default;
   ~SharedMutex() { permits_.RequireNoWaiters("SharedMutex"); }
@@ -135,14 +141,6 @@ class SharedMutex {
     return permits_.Take(kAll, &limit, kWhat);
   }
   bool try_lock() noexcept { return permits_.TryTake(kAll); }
-  template <typename Rep, typename Period>
-  bool try_lock_for(std::chrono::duration<Rep, Period> timeout) noexcept {
-    return Lock(timeout) == WaitStatus::kOk;
-  }
-  template <typename Clock, typename Duration>
-  bool try_lock_until(std::chrono::time_point<Clock, Duration> time) noexcept {
-    return Lock(time) == WaitStatus::kOk;
-  }
   void unlock() noexcept {
     permits_.Give(kAll, 0, "a SharedMutex was unlocked that no writer holds");
   }
