@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "runtime/sched/os.h"
+#include "runtime/sched/task_list.h"
 #include "weft/internal/waiter.h"
 
 namespace weft::internal {
@@ -40,17 +41,28 @@ class BlockingPool {
   static const Pool* OwnerOfThisThread();
 
  private:
+  bool HandToSpinner(Call& call);
   void Serve();
+  Call* AwaitQueuedCall();
+  Call* EndCall(Call& call);
+  Call* SpinForCall();
 
   Pool& owner_;
   const std::size_t most_;
   std::mutex mutex_;
   std::condition_variable changed_;
   WaitList calls_;
-  std::atomic<std::size_t> unfinished_ = 0;  // Changed under `mutex_`.
+  std::atomic<bool> has_queue_ = false;  // Whether `calls_` has any.
+  // Calls that are queued or running. A spinning thread counts as one.
+  std::size_t unfinished_ = 0;
   bool closing_ = false;
   std::size_t thread_count_ = 0;
   std::unique_ptr<os::Thread> threads_;
+
+  // A task often makes its next call at once, and waking a thread takes far
+  // longer than a short call. So one thread spins briefly after its call. This
+  // is `this` while it does, then the call that it is handed, and else null.
+  alignas(kCacheLine) std::atomic<void*> spinner_ = nullptr;
 };
 
 }  // namespace weft::internal

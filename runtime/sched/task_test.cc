@@ -326,5 +326,29 @@ TEST(RunBlocking, QueuesBeyondItsLimit) {
   EXPECT_EQ(threads.size(), 2U);
 }
 
+TEST(RunBlocking, ALoopOfCallsNeedsOneThread) {
+  OnOneWorker([](Scheduler&) {
+    const auto id = [] { return std::this_thread::get_id(); };
+    const std::thread::id first = RunBlocking(id);
+    for (int i = 0; i < 1000; ++i) {
+      // Some calls come just as the thread stops spinning for them.
+      internal::SpinFor(std::chrono::nanoseconds(7 * i));
+      ASSERT_EQ(RunBlocking(id, kLong).value, first);
+    }
+  });
+}
+
+TEST(RunBlocking, CallsStartInOrderBesideALoop) {
+  Scheduler pool({.threads = 1, .blocking_threads = 1});
+  int submitted = 0, started = 0;
+  const auto loop = [&] {
+    for (int i = 0; i < 300; ++i) {
+      RunBlocking([&, place = submitted++] { EXPECT_EQ(started++, place); });
+    }
+  };
+  Task<> tasks[] = {pool.Spawn(loop), pool.Spawn(loop), pool.Spawn(loop)};
+  for (Task<>& task : tasks) task.Join();
+}
+
 }  // namespace
 }  // namespace weft::test
