@@ -43,7 +43,8 @@ class WEFT_API TaskGroup {
   TaskGroup(const TaskGroup&) = delete;
   TaskGroup& operator=(const TaskGroup&) = delete;
   // Stops the tasks that are left, and waits for them. A failure that Wait has
-  // not rethrown goes to the scheduler's on_unjoined_failure.
+  // not rethrown goes to the scheduler's on_unjoined_failure. As with Wait, the
+  // caller must not be one of the tasks.
   ~TaskGroup();
 
   // Queues `function`, which takes nothing or a std::stop_token. From any
@@ -62,7 +63,7 @@ class WEFT_API TaskGroup {
 
   // Waits until all tasks have ended, and rethrows the first failure. Gives kOk
   // if none was asked to stop before it ended, and otherwise kTimedOut for the
-  // deadline or kCancelled. The group's own tasks must not call it.
+  // deadline or kCancelled. A call from one of those tasks stops the process.
   WaitStatus Wait();
   // The same, but a task that got no stack sets `error` instead of throwing.
   WaitStatus Wait(std::error_code& error);
@@ -75,7 +76,9 @@ class WEFT_API TaskGroup {
   // A task with no handle. It counts as running until its record is destroyed.
   class WEFT_API Member : public internal::TaskResult<void> {
    public:
-    explicit Member(TaskGroup& owner) noexcept : group(owner) {}
+    explicit Member(TaskGroup& owner) noexcept : group(owner) {
+      in_group = true;
+    }
     ~Member() override;
 
     bool PassFailureOn() noexcept override;
@@ -132,6 +135,8 @@ class WEFT_API TaskGroup {
   void Stop(WaitStatus reason) noexcept;
   WaitStatus Await(std::error_code* error);
   bool AwaitAtExit() noexcept;
+  static void RefuseCallerIn(const internal::Countdown& count,
+                             const char* misuse) noexcept;
 
   Scheduler& scheduler_;
   // Most tasks come from it, and it counts them more cheaply. Null for a

@@ -8,11 +8,13 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdlib>
+#include <memory>
 #include <mutex>
 #include <new>
 #include <stop_token>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "runtime/await/testing.h"
 #include "runtime/sched/testing.h"
@@ -73,6 +75,57 @@ TEST(SyncDeathTest, MisuseStopsWithTheCause) {
       "Promise was destroyed under a waiter");
 }
 
+TEST(SyncDeathTest, AValueMustNotWaitWhileItLeavesAChannelsBuffer) {
+  struct Value {
+    Value() = default;
+    Value(Value&& other) noexcept : moves(other.moves + 1) {}
+    ~Value() {
+      if (moves == 1) this_fiber::Reschedule();
+    }
+    int moves = 0;
+  };
+  const auto receive = [](Scheduler&) {
+    Channel<Value> channel(1);
+    channel.Send({});
+    channel.Receive();
+  };
+  EXPECT_DEATH(OnOneWorker(receive), "while a Channel was moving a value");
+}
+
+TEST(SelectDeathTest, AnEmptyTaskIsRefusedOnlyInAnArmThatCounts) {
+  Task<> empty;
+  EXPECT_EQ(Select(OnlyIf(false, OnDone(empty, [] {}))), kClosed);
+  EXPECT_DEATH(Select(OnDone(empty, [] {})), "Task that is empty");
+}
+
+TEST(TaskGroupDeathTest, ATaskThatWouldWaitForItselfStopsTheProcess) {
+  using Group = std::shared_ptr<TaskGroup>;
+  const auto run = [](auto misuse) {
+    alarm(kPatience.count());
+    Scheduler pool({.threads = 1});
+    pool.Spawn([&] { misuse(std::make_shared<TaskGroup>(pool)); });
+  };
+  const auto wait = [](const Group& group) {
+    group->Spawn([&] { group->Wait(); }, {.name = "own"});
+    group->Wait();
+  };
+  EXPECT_DEATH(run(wait), R"("own" called Wait on its own TaskGroup)");
+  const auto keep = [](const Group& group) { group->Spawn([group] {}); };
+  EXPECT_DEATH(run(keep), "destroyed its own TaskGroup");
+  // The task that keeps the deadline runs this callback.
+  const auto drop_at_stop = [](Group group) {
+    const std::stop_callback drop(group->stop_token(), [&] { group.reset(); });
+    this_fiber::SleepFor(kLong);
+  };
+  const auto with_deadline = [&](const Group&) {
+    for (auto time = kShort;; time *= 2) {
+      auto group = std::make_shared<TaskGroup>(*Scheduler::Current(), time);
+      if (!group->stop_token().stop_requested()) drop_at_stop(std::move(group));
+    }
+  };
+  EXPECT_DEATH(run(with_deadline), "destroyed its own TaskGroup");
+}
+
 TEST(TaskGroupDeathTest, ATaskOfAStaticGroupMayCallExit) {
   const auto run = [] {
     alarm(kPatience.count());
@@ -102,7 +155,7 @@ TEST(TaskGroupDeathTest, ALocalGroupAwaitsItsTasksDuringExitToo) {
               "");
 }
 
-TEST(TaskGroupDeathTest, TheChildOfAForkMayDestroyAGroup) {
+TEST(TaskGroupDeathTest, TheChildOfAForkMayDestroyAGroupButNotWaitForIt) {
   Scheduler pool({.threads = 1});
   TaskGroup group(pool);
   group.Spawn([](std::stop_token stop) { this_fiber::SleepFor(kLong, stop); });
@@ -110,6 +163,7 @@ TEST(TaskGroupDeathTest, TheChildOfAForkMayDestroyAGroup) {
   int status = -1;
   wait(&status);
   EXPECT_EQ(status, 0);
+  EXPECT_DEATH((alarm(kPatience.count()), group.Wait()), "from before fork");
 }
 
 TEST(LackOfMemory, ATaskWithNoStackFailsItsGroupOrItsCoroutine) {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <new>
 #include <span>
@@ -18,6 +19,8 @@
 #include "runtime/wait/clock.h"
 #include "runtime/wait/wait.h"
 #include "weft/internal/countdown.h"
+#include "weft/internal/fatal.h"
+#include "weft/internal/fiber_record.h"
 #include "weft/scheduler.h"
 #include "weft/stack_bounds.h"
 #include "weft/wait_limit.h"
@@ -98,8 +101,10 @@ TaskGroup::~TaskGroup() {
   if (!tasks_.zero() || !timers_.zero()) {
     RequestStop();
     if (!IsLocal(this) && internal::os::IsExiting() && !AwaitAtExit()) return;
-    tasks_.WaitWithoutCancellation(kWhat);
-    timers_.WaitWithoutCancellation(kWhat);
+    for (internal::Countdown* count : {&tasks_, &timers_}) {
+      RefuseCallerIn(*count, "destroyed its own TaskGroup, which waits for it");
+      count->WaitWithoutCancellation(kWhat);
+    }
   }
   tasks_.RequireNoWaiters("TaskGroup");
   if (deadline_ != internal::kNever) timers_.RequireNoWaiters("TaskGroup");
@@ -118,6 +123,16 @@ bool TaskGroup::AwaitAtExit() noexcept {
   alignas(std::stop_source) std::byte never_destroyed[sizeof stop_];
   ::new (never_destroyed) std::stop_source(stop_);
   return false;
+}
+
+// A task that is part of a count would wait for ever for it to reach zero.
+void TaskGroup::RefuseCallerIn(const internal::Countdown& count,
+                               const char* misuse) noexcept {
+  const internal::TaskRecord* caller = CallingTask();
+  if (caller && caller->in_group &&
+      static_cast<const Member*>(caller)->counted_in == &count) [[unlikely]] {
+    internal::DieAbout(*caller->fiber, misuse);
+  }
 }
 
 void TaskGroup::Submit(Member& member) noexcept {
@@ -154,9 +169,14 @@ WaitStatus TaskGroup::Wait(std::error_code& error) {
 }
 
 WaitStatus TaskGroup::Await(std::error_code* error) {
-  if (internal::Worker* worker = internal::Worker::OfTask();
-      worker && !tasks_.zero()) {
-    worker->ExpectJoin();
+  if (!tasks_.zero()) {
+    if (fork_generation_ != internal::os::fork_generation) [[unlikely]] {
+      internal::Die("a TaskGroup from before fork() was awaited in the child");
+    }
+    RefuseCallerIn(tasks_, "called Wait on its own TaskGroup");
+    if (internal::Worker* worker = internal::Worker::OfTask()) {
+      worker->ExpectJoin();
+    }
   }
   // A thread that waits can keep the deadline even if every worker is busy.
   if (deadline_ != internal::kNever) {

@@ -121,14 +121,18 @@ TEST(TaskGroup, AStopAfterTheLastTaskIsNoInterruption) {
 
 TEST(TaskGroup, AStopReachesNestedGroups) {
   Scheduler pool({.threads = 2});
+  WaitGroup nested(20);
   TaskGroup outer(pool);
   for (int i = 0; i < 20; ++i) {
     outer.Spawn([&](std::stop_token stop) {
       TaskGroup inner(pool, stop);
       inner.Spawn(UntilStopped);
+      nested.Done();
       EXPECT_EQ(inner.Wait(), kCancelled);
     });
   }
+  // A group that is made later finds the token stopped, and needs no callback.
+  nested.Wait();
   outer.RequestStop();
   EXPECT_EQ(outer.Wait(), kCancelled);
 }

@@ -65,10 +65,9 @@ WEFT_ALWAYS_INLINE bool ChannelBase::Push(Transfer& sender) noexcept {
 WEFT_ALWAYS_INLINE bool ChannelBase::Pop(Transfer& receiver) noexcept {
   std::byte* slot = slots_ + first_ * operations_->size;
   if (!Record(receiver,
-              operations_->move_to_optional(slot, receiver.place, receiver))) {
+              operations_->take_from_slot(slot, receiver.place, receiver))) {
     return false;
   }
-  if (operations_->destroy) operations_->destroy(slot);
   // Starting over keeps a large ring that is seldom full in few pages.
   if (--size_ == 0 || ++first_ == capacity_) first_ = 0;
   return true;

@@ -78,19 +78,14 @@ class DoneStep {
       : source_(std::forward<Source>(source)) {}
 
   bool Enlist(Waiter& waiter) noexcept {
-    return arm_.emplace(Access::DoneStateOf(source_)).Enlist(waiter);
+    return arm_.emplace(source_).Enlist(waiter);
   }
   void Leave(Waiter& waiter) noexcept { arm_->Leave(waiter); }
   decltype(auto) Finish() { return Access::TaskResultOf(source_); }
 
  private:
-  struct Arm final : DoneArmFor<Source> {
-    explicit Arm(decltype(Access::DoneStateOf(std::declval<Source&>())) state)
-        : DoneArmFor<Source>(state) {}
-  };
-
   Source source_;
-  std::optional<Arm> arm_;
+  std::optional<DoneArmFor<Source>> arm_;
 };
 
 template <typename T>

@@ -84,6 +84,7 @@ struct ValueOperations {
   std::size_t size;
   Move move_to_slot;
   Move move_to_optional;
+  Move take_from_slot;  // To an optional. It then destroys what is left.
   void (*destroy)(void* value) noexcept;  // Null if there is nothing to do.
 };
 
@@ -126,9 +127,14 @@ class OperationsOn {
     std::destroy_at(static_cast<T*>(value));
   }
 
+  static bool Take(void* slot, void* to, Transfer& blamed) noexcept {
+    return Move<true>(slot, to, blamed) &&
+           WithoutSuspending([slot] { return Destroy(slot), true; });
+  }
+
  public:
   static constexpr ValueOperations kTable = {
-      sizeof(T), &Move<false>, &Move<true>,
+      sizeof(T), &Move<false>, &Move<true>, &Take,
       std::is_trivially_destructible_v<T> ? nullptr : &Destroy};
 };
 

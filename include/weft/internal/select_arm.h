@@ -28,7 +28,7 @@ struct SelectArm {
 // task. Another arm may therefore happen although this one is ready.
 //
 // Select holds no lock during these calls, and they must not suspend the task.
-// It may go through them more than once.
+// It may go through them more than once, and always begins with Ready.
 class WEFT_API EventArm : public SelectArm {
  public:
   EventArm() = default;
@@ -77,8 +77,14 @@ struct Access {
 };
 
 template <typename Source>
-using DoneArmFor = typename std::remove_pointer_t<decltype(Access::DoneStateOf(
-    std::declval<Source&>()))>::DoneArm;
+using DoneStateFor = std::remove_pointer_t<decltype(Access::DoneStateOf(
+    std::declval<Source&>()))>;
+
+template <typename Source>
+struct DoneArmFor final : DoneStateFor<Source>::DoneArm {
+  explicit DoneArmFor(Source& source) noexcept
+      : DoneStateFor<Source>::DoneArm(Access::DoneStateOf(source)) {}
+};
 
 }  // namespace weft::internal
 

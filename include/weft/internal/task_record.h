@@ -47,8 +47,9 @@ struct TaskRecord {
   bool migratable = false;
   // It may share a fiber with the tasks before and after it.
   bool ordinary = true;
-  bool placed = false;     // It has been given to a worker, to start there.
-  bool addressed = false;  // Its options name a worker.
+  bool placed : 1 = false;     // It has been given to a worker, to start there.
+  bool addressed : 1 = false;  // Its options name a worker.
+  bool in_group : 1 = false;   // It is a TaskGroup::Member.
 };
 
 // A switch that the scheduler has decided on, and leaves to its caller. If the

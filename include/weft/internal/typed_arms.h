@@ -71,15 +71,21 @@ class SendArm : public ChannelArm {
 };
 
 template <typename Source, typename Function>
-class DoneArm final : public DoneArmFor<Source> {
+class DoneArm final : public EventArm {
  public:
   DoneArm(Source& source, Function&& function)
-      : DoneArmFor<Source>(Access::DoneStateOf(source)),
-        function_(std::move(function)) {}
+      : source_(source), function_(std::move(function)) {}
+
+  // The source is first used here, so that OnlyIf may leave out an empty Task.
+  bool Ready() noexcept override { return arm_.emplace(source_).Ready(); }
+  bool Enlist(Waiter& waiter) noexcept override { return arm_->Enlist(waiter); }
+  bool Leave(Waiter& waiter) noexcept override { return arm_->Leave(waiter); }
 
   void Run() { std::invoke(std::move(function_)); }
 
  private:
+  Source& source_;
+  std::optional<DoneArmFor<Source>> arm_;
   Function function_;
 };
 
