@@ -36,10 +36,12 @@ namespace weft {
 // Suspends the task, or blocks the thread, until `co_await awaitable` is over.
 // Gives its result or rethrows. Throws std::system_error (operation_canceled)
 // if the awaitable destroys the coroutine that waits instead of resuming it.
+// Leave out the second argument.
 template <internal::Awaitable Awaitable>
-internal::AwaitResult<Awaitable> Await(Awaitable&& awaitable) {
+internal::AwaitResult<Awaitable> Await(
+    Awaitable&& awaitable, internal::AwaiterRoom<Awaitable>&& room = {}) {
   internal::RescheduleIfDue();
-  auto&& awaiter = internal::AwaiterOf(std::forward<Awaitable>(awaitable));
+  auto& awaiter = room.Make(std::forward<Awaitable>(awaitable));
   internal::BlockingAwait<internal::AwaitResult<Awaitable>> wait;
   internal::AwaitInCoroutine(wait, awaiter);
   return wait.Finish();

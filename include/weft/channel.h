@@ -20,7 +20,6 @@
 
 #include "weft/arch/attributes.h"
 #include "weft/internal/channel_base.h"
-#include "weft/internal/waiter.h"
 #include "weft/wait_limit.h"  // IWYU pragma: export
 
 namespace weft {
@@ -43,15 +42,16 @@ class Channel {
   // False if the channel is closed. A value that is not sent is not moved from.
   WEFT_ALWAYS_INLINE bool Send(T&& value) {
     Operation send(value);
-    internal::WaiterRoom room;
-    internal::Perform(base_.BeginSend(send, room));
-    return send.Finish(send.result == Operation::Result::kMoved);
+    base_.Complete(send, internal::Direction::kSend);
+    return send.FinishSend();
   }
   WEFT_ALWAYS_INLINE bool Send(const T& value) { return Send(T(value)); }
 
   [[nodiscard]] WaitStatus Send(T&& value, const WaitLimit& limit) {
     Operation send(value);
-    return send.Finish(base_.Complete(send, limit));
+    const WaitStatus status = base_.Complete(send, limit);
+    send.FinishSend();
+    return status;
   }
   [[nodiscard]] WaitStatus Send(const T& value, const WaitLimit& limit) {
     return Send(T(value), limit);
@@ -59,7 +59,9 @@ class Channel {
   // The Try forms never suspend, and give kTimedOut in place of waiting.
   [[nodiscard]] WaitStatus TrySend(T&& value) {
     Operation send(value);
-    return send.Finish(base_.TryComplete(send));
+    const WaitStatus status = base_.TryComplete(send);
+    send.FinishSend();
+    return status;
   }
   [[nodiscard]] WaitStatus TrySend(const T& value) { return TrySend(T(value)); }
 
@@ -67,21 +69,22 @@ class Channel {
   WEFT_ALWAYS_INLINE std::optional<T> Receive() {
     std::optional<T> value;
     Operation receive(&value);
-    internal::WaiterRoom room;
-    internal::Perform(base_.BeginReceive(receive, room));
-    receive.thrown.Rethrow();
+    base_.Complete(receive, internal::Direction::kReceive);
+    receive.FinishReceive(value);
     return value;
   }
   [[nodiscard]] Received<T> Receive(const WaitLimit& limit) {
     Received<T> received = {};
     Operation receive(&received.value);
-    received.status = receive.Finish(base_.Complete(receive, limit));
+    received.status = base_.Complete(receive, limit);
+    receive.FinishReceive(received.value);
     return received;
   }
   [[nodiscard]] Received<T> TryReceive() {
     Received<T> received = {};
     Operation receive(&received.value);
-    received.status = receive.Finish(base_.TryComplete(receive));
+    received.status = base_.TryComplete(receive);
+    receive.FinishReceive(received.value);
     return received;
   }
 

@@ -41,11 +41,10 @@ namespace weft {
 // does Select, just as Send or Receive would have.
 template <internal::Arm... Arms>
 WEFT_ALWAYS_INLINE WaitStatus Select(const WaitLimit& limit, Arms&&... arms) {
-  static_assert(sizeof...(Arms) > 0, "Select needs at least one arm");
-  internal::SelectArm* order[] = {&arms...};
-  internal::Selection selection(order);
-  selection.Wait(limit);
-  return internal::RunChosen(selection, arms...);
+  internal::RescheduleIfDue();
+  const auto wait = [&](internal::Selection& selection)
+                        WEFT_INLINE_LAMBDA { selection.Wait(limit); };
+  return internal::SelectAmong(wait, arms...);
 }
 
 template <internal::Arm... Arms>
@@ -56,11 +55,8 @@ WEFT_ALWAYS_INLINE WaitStatus Select(Arms&&... arms) {
 // Never suspends, and gives kTimedOut in place of waiting.
 template <internal::Arm... Arms>
 WaitStatus TrySelect(Arms&&... arms) {
-  static_assert(sizeof...(Arms) > 0, "TrySelect needs at least one arm");
-  internal::SelectArm* order[] = {&arms...};
-  internal::Selection selection(order);
-  selection.Try();
-  return internal::RunChosen(selection, arms...);
+  return internal::SelectAmong(
+      [](internal::Selection& selection) { selection.Try(); }, arms...);
 }
 
 // Receives a value. It is empty if the channel is closed and drained.

@@ -82,7 +82,6 @@ class WEFT_API TaskGroup {
     ~Member() override;
 
     bool PassFailureOn() noexcept override;
-    void StopCounting() noexcept;
 
     TaskGroup& group;
     internal::Countdown* counted_in = nullptr;
@@ -146,8 +145,10 @@ class WEFT_API TaskGroup {
   const std::uint16_t fork_generation_;
   std::stop_source stop_;
   const std::stop_token token_ = stop_.get_token();
-  std::atomic<unsigned> reason_ = 0;       // The WaitStatus of the first Stop.
-  std::atomic<unsigned> interrupted_ = 0;  // A task has ended after that.
+  std::atomic<unsigned> reason_ = 0;  // The WaitStatus of the first Stop.
+  // How many tasks have ended after that, and how many a Wait has told of.
+  std::atomic<std::size_t> interrupted_ = 0;
+  std::atomic<std::size_t> reported_ = 0;
   std::atomic<Member*> failed_ = nullptr;  // The group owns this record.
   internal::Countdown tasks_;
   internal::Countdown timers_;  // The task that sleeps until the deadline.

@@ -63,6 +63,20 @@ TEST(Await, TakesAnyAwaitable) {
   });
 }
 
+TEST(Await, AResultMayReferIntoTheAwaiter) {
+  struct Keeper : std::suspend_never {
+    std::shared_ptr<int>& await_resume() { return kept; }
+    std::shared_ptr<int> kept;
+  };
+  struct Source {
+    Keeper operator co_await() const { return {{}, value}; }
+    std::shared_ptr<int> value = std::make_shared<int>();
+  } source;
+  const auto copies = [&](auto&) { return source.value.use_count(); };
+  EXPECT_EQ(copies(Await(source)), 2);
+  EXPECT_EQ(source.value.use_count(), 1);
+}
+
 TEST(Await, SuspendsOnlyTheTask) {
   OnOneWorker([](Scheduler& pool) {
     std::coroutine_handle<> waiting;

@@ -18,6 +18,7 @@
 #include "runtime/wait/cancellation.h"
 #include "runtime/wait/clock.h"
 #include "runtime/wait/wait.h"
+#include "weft/arch/attributes.h"
 #include "weft/internal/countdown.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/fiber_record.h"
@@ -30,7 +31,7 @@ namespace {
 
 constexpr char kWhat[] = "the tasks of a group";
 
-const internal::TaskRecord* CallingTask() {
+WEFT_ALWAYS_INLINE const internal::TaskRecord* CallingTask() {
   const internal::WorkerBase* worker = internal::CurrentWorker();
   return worker ? worker->current : nullptr;
 }
@@ -45,15 +46,13 @@ bool IsLocal(const void* object) {
 
 }  // namespace
 
-TaskGroup::Member::~Member() { StopCounting(); }
-
 // The group may be gone as soon as this has counted the task out.
-void TaskGroup::Member::StopCounting() noexcept {
+TaskGroup::Member::~Member() {
   if (!counted_in) return;
   if (group.token_.stop_requested() && counted_in == &group.tasks_) {
-    group.interrupted_.store(1, std::memory_order_relaxed);
+    group.interrupted_.fetch_add(1, std::memory_order_relaxed);
   }
-  std::exchange(counted_in, nullptr)->Add(-1);
+  counted_in->Add(-1);
 }
 
 // The group keeps the whole record of the first task that fails, which needs no
@@ -61,6 +60,7 @@ void TaskGroup::Member::StopCounting() noexcept {
 bool TaskGroup::Member::PassFailureOn() noexcept {
   if (!counted_in) return false;  // The group itself is disposing of it.
   group.RequestStop();
+  group.interrupted_.fetch_add(1, std::memory_order_relaxed);
   // Wait may free the record as soon as it is published.
   TaskGroup& owner = group;
   internal::Countdown* count = std::exchange(counted_in, nullptr);
@@ -169,6 +169,8 @@ WaitStatus TaskGroup::Wait(std::error_code& error) {
 }
 
 WaitStatus TaskGroup::Await(std::error_code* error) {
+  // Read first, so that callers who wait together all hear of a stop.
+  const std::size_t reported = reported_.load(std::memory_order_relaxed);
   if (!tasks_.zero()) {
     if (fork_generation_ != internal::os::fork_generation) [[unlikely]] {
       internal::Die("a TaskGroup from before fork() was awaited in the child");
@@ -187,15 +189,16 @@ WaitStatus TaskGroup::Await(std::error_code* error) {
   }
   tasks_.Wait(nullptr, kWhat);
 
-  const bool interrupted = interrupted_.load() && interrupted_.exchange(0);
-  if (!failed_.load()) {
-    return interrupted ? static_cast<WaitStatus>(reason_.load())
-                       : WaitStatus::kOk;
+  const std::size_t interrupted = interrupted_.load(std::memory_order_relaxed);
+  reported_.store(interrupted, std::memory_order_relaxed);
+  if (failed_.load()) {
+    if (const std::unique_ptr<Member> failed{failed_.exchange(nullptr)}) {
+      if (!error || !failed->TakeStartError(*error)) failed->Take();
+      return WaitStatus::kCancelled;
+    }
   }
-  if (const std::unique_ptr<Member> failed{failed_.exchange(nullptr)}) {
-    if (!error || !failed->TakeStartError(*error)) failed->Take();
-  }
-  return WaitStatus::kCancelled;
+  return interrupted == reported ? WaitStatus::kOk
+                                 : static_cast<WaitStatus>(reason_.load());
 }
 
 }  // namespace weft

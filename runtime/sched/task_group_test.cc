@@ -119,6 +119,19 @@ TEST(TaskGroup, AStopAfterTheLastTaskIsNoInterruption) {
   });
 }
 
+TEST(TaskGroup, AllWhoWaitHearOfAStop) {
+  OnOneWorker([](Scheduler& pool) {
+    TaskGroup group(pool);
+    group.Spawn(UntilStopped);
+    const auto wait = [&] { return group.Wait(); };
+    auto first = Start(pool, wait), second = Start(pool, wait);
+    group.RequestStop();
+    EXPECT_EQ(first.Join(), kCancelled);
+    EXPECT_EQ(second.Join(), kCancelled);
+    EXPECT_EQ(group.Wait(), kOk);
+  });
+}
+
 TEST(TaskGroup, AStopReachesNestedGroups) {
   Scheduler pool({.threads = 2});
   WaitGroup nested(20);

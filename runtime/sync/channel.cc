@@ -38,48 +38,96 @@ Registration* FailAll(WaitList& list) {
 
 ChannelBase::ChannelBase(const ValueOperations& operations, void* slots,
                          std::size_t capacity) noexcept
-    : operations_(&operations),
+    : word_size_(static_cast<std::uint8_t>(
+          operations.travels_as_word ? operations.size : 0)),
+      operations_(&operations),
       capacity_(capacity),
       slots_(static_cast<std::byte*>(slots)) {}
 
-bool ChannelBase::EndOrKeepLock(Transfer& transfer) noexcept {
+// Peers are woken before the caller enlists, because waking a coroutine runs
+// code that may wait, and a task can be in only one wait at a time.
+template <Direction kDirection>
+WEFT_NOINLINE bool ChannelBase::EndSlowlyOrKeepLock(Transfer& transfer,
+                                                    bool holds_lock) noexcept {
+  if (!holds_lock) lock_.lock();
+  for (;; lock_.lock()) {
+    Registration* woken = nullptr;
+    const bool ended = Try(transfer, kDirection, woken);
+    if (!ended && !woken) return false;
+    lock_.unlock();
+    WakeNow(woken);
+    if (ended) return true;
+  }
+}
+
+// Moving a word into or out of the buffer takes no call, and nor does finding
+// that the transfer must wait. The other cases are tail calls, so that no
+// register has to be saved.
+template <Direction kDirection>
+WEFT_ALWAYS_INLINE bool ChannelBase::EndQuicklyOrKeepLock(
+    Transfer& transfer) noexcept {
+  constexpr bool kSends = kDirection == Direction::kSend;
+  if (!lock_.try_lock()) [[unlikely]] {
+    return EndSlowlyOrKeepLock<kDirection>(transfer, /*holds_lock=*/false);
+  }
+  const bool only_buffer_counts =
+      (kSends ? receivers_ : senders_).empty() && !closed_;
+  if (only_buffer_counts && (kSends ? size_ == capacity_ : size_ == 0)) {
+    return false;
+  }
+  if (!only_buffer_counts || !word_size_) {
+    return EndSlowlyOrKeepLock<kDirection>(transfer, /*holds_lock=*/true);
+  }
+  kSends ? Push(transfer) : Pop(transfer);
+  lock_.unlock();
+  return true;
+}
+
+bool ChannelBase::SendOrKeepLock(Transfer& sender) noexcept {
+  return EndQuicklyOrKeepLock<Direction::kSend>(sender);
+}
+
+bool ChannelBase::ReceiveOrKeepLock(Transfer& receiver) noexcept {
+  return EndQuicklyOrKeepLock<Direction::kReceive>(receiver);
+}
+
+// Called with the lock held, and otherwise as EndOrKeepLock.
+WEFT_NOINLINE bool ChannelBase::PauseAndRetry(Transfer& transfer) noexcept {
+  batching_.Pause(lock_, size_);
+  lock_.unlock();
   return EndOrKeepLock(transfer, transfer.direction);
 }
 
-template <Direction kDirection>
-WEFT_ALWAYS_INLINE PendingSwitch ChannelBase::Begin(Transfer& transfer,
-                                                    WaiterRoom& room) noexcept {
-  RescheduleIfDue();
-  if (EndOrKeepLock(transfer, kDirection)) return {};
-  transfer.waiter = std::construct_at(&room.waiter, nullptr);
-  ListOf(kDirection).PushBack(transfer);
+WEFT_ALWAYS_INLINE void ChannelBase::EnlistAndUnlock(Transfer& transfer,
+                                                     Waiter& waiter) noexcept {
+  transfer.waiter = &waiter;
+  ListOf(transfer.direction).PushBack(transfer);
   lock_.unlock();
-  return BeginPark(room.waiter, WhatIsAwaited(kDirection));
 }
 
-PendingSwitch ChannelBase::BeginSend(Transfer& sender,
+// Called with the lock held. The transfer has its result after the switch.
+PendingSwitch ChannelBase::BeginWait(Transfer& transfer,
                                      WaiterRoom& room) noexcept {
-  return Begin<Direction::kSend>(sender, room);
-}
-
-PendingSwitch ChannelBase::BeginReceive(Transfer& receiver,
-                                        WaiterRoom& room) noexcept {
-  return Begin<Direction::kReceive>(receiver, room);
+  if (batching_.ShouldPause() && PauseAndRetry(transfer)) return {};
+  const char* what = WhatIsAwaited(transfer.direction);
+  EnlistAndUnlock(transfer, *std::construct_at(&room.waiter, nullptr));
+  return BeginPark(room.waiter, what);
 }
 
 WaitStatus ChannelBase::Complete(Transfer& transfer,
                                  const WaitLimit& limit) noexcept {
   RescheduleIfDue();
-  if (EndOrKeepLock(transfer)) return StatusOf(transfer);
+  if (EndOrKeepLock(transfer, transfer.direction)) return StatusOf(transfer);
   if (const WaitStatus reached = limit.Check(); reached != WaitStatus::kOk) {
     lock_.unlock();
     GiveWay();
     return reached;
   }
+  if (batching_.ShouldPause() && PauseAndRetry(transfer)) {
+    return StatusOf(transfer);
+  }
   Waiter waiter(&limit);
-  transfer.waiter = &waiter;
-  ListOf(transfer.direction).PushBack(transfer);
-  lock_.unlock();
+  EnlistAndUnlock(transfer, waiter);
 
   const NoCancelScope no_cancel(!waiter.task);
   ParkUntil(limit.deadline(), waiter, WhatIsAwaited(transfer.direction));
@@ -94,17 +142,15 @@ WaitStatus ChannelBase::Complete(Transfer& transfer,
 }
 
 WaitStatus ChannelBase::TryComplete(Transfer& transfer) noexcept {
-  if (EndOrKeepLock(transfer)) return StatusOf(transfer);
+  if (EndOrKeepLock(transfer, transfer.direction)) return StatusOf(transfer);
   lock_.unlock();
   return WaitStatus::kTimedOut;
 }
 
 bool ChannelBase::CompleteOrEnlist(Transfer& transfer,
                                    Waiter& waiter) noexcept {
-  if (EndOrKeepLock(transfer)) return false;
-  transfer.waiter = &waiter;
-  ListOf(transfer.direction).PushBack(transfer);
-  lock_.unlock();
+  if (EndOrKeepLock(transfer, transfer.direction)) return false;
+  EnlistAndUnlock(transfer, waiter);
   return true;
 }
 

@@ -9,14 +9,21 @@
 #define WEFT_RUNTIME_SYNC_CHANNEL_STEPS_H_
 
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <utility>
 
+#include "runtime/sync/batching.h"
 #include "runtime/wait/wait.h"
 #include "weft/arch/attributes.h"
 #include "weft/internal/channel_base.h"
 #include "weft/internal/waiter.h"
 
 namespace weft::internal {
+
+// The sizes of values that travel as words.
+inline constexpr std::size_t kHalf = sizeof(std::uint32_t);
+inline constexpr std::size_t kWord = sizeof(std::uintptr_t);
 
 // Records how a move that `transfer` answers for went, and passes that on.
 WEFT_ALWAYS_INLINE bool Record(Transfer& transfer, bool moved) noexcept {
@@ -25,11 +32,14 @@ WEFT_ALWAYS_INLINE bool Record(Transfer& transfer, bool moved) noexcept {
 }
 
 // Moves the value straight to the receiver, who is untouched if that throws.
-WEFT_ALWAYS_INLINE bool HandOver(const ValueOperations& operations,
-                                 Transfer& sender,
-                                 Transfer& receiver) noexcept {
-  const bool moved =
-      operations.move_to_optional(sender.place, receiver.place, sender);
+WEFT_ALWAYS_INLINE bool ChannelBase::HandOver(Transfer& sender,
+                                              Transfer& receiver) noexcept {
+  bool moved = true;
+  if (word_size_) {
+    receiver.word = sender.word;
+  } else {
+    moved = operations_->move_to_optional(sender.place, receiver.place, sender);
+  }
   if (moved) receiver.result = Transfer::Result::kMoved;
   return Record(sender, moved);
 }
@@ -53,21 +63,31 @@ WEFT_ALWAYS_INLINE WaitList& ChannelBase::ListOf(Direction direction) noexcept {
 
 WEFT_ALWAYS_INLINE bool ChannelBase::Push(Transfer& sender) noexcept {
   const std::size_t end = first_ + size_;
-  std::byte* slot =
-      slots_ + (end < capacity_ ? end : end - capacity_) * operations_->size;
-  if (!Record(sender, operations_->move_to_slot(sender.place, slot, sender))) {
-    return false;
+  const std::size_t index = end < capacity_ ? end : end - capacity_;
+  bool moved = true;
+  if (word_size_ == kHalf) {
+    std::memcpy(slots_ + index * kHalf, &sender.word, kHalf);
+  } else if (word_size_) {
+    std::memcpy(slots_ + index * kWord, &sender.word, kWord);
+  } else {
+    moved = operations_->move_to_slot(
+        sender.place, slots_ + index * operations_->size, sender);
   }
-  ++size_;
-  return true;
+  if (moved) ++size_;
+  return Record(sender, moved);
 }
 
 WEFT_ALWAYS_INLINE bool ChannelBase::Pop(Transfer& receiver) noexcept {
-  std::byte* slot = slots_ + first_ * operations_->size;
-  if (!Record(receiver,
-              operations_->take_from_slot(slot, receiver.place, receiver))) {
-    return false;
+  bool moved = true;
+  if (word_size_ == kHalf) {
+    receiver.word = ToWord(slots_ + first_ * kHalf, kHalf);
+  } else if (word_size_) {
+    receiver.word = ToWord(slots_ + first_ * kWord, kWord);
+  } else {
+    moved = operations_->take_from_slot(slots_ + first_ * operations_->size,
+                                        receiver.place, receiver);
   }
+  if (!Record(receiver, moved)) return false;
   // Starting over keeps a large ring that is seldom full in few pages.
   if (--size_ == 0 || ++first_ == capacity_) first_ = 0;
   return true;
@@ -81,8 +101,7 @@ WEFT_ALWAYS_INLINE bool ChannelBase::TrySend(Transfer& sender,
     // After a move that threw, the receiver keeps its place. But if its limit
     // or another arm of its Select tried to claim it meanwhile, they will not
     // try again, so it is woken with its transfer still pending.
-    if (!HandOver(*operations_, sender, *receiver) &&
-        receiver->waiter->Unclaim()) {
+    if (!HandOver(sender, *receiver) && receiver->waiter->Unclaim()) {
       receivers_.PushFront(*receiver);
     } else {
       WakeLater(*receiver, woken);
@@ -102,7 +121,7 @@ WEFT_ALWAYS_INLINE bool ChannelBase::TryReceive(Transfer& receiver,
   // A sender whose move throws is woken with that, and the next one is asked.
   while (auto* sender = static_cast<Transfer*>(senders_.ClaimOne())) {
     WakeLater(*sender, woken);
-    if (buffered ? Push(*sender) : HandOver(*operations_, *sender, receiver)) {
+    if (buffered ? Push(*sender) : HandOver(*sender, receiver)) {
       return true;
     }
   }
@@ -111,29 +130,14 @@ WEFT_ALWAYS_INLINE bool ChannelBase::TryReceive(Transfer& receiver,
   return closed_;
 }
 
-// `direction` repeats the transfer's own, so that the compiler can see it.
 WEFT_ALWAYS_INLINE bool ChannelBase::Try(Transfer& transfer,
                                          Direction direction,
                                          Registration*& woken) noexcept {
-  return direction == Direction::kSend ? TrySend(transfer, woken)
-                                       : TryReceive(transfer, woken);
-}
-
-// Takes the lock, and ends the transfer if it need not wait. Otherwise gives
-// false with the lock held. Peers are woken before the caller enlists, because
-// waking a coroutine runs code that may wait, and a task can be in only one
-// wait at a time.
-WEFT_ALWAYS_INLINE bool ChannelBase::EndOrKeepLock(
-    Transfer& transfer, Direction direction) noexcept {
-  for (;;) {
-    Registration* woken = nullptr;
-    lock_.lock();
-    const bool ended = Try(transfer, direction, woken);
-    if (!ended && !woken) return false;
-    lock_.unlock();
-    WakeNow(woken);
-    if (ended) return true;
-  }
+  const bool ended = direction == Direction::kSend
+                         ? TrySend(transfer, woken)
+                         : TryReceive(transfer, woken);
+  if (woken && capacity_ >= kLeastCapacityForBatching) batching_.NoteWake();
+  return ended;
 }
 
 }  // namespace weft::internal

@@ -34,6 +34,59 @@ TEST(Channel, KeepsOrderAtEachCapacity) {
   });
 }
 
+// Sends `make(0)`, `make(1)` and so on, in each way that a value can go.
+template <typename Make>
+void ExpectValuesArrive(Make make) {
+  OnOneWorker([&](Scheduler& pool) {
+    for (const std::size_t capacity : {0, 3}) {
+      Channel<decltype(make(0))> channel(capacity);
+      Task<> sender = pool.Spawn([&] {
+        for (int i = 0; i < 20; ++i) channel.Send(make(i));
+        channel.Close();
+      });
+      for (int i = 0; i < 20; ++i) {
+        EXPECT_TRUE((i % 2 ? channel.Receive()
+                           : channel.Receive(kLong).value) == make(i));
+        if (i % 3 == 0) Reschedule();
+      }
+      EXPECT_FALSE(channel.Receive());
+      sender.Join();
+    }
+  });
+}
+
+TEST(Channel, CarriesSmallValuesWhole) {
+  struct Padded {
+    bool operator==(const Padded&) const = default;
+    const char letter;
+    const int number;
+  };
+  ExpectValuesArrive([](int i) { return static_cast<char>(i); });
+  ExpectValuesArrive([](int i) { return ~i; });
+  ExpectValuesArrive([](int i) { return -0.1 * i; });
+  ExpectValuesArrive([](int i) { return Padded{static_cast<char>(i), ~i}; });
+}
+
+// Between threads, a side that would have to wait may pause and try again.
+TEST(Channel, KeepsEachSendersOrderBetweenThreads) {
+  constexpr int kSenders = 4, kEach = 2000;
+  Channel<int> channel(16);
+  Scheduler pool({.threads = 1});
+  for (int sender = 0; sender < kSenders; ++sender) {
+    pool.Spawn([&, sender] {
+      for (int i = sender; i < kSenders * kEach; i += kSenders) {
+        EXPECT_TRUE(sender % 2 ? channel.Send(i)
+                               : channel.Send(i, kLong) == kOk);
+      }
+    });
+  }
+  int counts[kSenders] = {};
+  for (int i = 0; i < kSenders * kEach; ++i) {
+    const int value = *channel.Receive();
+    EXPECT_EQ(value / kSenders, counts[value % kSenders]++);
+  }
+}
+
 TEST(Channel, AFailedSendKeepsItsValue) {
   AsThreadAndAsTask([](Scheduler& pool) {
     Channel<std::string> channel(1);

@@ -29,26 +29,6 @@
 namespace weft::internal {
 namespace {
 
-// SplitMix64, on a count that all threads share.
-WEFT_NOINLINE std::uint64_t SharedRandomBits() {
-  constinit static std::atomic<std::size_t> draws = 1;
-  std::uint64_t bits = draws.fetch_add(1, std::memory_order_relaxed);
-  bits *= 0x9e3779b97f4a7c15;
-  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-  return bits ^ (bits >> 31);
-}
-
-// Each worker has a linear congruential generator, whose high bits are good.
-// Plain threads use the shared one, which spares the host's thread-local space.
-WEFT_ALWAYS_INLINE std::size_t RandomBelow(std::size_t bound) {
-  WorkerBase* worker = CurrentWorker();
-  const std::uint64_t bits =
-      worker && worker->random_bits ? worker->random_bits : SharedRandomBits();
-  if (worker) worker->random_bits = bits * 6364136223846793005 + 1;
-  return static_cast<std::size_t>(((bits >> 32) * bound) >> 32);
-}
-
 // Each gives null for an arm of the other kind.
 ChannelArm* AsChannel(SelectArm* arm) {
   return arm->uses_channel ? static_cast<ChannelArm*>(arm) : nullptr;
@@ -59,18 +39,14 @@ EventArm* AsEvent(SelectArm* arm) {
 
 }  // namespace
 
-// Draws the first arm of the order, and tries it if it is a channel's. Under
-// load that is usually all that a Select needs. Otherwise it keeps the lock.
-WEFT_ALWAYS_INLINE bool Selection::EndWithFirstArm() noexcept {
-  std::swap(arms_[0], arms_[RandomBelow(arms_.size())]);
-  ChannelArm* arm = AsChannel(arms_[0]);
-  if (!arm || !arm->enabled) return false;
-  if (arm->channel->EndOrKeepLock(*arm->transfer, arm->transfer->direction)) {
-    chosen_ = arm;
-    return true;
-  }
-  arm->holds_lock = true;
-  return false;
+// SplitMix64, on a count that all threads share.
+std::uint64_t SharedRandomBits() noexcept {
+  constinit static std::atomic<std::size_t> draws = 1;
+  std::uint64_t bits = draws.fetch_add(1, std::memory_order_relaxed);
+  bits *= 0x9e3779b97f4a7c15;
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
 }
 
 // Draws the rest of the order, and leaves out the arms that are not enabled.
@@ -203,15 +179,9 @@ Selection::EnlistAndPark(const WaitLimit& limit) noexcept {
   return {};
 }
 
-PendingSwitch Selection::Begin(const WaitLimit& limit) noexcept {
-  RescheduleIfDue();
-  return EndWithFirstArm() ? PendingSwitch() : TryTheRestOrPark(limit);
-}
-
 // Like a channel's own waits, this is no cancellation point, so that no value
 // is lost.
-WEFT_NOINLINE PendingSwitch
-Selection::TryTheRestOrPark(const WaitLimit& limit) noexcept {
+PendingSwitch Selection::Begin(const WaitLimit& limit) noexcept {
   const NoCancelScope no_cancel(!CurrentWorker());
   if (EndOrKeepLocks()) return {};
   status_ = limit.Check();
@@ -249,7 +219,7 @@ bool Selection::End() noexcept {
 
 void Selection::Try() noexcept {
   const NoCancelScope no_cancel(!CurrentWorker());
-  if (EndWithFirstArm() || EndOrKeepLocks()) return;
+  if (EndOrKeepLocks()) return;
   Unlock();
   status_ = WaitStatus::kTimedOut;
 }

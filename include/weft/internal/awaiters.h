@@ -98,7 +98,7 @@ class ReceiveStep {
   }
   void Leave(Waiter&) noexcept { channel_.Leave(receive_); }
   std::optional<T> Finish() {
-    receive_.thrown.Rethrow();
+    receive_.FinishReceive(value_);
     return std::move(value_);
   }
 
@@ -119,9 +119,7 @@ class SendStep {
     return channel_.CompleteOrEnlist(send_, waiter);
   }
   void Leave(Waiter&) noexcept { channel_.Leave(send_); }
-  bool Finish() {
-    return send_.Finish(send_.result == Transfer::Result::kMoved);
-  }
+  bool Finish() { return send_.FinishSend(); }
 
  private:
   ChannelBase& channel_;

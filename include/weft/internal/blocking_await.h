@@ -6,6 +6,7 @@
 
 #include <coroutine>
 #include <exception>
+#include <optional>
 #include <system_error>
 #include <type_traits>
 #include <utility>
@@ -46,6 +47,25 @@ template <typename Operand,
               decltype(std::declval<AwaiterFor<Operand>&>().await_resume())>
 using AwaitResult = std::conditional_t<std::is_lvalue_reference_v<Result>,
                                        Result, std::remove_cvref_t<Result>>;
+
+// Keeps an awaiter until the end of the caller's expression, as co_await does,
+// since a result may refer into it.
+template <typename Operand>
+class AwaiterRoom {
+ public:
+  AwaiterFor<Operand>& Make(Operand&& operand) {
+    return held_.emplace(std::forward<Operand>(operand)).awaiter;
+  }
+
+ private:
+  struct Held {
+    explicit Held(Operand&& operand)
+        : awaiter(AwaiterOf(std::forward<Operand>(operand))) {}
+    decltype(AwaiterOf(std::declval<Operand>())) awaiter;
+  };
+
+  std::optional<Held> held_;
+};
 
 struct BlockingAwaitBase {
   ~BlockingAwaitBase() { running.RequireNoWaiters("wait for an awaitable"); }

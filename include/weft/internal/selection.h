@@ -4,7 +4,10 @@
 #ifndef WEFT_INTERNAL_SELECTION_H_
 #define WEFT_INTERNAL_SELECTION_H_
 
+#include <cstddef>
+#include <cstdint>
 #include <span>
+#include <utility>
 
 #include "weft/arch/attributes.h"
 #include "weft/internal/channel_base.h"
@@ -24,10 +27,26 @@ struct ChannelArm : SelectArm {
   Transfer* transfer;
 };
 
+WEFT_API std::uint64_t SharedRandomBits() noexcept;
+
+// Each worker has a linear congruential generator, whose high bits are good.
+// Plain threads use a shared one, which spares the host's thread-local space.
+WEFT_ALWAYS_INLINE std::size_t RandomBelow(std::size_t bound) noexcept {
+  WorkerBase* worker = CurrentWorker();
+  const std::uint64_t bits =
+      worker && worker->random_bits ? worker->random_bits : SharedRandomBits();
+  if (worker) worker->random_bits = bits * 6364136223846793005 + 1;
+  return static_cast<std::size_t>(((bits >> 32) * bound) >> 32);
+}
+
+// What a Select does if the arm that it drew first has not happened at once.
 class WEFT_API Selection {
  public:
-  // Reorders `arms`.
-  explicit Selection(std::span<SelectArm*> arms) noexcept : arms_(arms) {}
+  // Reorders `arms`, beginning with the one at `first`.
+  Selection(std::span<SelectArm*> arms, std::size_t first) noexcept
+      : arms_(arms) {
+    std::swap(arms[0], arms[first]);
+  }
 
   WEFT_ALWAYS_INLINE void Wait(const WaitLimit& limit) noexcept {
     do {
@@ -46,8 +65,6 @@ class WEFT_API Selection {
   // False if the selection must start over.
   bool End() noexcept;
 
-  inline bool EndWithFirstArm() noexcept;
-  PendingSwitch TryTheRestOrPark(const WaitLimit& limit) noexcept;
   inline bool EndOrKeepLocks() noexcept;
   inline void OrderTheRest() noexcept;
   inline void TryChannels(std::span<SelectArm*> arms,

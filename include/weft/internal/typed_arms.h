@@ -4,6 +4,7 @@
 #define WEFT_INTERNAL_TYPED_ARMS_H_
 
 #include <concepts>
+#include <cstddef>
 #include <functional>
 #include <optional>
 #include <utility>
@@ -23,24 +24,54 @@ concept Arm = std::derived_from<Type, SelectArm>;
 template <typename Source>
 concept CanBeDone = requires(Source& source) { Access::DoneStateOf(source); };
 
-template <Arm... Arms>
-WEFT_ALWAYS_INLINE WaitStatus RunChosen(const Selection& selection,
-                                        Arms&... arms) {
-  static_cast<void>(
-      ((selection.chosen() == &arms && (arms.Run(), true)) || ...));
-  return selection.status();
+// Tries the arm if it is a channel's. If that has to wait, it keeps the lock.
+template <Arm Type>
+WEFT_ALWAYS_INLINE bool EndsAtOnce([[maybe_unused]] Type& arm) noexcept {
+  if constexpr (std::derived_from<Type, ChannelArm>) {
+    if (!arm.enabled) return false;
+    if (arm.channel->EndOrKeepLock(*arm.transfer, Type::kDirection)) return true;
+    arm.holds_lock = true;
+  }
+  return false;
+}
+
+// Makes one arm happen, and runs it. `go_on` takes a Selection to its end.
+//
+// Under load, the arm that is drawn first is usually ready. No processor can
+// predict which that is, and a wrong guess costs least if it is found before
+// the channel's lock is taken. So the code branches on the draw at once.
+template <typename GoOn, Arm... Arms>
+WEFT_ALWAYS_INLINE WaitStatus SelectAmong(GoOn go_on, Arms&... arms) {
+  static_assert(sizeof...(Arms) > 0, "a Select needs at least one arm");
+  const std::size_t first = RandomBelow(sizeof...(Arms));
+  const SelectArm* chosen = nullptr;
+  std::size_t index = 0;
+  static_cast<void>(((index++ == first &&
+                      (chosen = EndsAtOnce(arms) ? &arms : nullptr, true)) ||
+                     ...));
+  if (!chosen) {
+    SelectArm* order[] = {&arms...};
+    Selection selection(order, first);
+    go_on(selection);
+    chosen = selection.chosen();
+    if (!chosen) return selection.status();
+  }
+  static_cast<void>(((chosen == &arms && (arms.Run(), true)) || ...));
+  return WaitStatus::kOk;
 }
 
 template <typename T, typename Function>
 class ReceiveArm : public ChannelArm {
  public:
+  static constexpr Direction kDirection = Direction::kReceive;
+
   ReceiveArm(ChannelBase& base, Function&& function)
       : ChannelArm(base), function_(std::move(function)) {
     transfer = &receive_;
   }
 
   void Run() {
-    receive_.thrown.Rethrow();
+    receive_.FinishReceive(value_);
     std::invoke(std::move(function_), std::move(value_));
   }
 
@@ -54,15 +85,14 @@ class ReceiveArm : public ChannelArm {
 template <typename T, typename Offer, typename Function>
 class SendArm : public ChannelArm {
  public:
+  static constexpr Direction kDirection = Direction::kSend;
+
   SendArm(ChannelBase& base, const Offer& value, Function&& function)
       : ChannelArm(base), value_(value), function_(std::move(function)) {
     transfer = &send_;
   }
 
-  void Run() {
-    std::invoke(std::move(function_),
-                send_.Finish(send_.result == Transfer::Result::kMoved));
-  }
+  void Run() { std::invoke(std::move(function_), send_.FinishSend()); }
 
  private:
   Offer value_;
