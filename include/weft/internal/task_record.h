@@ -49,7 +49,8 @@ struct TaskRecord {
   bool ordinary = true;
   bool placed : 1 = false;     // It has been given to a worker, to start there.
   bool addressed : 1 = false;  // Its options name a worker.
-  // It is a TaskGroup::Member. This fills the byte, so that one store clears it.
+  // It is a TaskGroup::Member. This fills the byte, so that one store clears
+  // it.
   bool in_group : 6 = false;
 };
 

@@ -29,7 +29,8 @@ template <Arm Type>
 WEFT_ALWAYS_INLINE bool EndsAtOnce([[maybe_unused]] Type& arm) noexcept {
   if constexpr (std::derived_from<Type, ChannelArm>) {
     if (!arm.enabled) return false;
-    if (arm.channel->EndOrKeepLock(*arm.transfer, Type::kDirection)) return true;
+    if (arm.channel->EndOrKeepLock(*arm.transfer, Type::kDirection))
+      return true;
     arm.holds_lock = true;
   }
   return false;
