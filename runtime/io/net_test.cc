@@ -14,6 +14,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <random>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -65,8 +66,10 @@ namespace {
 
 using namespace std::string_literals;
 
+// A process's number would not be unique, since each sandbox has its own.
 Address AbstractAddress() {
-  return Address::Unix("\0weft-test-"s + std::to_string(getpid())).value();
+  return Address::Unix("\0weft-test-"s + std::to_string(std::random_device()()))
+      .value();
 }
 
 TEST(Address, ParsesAndPrints) {
