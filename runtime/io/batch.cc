@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <utility>
@@ -37,13 +38,17 @@ bool MayUseRing() {
 
 }  // namespace
 
+void Batch::OpenRingOnce() noexcept {
+  if (std::exchange(tried_to_open_, true) || !MayUseRing()) return;
+  std::unique_ptr<Ring> ring = Ring::Open();
+  const std::lock_guard guard(lock_);
+  ring_ = std::move(ring);
+}
+
 bool Batch::HasRing() noexcept {
-  if (!tried_to_open_) [[unlikely]] {
-    tried_to_open_ = true;
-    if (MayUseRing()) ring_ = Ring::Open();
-    ring_works_ = ring_ != nullptr;
-  }
-  return ring_works_.load(std::memory_order_relaxed);
+  OpenRingOnce();
+  const std::lock_guard guard(lock_);
+  return ring_ != nullptr;
 }
 
 // Gives whether there is room for another.
@@ -56,9 +61,10 @@ bool Batch::Add(IoRegistration& request) noexcept {
 }
 
 void Batch::Serve(const Claimed& claimed) noexcept {
-  if (expected_ == 0 && (claimed.size() < kFewest || !HasRing())) {
+  if (expected_ == 0 && claimed.size() < kFewest) {
     return UnparkAll(claimed.chain());
   }
+  OpenRingOnce();
   expected_ += claimed.size();
   for (Registration* next = claimed.chain(); next;) {
     auto& entry =
@@ -84,7 +90,7 @@ void Batch::OnArrival() noexcept {
   arrived_ = true;
   if (--expected_ > 0) return;
   const int woken = Flush();
-  if (woken >= kFewest && HasRing()) expected_ = woken;
+  if (woken >= kFewest) expected_ = woken;
 }
 
 long Batch::Perform(const IoTransfer& transfer) noexcept {
@@ -102,7 +108,7 @@ int Batch::FlushSome() noexcept {
                            size_.load(std::memory_order_relaxed));
   size_.store(0, std::memory_order_relaxed);
   Claimed all;
-  // Those that the ring can make move to the front.
+  // Those of open sockets move to the front.
   std::size_t count = 0;
   for (IoRegistration* request : requests) {
     all.Add(*request);
@@ -119,7 +125,7 @@ int Batch::FlushSome() noexcept {
 
   const std::size_t done =
       ring_ ? ring_->Perform(std::span(transfers_).first(count), results_) : 0;
-  if (done < count) ring_works_ = false, ring_.reset();
+  if (done < count) ring_.reset();
   for (std::size_t i = 0; i < count; ++i) {
     const IoTransfer& transfer = *transfers_[i];
     requests[i]->result =

@@ -1,4 +1,7 @@
-// Gathers the reads and writes of one worker's tasks for its io_uring.
+// Gathers the reads and writes of one worker's tasks into batches. With
+// io_uring a batch is one system call. It pays without one too: by the time of
+// a task's next read its peer has often sent more, which saves a call that
+// finds nothing, and a wait.
 //
 // When a poll finds several sockets ready, it makes the transfers that their
 // tasks wait for, all at once. Each of those tasks is then likely to answer. So
@@ -58,6 +61,7 @@ class Batch {
   // push each other's bytes out of the cache.
   static constexpr std::size_t kLargest = 16 << 10;
 
+  void OpenRingOnce() noexcept;
   bool Add(IoRegistration& request) noexcept;
   void OnArrival() noexcept;
   int FlushSome() noexcept;
@@ -65,7 +69,6 @@ class Batch {
   int expected_ = 0;      // Tasks that were woken together, and have not come.
   bool arrived_ = false;  // Whether any has come since the last poll.
   bool tried_to_open_ = false;
-  std::atomic<bool> ring_works_ = false;
   std::atomic<std::size_t> size_ = 0;
 
   SpinLock lock_;  // Guards changes to `size_`, and the rest.

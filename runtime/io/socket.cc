@@ -17,8 +17,8 @@
 #include "runtime/io/sockets.h"
 #include "runtime/io/system.h"
 #include "runtime/io/transfer.h"
+#include "runtime/sched/worker.h"
 #include "runtime/wait/scope_exit.h"
-#include "weft/internal/task_record.h"
 #include "weft/internal/waiter.h"
 #include "weft/net.h"
 
@@ -30,11 +30,6 @@ namespace {
 EpollPoller* PollerToWaitIn() {
   EpollPoller* poller = EpollPoller::OfTask();
   return poller && CurrentWorker()->may_suspend() ? poller : nullptr;
-}
-
-// A task that parks in a batch may let a long one of lower priority begin.
-bool IsUrgent() {
-  return CurrentWorker()->current->priority == kPriorities - 1;
 }
 
 // With `skipped`, it may give -EAGAIN without asking the kernel, and says so.
@@ -50,8 +45,9 @@ WEFT_ALWAYS_INLINE long Attempt(const IoTransfer& transfer,
             .IsWatchedBy(poller->id(), transfer.direction)) {
       return *skipped = true, -EAGAIN;
     }
+    // Parking in a batch could let a long task of lower priority begin.
     if (!poller || use.kind() == FileKind::kStream ||
-        !poller->batch().Wants(transfer) || IsUrgent()) {
+        !poller->batch().Wants(transfer) || Worker::Current()->HasWorkBelow()) {
       const long result = transfer.Perform(use.kind());
       transfer.Note(result, use);
       return result;

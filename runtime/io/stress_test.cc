@@ -1,5 +1,4 @@
-// Many connections at once, which is also what makes the io_uring back end
-// gather its batches.
+// Many connections at once, which is also what makes workers gather batches.
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>

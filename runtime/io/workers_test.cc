@@ -127,13 +127,9 @@ TEST_P(Workers, FallBackToEpollWhenTheRingIsRefused) {
   }
 }
 
-// A poll may come at any moment and cut a batch short. So on io_uring this
-// repeats `attempt` until it says that it got what only a batch can give.
-void ExpectBatchOnlyOnIoUring(const std::function<bool()>& attempt) {
-  if (CurrentIoBackend() == IoBackend::kEpoll) {
-    EXPECT_FALSE(attempt());
-    return;
-  }
+// A poll may come at any moment and cut a batch short. So this repeats
+// `attempt` until it says that it got what only a batch can give.
+void ExpectABatch(const std::function<bool()>& attempt) {
   for (const WaitLimit patience = kPatience; !attempt();) {
     ASSERT_EQ(patience.Check(), WaitStatus::kOk);
   }
@@ -142,12 +138,14 @@ void ExpectBatchOnlyOnIoUring(const std::function<bool()>& attempt) {
 TEST_P(Workers, OnlyIoUringWritesWithoutACallForEach) {
   OnOneWorker([&](Scheduler& pool) {
     Filter(SYS_sendto, SECCOMP_RET_ERRNO | EPERM);
-    ExpectBatchOnlyOnIoUring([&] {
+    ExpectABatch([&] {
       int written = 0;
       InOneBatch(pool, [&](Ends& ends, std::size_t) {
         written += ends.first.Write(Bytes("y")).has_value();
       });
-      return written > 1;
+      if (GetParam() == IoBackend::kIoUring) return written > 1;
+      EXPECT_EQ(written, 0);
+      return true;
     });
   });
 }
@@ -172,7 +170,7 @@ TEST_P(Workers, AnUrgentTaskDoesNotWaitForABatch) {
 
 TEST_P(Workers, EachWriteOfABatchHasItsOwnResult) {
   OnOneWorker([&](Scheduler& pool) {
-    ExpectBatchOnlyOnIoUring([&] {
+    ExpectABatch([&] {
       Socket* first = nullptr;
       std::error_code error;
       Ends fresh;

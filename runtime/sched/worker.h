@@ -110,6 +110,13 @@ class Worker final : public ForkingWorker {
   inline void ExpectJoin();
   // False if the running task neither handles nor throws an exception.
   bool may_have_exceptions() const { return NeedsSlowPath(*thread_); }
+  // Whether a task of lower priority than the running one waits for its turn.
+  bool HasWorkBelow() const {
+    return std::any_of(queues_.begin(), queues_.begin() + current->priority,
+                       [](const RunQueue& queue) {
+                         return queue.ready.front() || queue.HasStealable();
+                       });
+  }
   void SetPoller(std::unique_ptr<Poller> poller);
 
  private:
