@@ -145,6 +145,7 @@ SCENARIO(RunsOnLocalArrays) {
 
 SCENARIO(HibernatesAndMeasures) {
   Fiber fiber([] { AmongRedzones(this_fiber::Suspend); });
+  fiber.MeasureStack();
   fiber.Resume();
   fiber.Hibernate();
   fiber.Resume();

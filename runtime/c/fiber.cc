@@ -2,6 +2,7 @@
 
 #include "runtime/c/fiber.h"
 
+#include <atomic>
 #include <span>
 #include <system_error>
 
@@ -13,6 +14,7 @@
 #include "weft/internal/fiber_life.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/fiber_switch.h"
+#include "weft/internal/stack_cache.h"
 #include "weft/weft.h"
 
 namespace weft::internal {
@@ -92,6 +94,9 @@ weft_status weft_fiber_create(weft_function function, void* argument,
           internal::SetFunction(*made, function, argument)) {
     DeleteFiber(made);
     return status;
+  }
+  if (internal::measuring.load(std::memory_order_relaxed)) [[unlikely]] {
+    MeasureStack(*made);
   }
   *fiber = reinterpret_cast<weft_fiber*>(made);
   return WEFT_OK;

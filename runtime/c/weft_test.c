@@ -128,6 +128,26 @@ static void TestHibernationAndHighWater(void) {
   CHECK(weft_fiber_destroy(fiber) == WEFT_OK && count == 2);
 }
 
+static void UseStack(void* bytes) {
+  volatile char* memory = __builtin_alloca((size_t)bytes);
+  for (size_t i = (size_t)bytes; i >= 512; i -= 512) memory[i - 1] = 1;
+}
+
+static void TestMeasuringEveryFiber(void) {
+  weft_fiber* fiber;
+  CHECK_OK(weft_fiber_create(UseStack, Word(200000), NULL, &fiber));
+  CHECK_OK(weft_fiber_resume(fiber));
+  CHECK_OK(weft_fiber_destroy(fiber));
+
+  weft_set_stack_measuring(1);
+  CHECK_OK(weft_fiber_create(UseStack, Word(10000), NULL, &fiber));
+  weft_set_stack_measuring(0);
+  CHECK_OK(weft_fiber_resume(fiber));
+  CHECK(weft_fiber_stack_high_water(fiber) > 9000);
+  CHECK(weft_fiber_stack_high_water(fiber) < 128 << 10);
+  CHECK_OK(weft_fiber_destroy(fiber));
+}
+
 static void TestFiberOnCallersStack(void) {
   weft_fiber_options options = {.stack = NULL};
   weft_fiber* fiber;
@@ -208,6 +228,7 @@ int main(void) {
   TestContexts();
   TestFibers();
   TestHibernationAndHighWater();
+  TestMeasuringEveryFiber();
   TestFiberOnCallersStack();
   TestLocalArrayIsNotTheCallersStack();
   TestStackThatTheCallerRunsOnIsRefused();

@@ -3,10 +3,13 @@
 
 #include "runtime/fiber/fiber_hibernation.h"
 
+#include <atomic>
 #include <cstddef>
 #include <span>
 #include <system_error>
 
+#include "runtime/base/errno_saver.h"
+#include "runtime/base/message.h"
 #include "runtime/base/system_stack.h"
 #include "runtime/stack/pages.h"
 #include "weft/arch/attributes.h"
@@ -90,7 +93,18 @@ void MeasureStack(FiberRecord& fiber) noexcept {
 }
 
 std::size_t HighWater(FiberRecord& fiber) noexcept {
-  return HighWater(StackOf(fiber));
+  static constinit std::atomic<bool> has_warned = false;
+  const HighWaterMark mark = HighWater(StackOf(fiber));
+  if (mark.may_be_too_high && !has_warned.exchange(true)) {
+    const ErrnoSaver errno_saver;
+    Message()
+        .FiberName(fiber.name.view())
+        .Text(
+            " has no exact high-water mark, only an upper bound: call "
+            "MeasureStack or weft_fiber_measure_stack before a fiber starts")
+        .Print();
+  }
+  return mark.bytes;
 }
 
 void* Wake(FiberRecord& fiber, std::error_code& error) noexcept {

@@ -52,7 +52,7 @@ FiberRecord* NewFiberOn(StackRecord& stack, FiberKind kind,
                         std::error_code& error) noexcept {
   RequireOwnStack(stack);
   DetachForReuse(stack);
-  if (HasMark(stack)) EndHighWater(stack);
+  EndUse(stack);
   return ConstructFiber(stack, kind, false, name, error);
 }
 

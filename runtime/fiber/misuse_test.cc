@@ -2,10 +2,14 @@
 
 #include <pthread.h>
 
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
 #include <thread>
 #include <utility>
 
 #include "gtest/gtest.h"
+#include "runtime/stack/testing.h"
 #include "weft/context.h"
 #include "weft/fiber.h"
 #include "weft/generator.h"
@@ -123,6 +127,36 @@ TEST(MisuseDeathTest, MeasuringTheStackOfAStartedFiber) {
   fiber.Resume();
   EXPECT_DEATH(fiber.MeasureStack(), "\"late\" can start measuring");
   fiber.Resume();
+}
+
+// Uses more than a page of any size.
+Fiber RunDeepFiber(std::string_view name) {
+  Fiber fiber([] { test::Descend(100'000); }, {.name = name});
+  fiber.Resume();
+  return fiber;
+}
+
+// Only the first mark that is not exact is reported.
+void ReadExactMarksAndThenTwoOthers() {
+  TrimStackPool();
+  RunDeepFiber("on a new stack").StackHighWater();
+  Fiber([] {}, {.name = "after one that was asked"}).StackHighWater();
+  RunDeepFiber("after a shallow one that was asked").StackHighWater();
+  RunDeepFiber("not asked");
+  SetStackMeasuring(true);
+  RunDeepFiber("measured").StackHighWater();
+  SetStackMeasuring(false);
+  for (const char* name : {"first", "second"}) {
+    RunDeepFiber("not asked");
+    RunDeepFiber(name).StackHighWater();
+  }
+  std::fputs("end", stderr);
+  std::_Exit(0);
+}
+
+TEST(MisuseDeathTest, AHighWaterMarkThatMayBeAnotherFibersIsReported) {
+  EXPECT_EXIT(ReadExactMarksAndThenTwoOthers(), testing::ExitedWithCode(0),
+              "\"first\" has no exact high-water mark[^\"]*starts\nend");
 }
 
 }  // namespace

@@ -41,12 +41,24 @@ std::span<const std::byte> HibernatedBytes(const StackRecord& stack) noexcept;
 // Wipes the stack below `lowest`, so that its high-water mark starts there.
 void StartHighWater(StackRecord& stack, const std::byte* lowest) noexcept;
 
-// How deep the stack has been used, or more if the mark was not started. From
-// then on it outlasts hibernation.
-std::size_t HighWater(StackRecord& stack) noexcept;
+// How deep the stack has been used. From then on the mark outlasts hibernation.
+struct HighWaterMark {
+  std::size_t bytes;
+  // The stack was not known to be clean, or has lost its pages since.
+  bool may_be_too_high;
+};
+HighWaterMark HighWater(StackRecord& stack) noexcept;
 
-// Forgets the mark, when the stack's client has ended.
+// Forgets the mark of a stack that has one.
 void EndHighWater(StackRecord& stack) noexcept;
+
+// Call between two users of a stack: the first may have touched any page.
+inline void EndUse(StackRecord& stack) noexcept {
+  if (HasMark(stack)) [[unlikely]] {
+    return EndHighWater(stack);
+  }
+  stack.history = PageHistory::kUncounted;
+}
 
 }  // namespace weft::internal
 

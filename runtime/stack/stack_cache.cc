@@ -233,7 +233,6 @@ WEFT_ALWAYS_INLINE StackRecord* Keep(Cache* own, StackRecord* stack) {
 }
 
 WEFT_ALWAYS_INLINE void Release(StackRecord* stack) {
-  stack->history = PageHistory::kUncounted;
   Cache* const cache = Cache::Peek();
   if (StackRecord* excess = Keep(cache ? cache : OpenCache(), stack)) {
     GiveToPool(excess);
@@ -275,7 +274,7 @@ StackRecord* BorrowStack(std::span<std::byte> memory,
 void ReleaseBesideLatest(StackRecord* stack) noexcept {
   if (stack->extension && !ReleaseExtensions(stack->extension)) return;
   if (stack->size_class == kBorrowedClass) RemoveFromIndex(*stack);
-  if (HasMark(*stack)) EndHighWater(*stack);
+  EndUse(*stack);
   Release(stack);
 }
 
