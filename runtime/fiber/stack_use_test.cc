@@ -1,4 +1,4 @@
-// Hibernation and the high-water mark.
+// Hibernation, the high-water mark, and bounds on a reused stack.
 
 #include <algorithm>
 #include <cstddef>
@@ -276,6 +276,18 @@ TEST(StackHighWater, IsNeverTooLowWithoutMeasuring) {
     fiber.Resume();
     EXPECT_GT(fiber.StackHighWater(), 100'000u);
     EXPECT_LE(fiber.StackHighWater(), fiber.stack().size());
+  }
+}
+
+TEST(StackBounds, AreRightOnAStackThatWasTrimmedAndMadeAgain) {
+  const Stack keeps_the_slab(Stack::kDefaultSize);
+  for (int round = 0; round < 4; ++round) {
+    TrimStackPool();
+    std::span<const std::byte> bounds;
+    Fiber fiber([&] { bounds = this_fiber::StackBounds(); });
+    fiber.Resume();
+    EXPECT_EQ(bounds.data(), fiber.stack().data());
+    EXPECT_EQ(bounds.size(), fiber.stack().size());
   }
 }
 

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
@@ -128,6 +129,21 @@ TEST(StackPool, TrimmingPassesOverAThreadThatIsTakingAStack) {
     EXPECT_NE(cache.get(), nullptr);
     cache.Unlock();
   }).join();
+  ExpectNothingLeftAfterATrim();
+}
+
+TEST(StackPool, AThreadLeavesItsCacheAloneWhileThatIsBeingTrimmed) {
+  TrimStackPool();
+  std::vector<const std::byte*> cached;
+  for (const Stack& stack : MakeStacks(3)) {
+    cached.push_back(stack.memory().data());
+  }
+  internal::LatestStack& cache = *internal::ThreadCache();
+  cache.is_being_trimmed = true;
+  for (const Stack& stack : MakeStacks(3)) {
+    EXPECT_EQ(std::ranges::count(cached, stack.memory().data()), 0);
+  }
+  cache.is_being_trimmed = false;
   ExpectNothingLeftAfterATrim();
 }
 

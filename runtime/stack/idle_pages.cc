@@ -84,14 +84,22 @@ void FreePages(StackRecord* chain) noexcept {
 // later one lower.
 void DiscardInRows(std::span<StackRecord*> stacks) noexcept {
   std::ranges::sort(stacks);
+  os::PageRange rows[kDiscardBatch];
+  std::size_t count = 0;
   for (std::size_t first = 0; first < stacks.size();) {
     std::size_t last = first;
     while (last + 1 < stacks.size() && stacks[last + 1] == stacks[last] + 1) {
       ++last;
     }
     const os::Pages highest = PagesOf(*stacks[first]);
-    os::Discard({stacks[last]->limit, highest.data() + highest.size()}, 0);
+    const os::Pages row(stacks[last]->limit, highest.data() + highest.size());
+    rows[count++] = {row.data(), row.size()};
     first = last + 1;
+  }
+  for (std::size_t i =
+           os::ChangeAtOnce(os::PageChange::kDiscard, {rows, count});
+       i < count; ++i) {
+    os::Discard({rows[i].start, rows[i].bytes}, 0);
   }
 }
 

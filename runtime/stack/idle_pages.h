@@ -20,8 +20,8 @@ void FreePages(StackRecord* chain) noexcept;
 // How many stacks are worth collecting for DiscardInRows.
 inline constexpr std::size_t kDiscardBatch = 64;
 
-// os::Discard for whole stacks, with one call for each row of neighbours. It
-// reorders `stacks`. Needs os::DiscardSparesGuards.
+// os::Discard for up to kDiscardBatch whole stacks, with at most one call for
+// each row of neighbours. It reorders `stacks`. Needs os::DiscardSparesGuards.
 void DiscardInRows(std::span<StackRecord*> stacks) noexcept;
 
 }  // namespace weft::internal

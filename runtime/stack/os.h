@@ -54,6 +54,23 @@ bool Discard(Pages stack, std::size_t kept_bytes) noexcept;
 // them.
 bool DiscardSparesGuards() noexcept;
 
+enum class PageChange {
+  kGuard,    // All that OpenStack does for GuardKind::kAny, given the guard.
+  kDiscard,  // As Discard, keeping nothing.
+};
+
+// Pages as the system takes them, so that a list of them needs no second copy
+// on the caller's stack, which may be a fiber's.
+struct PageRange {
+  std::byte* start;
+  std::size_t bytes;
+};
+
+// Changes many ranges in one system call, where there is such a call. Gives how
+// many it has finished, from the first on. The rest are left to the caller.
+std::size_t ChangeAtOnce(PageChange change,
+                         std::span<const PageRange> ranges) noexcept;
+
 // Undoes OpenStack for a row of idle stacks and their guards, to free what the
 // system keeps for them, such as page tables.
 void CloseStacks(Pages row) noexcept;

@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -29,9 +31,11 @@
 namespace weft::internal::os {
 namespace {
 
-// MADV_GUARD_INSTALL and MADV_GUARD_REMOVE, which older headers lack.
-constexpr int kGuardInstall = 102;
-constexpr int kGuardRemove = 103;
+// Older headers lack these.
+constexpr int kGuardInstall = 102;     // MADV_GUARD_INSTALL
+constexpr int kGuardRemove = 103;      // MADV_GUARD_REMOVE
+constexpr long kProcessMadvise = 440;  // SYS_process_madvise
+constexpr int kThisThread = -10000;    // PIDFD_SELF_THREAD, from Linux 6.15
 
 enum Method : int { kUnknown, kMarkers, kProtection };
 
@@ -153,6 +157,36 @@ bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
 }
 
 bool DiscardSparesGuards() noexcept { return true; }
+
+std::size_t ChangeAtOnce(PageChange change,
+                         std::span<const PageRange> ranges) noexcept {
+  static constinit std::atomic<bool> is_refused = false;
+  // This makes two calls, so it saves none on two ranges. Markers that work
+  // show that the kernel is recent, and no emulator.
+  if (ranges.size() <= 2 || is_refused || guard_method != kMarkers) return 0;
+  // A seccomp filter may kill the process at a call that it does not know. One
+  // can be installed at any time, so the question is put each time.
+  if (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) != 0) {
+    is_refused = true;
+    return 0;
+  }
+  static_assert(sizeof(PageRange) == sizeof(iovec) &&
+                offsetof(PageRange, bytes) == offsetof(iovec, iov_len));
+  const int advice =
+      change == PageChange::kGuard ? kGuardInstall : MADV_DONTNEED;
+  const long result = syscall(kProcessMadvise, kThisThread, ranges.data(),
+                              ranges.size(), advice, 0);
+  if (result < 0) {
+    if (errno == EBADF || errno == ENOSYS) is_refused = true;
+    return 0;
+  }
+  std::size_t done = 0;
+  for (std::size_t bytes = result;
+       done < ranges.size() && ranges[done].bytes <= bytes; ++done) {
+    bytes -= ranges[done].bytes;
+  }
+  return done;
+}
 
 // Linux 6.14 and later free a page table once nothing is left in it.
 void CloseStacks(Pages row) noexcept {

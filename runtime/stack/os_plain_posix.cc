@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <system_error>
 
 #include "runtime/stack/os.h"
@@ -38,6 +39,10 @@ bool Discard(Pages stack, std::size_t kept_bytes) noexcept {
 Pages PagesWorthSearching(Pages stack) noexcept { return stack; }
 
 bool DiscardSparesGuards() noexcept { return false; }
+
+std::size_t ChangeAtOnce(PageChange, std::span<const PageRange>) noexcept {
+  return 0;
+}
 
 void CloseStacks(Pages) noexcept {}
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <span>
 #include <system_error>
 
 #include "runtime/stack/os.h"
@@ -66,6 +67,10 @@ TouchedEstimate EstimateTouched(Pages stack, std::size_t) noexcept {
 Pages PagesWorthSearching(Pages stack) noexcept { return stack; }
 
 bool DiscardSparesGuards() noexcept { return false; }
+
+std::size_t ChangeAtOnce(PageChange, std::span<const PageRange>) noexcept {
+  return 0;
+}
 
 void CloseStacks(Pages) noexcept {}
 

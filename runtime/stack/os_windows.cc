@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <span>
 #include <system_error>
 
 #include "runtime/stack/os.h"
@@ -121,6 +122,10 @@ TouchedEstimate EstimateTouched(Pages stack, std::size_t) noexcept {
 Pages PagesWorthSearching(Pages stack) noexcept { return stack; }
 
 bool DiscardSparesGuards() noexcept { return false; }
+
+std::size_t ChangeAtOnce(PageChange, std::span<const PageRange>) noexcept {
+  return 0;
+}
 
 void CloseStacks(Pages row) noexcept { Decommit(row); }
 

@@ -1,5 +1,6 @@
 #include "runtime/stack/slab.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -26,7 +27,8 @@ static_assert(sizeof(StackRecord) < 192 + sizeof(arch::Growth) + 1);
 constexpr std::size_t kStaggerStep = 64;
 constexpr std::size_t kStaggerSteps = 32;
 
-constinit std::size_t next_stagger = 0;
+constexpr std::size_t kGuardBatch = 32;
+
 constinit std::atomic<Slab*> first_mapped = nullptr;
 constinit std::atomic<std::size_t> readers = 0;
 
@@ -41,6 +43,15 @@ std::size_t OffsetOfRecord(std::size_t slot) {
 
 std::size_t TableBytes(std::size_t slots) {
   return RoundUpToPage(OffsetOfRecord(slots));
+}
+
+// Depends only on where the slot is. StackBounds keeps its answer while a slab
+// exists, so a slot that is closed and carved again must get the same top.
+std::byte* StaggeredTop(std::byte* slot_end, std::size_t slot_bytes) {
+  if (slot_bytes == 0) return slot_end;
+  const std::size_t position =
+      reinterpret_cast<std::uintptr_t>(slot_end) / slot_bytes;
+  return slot_end - position % kStaggerSteps * kStaggerStep;
 }
 
 }  // namespace
@@ -143,29 +154,52 @@ StackRecord& Slab::Carve() noexcept {
   stack->slot = static_cast<std::uint8_t>(slot);
   stack->copy = ThisCopy();
   stack->size_class = static_cast<std::uint8_t>(size_class_);
-  stack->top = SlotEnd(slot) - next_stagger++ % kStaggerSteps * kStaggerStep;
+  stack->top = StaggeredTop(SlotEnd(slot), slot_bytes_);
   if (slot == carved_) carved_ = slot + 1;
   return *stack;
 }
 
+os::Pages Slab::GuardOf(std::size_t slot) noexcept {
+  return {SlotEnd(slot + 1), os::GuardBytes()};
+}
+
+// Gives whether the slot has its guard. If it has none yet, this tries to guard
+// it along with those that will be carved next, which is quicker. Two threads
+// may do so at once, since making a guard again changes nothing.
+bool Slab::GuardInBatch(std::size_t slot) noexcept {
+  if (guard_kind_ != os::GuardKind::kAny || has_closed_slots_) return false;
+  const std::size_t first = guarded_;
+  if (slot < first) return true;
+  os::PageRange guards[kGuardBatch];
+  const std::size_t count = std::min(kGuardBatch, slots_ - first);
+  for (std::size_t i = 0; i < count; ++i) {
+    const os::Pages guard = GuardOf(first + i);
+    guards[i] = {guard.data(), guard.size()};
+  }
+  const std::size_t end =
+      first + os::ChangeAtOnce(os::PageChange::kGuard, {guards, count});
+  guarded_ = static_cast<std::uint8_t>(end);
+  return slot < end;
+}
+
 std::error_code Slab::Open(StackRecord& stack) noexcept {
   if (stack.limit || size_class_ == kBorrowedClass) return {};
-  std::byte* const guard = SlotEnd(stack.slot + 1);
-  std::byte* const limit = guard + os::GuardBytes();
-  const std::error_code error =
-      os::OpenStack({guard, limit}, {limit, SlotEnd(stack.slot)}, guard_kind_,
-                    /*may_grow=*/true);
-  if (!error) {
-    stack.limit = limit;
-    stack.guard_units =
-        static_cast<std::uint8_t>(os::GuardBytes() / kGuardUnit);
+  const os::Pages guard = GuardOf(stack.slot);
+  std::byte* const limit = guard.data() + guard.size();
+  if (!GuardInBatch(stack.slot)) {
+    const std::error_code error = os::OpenStack(
+        guard, {limit, SlotEnd(stack.slot)}, guard_kind_, /*may_grow=*/true);
+    if (error) return error;
   }
-  return error;
+  stack.limit = limit;
+  stack.guard_units = static_cast<std::uint8_t>(guard.size() / kGuardUnit);
+  return {};
 }
 
 void Slab::Close(StackRecord* chain) noexcept {
   for (; chain; chain = chain->next) taken_[chain->slot] = false;
   lowest_free_ = 0;
+  has_closed_slots_ = true;
   for (std::size_t first = 0, end = 0; end < carved_; first = ++end) {
     while (end < carved_ && !taken_[end]) ++end;
     if (first < end) CloseRow(first, end);

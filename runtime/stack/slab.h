@@ -90,6 +90,8 @@ class alignas(64) Slab {
   Slab(std::size_t size_class, std::size_t slots, std::size_t bytes) noexcept;
 
   std::byte* SlotEnd(std::size_t slot) noexcept;
+  os::Pages GuardOf(std::size_t slot) noexcept;
+  bool GuardInBatch(std::size_t slot) noexcept;
   void CloseRow(std::size_t first, std::size_t end) noexcept;
 
   const std::size_t size_class_;
@@ -97,6 +99,9 @@ class alignas(64) Slab {
   const std::size_t slot_bytes_;
   const std::size_t bytes_;
   os::GuardKind guard_kind_ = os::GuardKind::kAny;
+  // The slots below this one have guards, unless any slot has been closed.
+  std::atomic<std::uint8_t> guarded_ = 0;
+  std::atomic<bool> has_closed_slots_ = false;
   std::bitset<kMostSlots> taken_;
   std::size_t lowest_free_ = 0;  // No slot below this one is free.
   std::atomic<std::size_t> carved_ = 0;
