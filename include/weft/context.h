@@ -69,7 +69,7 @@ class BasicContext {
     const arch::StackExtent below =
         internal::MakeRoomForObject(record, sizeof(Stored), alignof(Stored));
     frame_ = internal::PrimeContext<kFp>(
-        record, below, Start<Stored>,
+        record, Start<Stored>,
         ::new (static_cast<void*>(below.top)) Stored(std::forward<Body>(body)),
         std::is_trivially_destructible_v<Stored> ? nullptr : Destroy<Stored>);
   }
@@ -157,14 +157,15 @@ class BasicContext {
 
   template <typename Body>
   static void Start(void* data, void* from, void* argument) noexcept {
-    auto& context = *static_cast<internal::ContextRecord*>(argument);
-    auto* body = static_cast<Body*>(context.body);
+    auto& stack = *static_cast<internal::StackRecord*>(argument);
+    Body* body = std::launder(internal::BodyOn<Body>(stack));
     // Taken before the body is destroyed, whose destructor may switch too.
     void* next = BasicContext(std::invoke(*body, Arrive({data, from}))).Take();
-    context.destroy = nullptr;
-    std::destroy_at(body);
-    internal::LeaveEntry<kFp>(internal::Thread(), internal::StackOf(context),
-                              next, nullptr);
+    if constexpr (!std::is_trivially_destructible_v<Body>) {
+      internal::ForgetBody(stack);
+      std::destroy_at(body);
+    }
+    internal::LeaveEntry<kFp>(internal::Thread(), stack, next, nullptr);
   }
 
   void* frame_ = nullptr;

@@ -164,8 +164,9 @@ class BasicFiber {
     internal::MeasureStack(internal::Require(fiber_));
   }
 
-  // The fiber has used at most this many bytes of its stack. Without
-  // MeasureStack, that takes in what earlier fibers left on a reused stack.
+  // How many bytes of its stack the fiber has used. Without MeasureStack, on a
+  // stack that was used before, that is an upper bound, and the first such
+  // result is reported on standard error.
   std::size_t StackHighWater() const noexcept {
     return internal::HighWater(internal::Require(fiber_));
   }

@@ -58,6 +58,13 @@ class Stack;
 namespace internal {
 inline StackRecord* RecordOf(const Stack& stack) noexcept;
 inline StackRecord* TakeRecord(Stack&& stack) noexcept;
+
+inline std::span<std::byte> MemoryOf(const StackRecord& stack) noexcept {
+  if (!stack.client || arch::HasStoppedGrowing(stack.extent())) {
+    arch::MakeAccessible(stack.extent(), stack.limit);
+  }
+  return {stack.limit, stack.top};
+}
 }  // namespace internal
 
 class Stack {
@@ -68,8 +75,9 @@ class Stack {
   static constexpr std::size_t kMinimumSize = internal::kSmallestStack;
   // 4 GiB, or 256 MiB with 32-bit addresses.
   static constexpr std::size_t kMaximumSize = internal::kLargestStack;
-  // The least of a caller's own memory that makes a stack.
-  static constexpr std::size_t kMinimumMemory = 512;
+  // 512 bytes: the least of a caller's own memory that makes a stack.
+  static constexpr std::size_t kMinimumMemory =
+      internal::kSmallestBorrowedStack;
 
   // No stack.
   Stack() = default;
@@ -119,11 +127,7 @@ class Stack {
   // The usable bytes. The stack grows down from their end. On Windows this
   // commits them all, unless a context or fiber is on the stack.
   std::span<std::byte> memory() const noexcept {
-    if (!record_) return {};
-    if (!record_->client || arch::HasStoppedGrowing(record_->extent())) {
-      arch::MakeAccessible(record_->extent(), record_->limit);
-    }
-    return {record_->limit, record_->top};
+    return record_ ? internal::MemoryOf(*record_) : std::span<std::byte>();
   }
   std::size_t size() const noexcept {
     return record_ ? static_cast<std::size_t>(record_->top - record_->limit)

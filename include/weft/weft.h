@@ -61,7 +61,8 @@ WEFT_API weft_status weft_stack_borrow(void* memory, size_t size,
 /* Null is allowed. Refused while a fiber lives on it, or the caller runs on it.
  */
 WEFT_API weft_status weft_stack_destroy(weft_stack* stack);
-/* The lowest usable address, and how many bytes follow. */
+/* The lowest usable address, and how many bytes follow. On Windows the first
+ * commits them all, unless a context or fiber is on the stack. */
 WEFT_API void* weft_stack_memory(const weft_stack* stack);
 WEFT_API size_t weft_stack_size(const weft_stack* stack);
 /* Gives the memory of idle stacks back to the system. */
@@ -200,8 +201,9 @@ WEFT_API weft_status weft_fiber_hibernate_all(weft_fiber* const* fibers,
 /* Wipes the stack of a fresh fiber, so that its high-water mark is right to a
  * page. WEFT_ERROR_INVALID in any other state. */
 WEFT_API weft_status weft_fiber_measure_stack(weft_fiber* fiber);
-/* The fiber has used at most this many bytes of its stack. Unless it is
- * measured, that takes in what earlier fibers left on a reused stack. */
+/* How many bytes of its stack the fiber has used. If it is not measured and its
+ * stack was used before, that is an upper bound, and the first such result is
+ * reported on standard error. */
 WEFT_API size_t weft_fiber_stack_high_water(const weft_fiber* fiber);
 /* Whether every new fiber starts with weft_fiber_measure_stack. */
 WEFT_API void weft_set_stack_measuring(int on);

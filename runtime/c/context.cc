@@ -55,12 +55,12 @@ WEFT_ALWAYS_INLINE void RequireContext(const void* to) {
 
 template <typename Kind>
 void Start(void* data, void* from, void* argument) noexcept {
-  auto& context = *static_cast<ContextRecord*>(argument);
-  const auto& body = *static_cast<Body<Kind>*>(context.body);
+  auto& stack = *static_cast<StackRecord*>(argument);
+  const auto& body = *std::launder(BodyOn<Body<Kind>>(stack));
   void* next = body.function(Kind::Typed(weft_inline_finish({data, from})),
                              body.argument);
   if (!next) Die("a context's function returned a null context");
-  LeaveEntry<Kind::kFp>(Thread(), StackOf(context), next, nullptr);
+  LeaveEntry<Kind::kFp>(Thread(), stack, next, nullptr);
 }
 
 template <typename Kind>
@@ -76,8 +76,8 @@ WEFT_ALWAYS_INLINE weft_status CreateContext(weft_stack* stack,
   StackRecord& record = PrepareStack(FromC(stack), kSize, kAlignment);
   const auto below = BelowObject(record, kSize, kAlignment);
   *context = static_cast<typename Kind::Context>(PrimeContext<Kind::kFp>(
-      record, below, Start<Kind>,
-      ::new (below.top) Body<Kind>{function, argument}, nullptr));
+      record, Start<Kind>, ::new (below.top) Body<Kind>{function, argument},
+      nullptr));
   return WEFT_OK;
 }
 

@@ -73,8 +73,8 @@ weft_status weft_stack_destroy(weft_stack* stack) {
 }
 
 void* weft_stack_memory(const weft_stack* stack) {
-  return stack ? internal::FromC(const_cast<weft_stack*>(stack))->limit
-               : nullptr;
+  const auto* record = internal::FromC(const_cast<weft_stack*>(stack));
+  return record ? MemoryOf(*record).data() : nullptr;
 }
 
 size_t weft_stack_size(const weft_stack* stack) {

@@ -1,10 +1,12 @@
 #include "weft/internal/context_record.h"
 
 #include <cstddef>
+#include <new>
 #include <string_view>
 
 #include "runtime/base/message.h"
 #include "runtime/base/process.h"
+#include "weft/arch/arch.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/stack_object.h"
 #include "weft/internal/stack_record.h"
@@ -17,11 +19,14 @@ static_assert(sizeof(ContextRecord) <= kClientDataBytes);
 
 std::string_view NoName(const StackRecord&) noexcept { return {}; }
 
+bool DetachPlainContext(StackRecord& stack) noexcept {
+  if (!CallerRunsOn(stack)) return true;
+  if (os::IsExiting()) return false;
+  Die("a Stack was destroyed or reused by the code that runs on it");
+}
+
 bool DetachContext(StackRecord& stack) noexcept {
-  if (CallerRunsOn(stack)) {
-    if (os::IsExiting()) return false;
-    Die("a Stack was destroyed or reused by the code that runs on it");
-  }
+  if (!DetachPlainContext(stack)) return false;
   const ContextRecord& context = ContextOn(stack);
   if (context.destroy) context.destroy(context.body);
   Retire(context.annotation);
@@ -31,6 +36,7 @@ bool DetachContext(StackRecord& stack) noexcept {
 }  // namespace
 
 constinit const StackClient kContextClient = {DetachContext, NoName};
+constinit const StackClient kPlainContextClient = {DetachPlainContext, NoName};
 constinit const StackClient kCallClient = {DetachContext, NoName,
                                            /*refuses_reuse=*/true};
 
@@ -59,6 +65,19 @@ void PrepareStackSlowly(StackRecord* stack, std::size_t body_size,
         .Die();
   }
   DetachForReuse(*stack);
+}
+
+void* PrimeContextSlowly(StackRecord& stack, arch::Entry entry, void* body,
+                         void (*destroy)(void*) noexcept,
+                         arch::Fp fp) noexcept {
+  const Primed primed =
+      SlowPrime(Below(stack, body), entry, &stack,
+                fp == arch::Fp::kKept ? arch::CurrentFpControl()
+                                      : arch::kDefaultFpControl,
+                nullptr, stack.top);
+  ::new (stack.client_data) ContextRecord{body, destroy, primed.annotation};
+  stack.client = &kContextClient;
+  return primed.frame;
 }
 
 void DetachForReuse(StackRecord& stack) noexcept {

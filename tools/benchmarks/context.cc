@@ -140,6 +140,22 @@ void ReadFpControl(benchmark::State& state) {
   }
 }
 
+// The switch of arch/, without the tests for exceptions, sanitizers and an
+// empty context that make it safe to use.
+void BareSwitch(benchmark::State& state) {
+  const Stack stack(kStackSize);
+  const arch::Entry bounce = [](void*, void* peer, void*) {
+    for (;;) peer = arch::Switch<arch::Fp::kKept>(peer, nullptr).from;
+  };
+  void* peer = arch::Prime(internal::RecordOf(stack)->extent(), bounce, nullptr,
+                           arch::CurrentFpControl(), nullptr);
+  while (state.KeepRunningBatch(2 * kBatch)) {
+    for (int i = 0; i < kBatch; ++i) {
+      peer = arch::Switch<arch::Fp::kKept>(peer, nullptr).from;
+    }
+  }
+}
+
 // What any ring must do at the least: reach the top of each stack.
 void ReadStackTops(benchmark::State& state) {
   std::vector<Stack> stacks;
@@ -177,6 +193,7 @@ BENCHMARK(Create<Kept, true>)->Name("CreateAndStart<Kept>");
 BENCHMARK(Create<Shared, true>)->Name("CreateAndStart<Shared>");
 BENCHMARK(Create<Boost, true>)->Name("CreateAndStart<Boost>");
 BENCHMARK(ReadFpControl);
+BENCHMARK(BareSwitch);
 BENCHMARK(ReadStackTops)->Arg(100'000);
 
 }  // namespace

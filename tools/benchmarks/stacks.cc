@@ -1,6 +1,9 @@
 // What a stack costs in time and in memory.
 
 #include <benchmark/benchmark.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <boost/context/fiber.hpp>
@@ -12,6 +15,7 @@
 #include <memory>
 #include <random>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -122,6 +126,79 @@ void WeftMeasuredLife(benchmark::State& state) {
   }
 }
 BENCHMARK(WeftMeasuredLife)->Arg(false)->Arg(true);
+
+// What measuring must do at the least: tell the system to wipe a stack, which
+// here is clean already.
+void WipeCleanStack(benchmark::State& state) {
+  const weft::Stack stack(weft::Stack::kDefaultSize);
+  for (auto _ : state) {
+    madvise(stack.memory().data(), weft::Stack::kDefaultSize, MADV_DONTNEED);
+  }
+}
+BENCHMARK(WipeCleanStack);
+
+// The system's share of a guarded stack, with no runtime and in the largest
+// batches: a guard and a first page, and one munmap for a whole slab of them.
+class BareSlab {
+ public:
+  static constexpr std::size_t kStacks = 250;
+
+  BareSlab() {
+    // process_madvise, PIDFD_SELF_THREAD and MADV_GUARD_INSTALL: Linux 6.15.
+    constexpr int kCall = 440, kThisThread = -10000, kGuardInstall = 102;
+    iovec guards[kStacks];
+    for (std::size_t i = 0; i < kStacks; ++i) {
+      guards[i] = {memory_ + i * kSlot, kGuard};
+    }
+    is_guarded_ = syscall(kCall, kThisThread, guards, kStacks, kGuardInstall,
+                          0) == kStacks * kGuard;
+    for (std::size_t i = 1; is_guarded_ && i <= kStacks; ++i) {
+      memory_[i * kSlot - 1] = 1;
+    }
+  }
+  BareSlab(const BareSlab&) = delete;
+  BareSlab& operator=(const BareSlab&) = delete;
+  ~BareSlab() { munmap(memory_, kStacks * kSlot); }
+
+  bool is_guarded() const { return is_guarded_; }
+
+ private:
+  static constexpr std::size_t kGuard = 64 << 10;
+  static constexpr std::size_t kSlot = kGuard + weft::Stack::kDefaultSize;
+
+  char* const memory_ = static_cast<char*>(
+      mmap(nullptr, kStacks* kSlot, PROT_READ | PROT_WRITE,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0));
+  bool is_guarded_;
+};
+
+void RequireBareSlabs(benchmark::State& state) {
+  if (!BareSlab().is_guarded()) state.SkipWithError("needs process_madvise");
+}
+
+// Makes and frees 100,000 stacks, on as many threads as the argument says.
+void BareStackLife(benchmark::State& state) {
+  constexpr std::size_t kStacks = 100'000;
+  RequireBareSlabs(state);
+  while (state.KeepRunningBatch(kStacks)) {
+    std::vector<std::jthread> threads(state.range(0));
+    for (std::jthread& thread : threads) {
+      thread =
+          std::jthread([count = kStacks / BareSlab::kStacks / threads.size()] {
+            const std::vector<BareSlab> slabs(count);
+          });
+    }
+  }
+}
+BENCHMARK(BareStackLife)->Arg(1)->Arg(2)->Iterations(1)->UseRealTime();
+
+void BareFreeMillion(benchmark::State& state) {
+  constexpr std::size_t kStacks = 1'000'000;
+  RequireBareSlabs(state);
+  std::vector<BareSlab> slabs(kStacks / BareSlab::kStacks);
+  while (state.KeepRunningBatch(kStacks)) slabs.clear();
+}
+BENCHMARK(BareFreeMillion)->Iterations(1);
 
 // Resident memory and page tables, as stacks.go counts them.
 std::int64_t Footprint() {

@@ -24,20 +24,17 @@ struct ContextRecord {
 // second is detached only if the call was suspended and then abandoned.
 extern WEFT_API const StackClient kContextClient;
 extern WEFT_API const StackClient kCallClient;
+// In place of the first, if the context leaves nothing to destroy or retire. It
+// needs no ContextRecord, and one comparison tells that the stack is reusable.
+extern WEFT_API const StackClient kPlainContextClient;
 
 inline ContextRecord& ContextOn(StackRecord& stack) noexcept {
   return *std::launder(reinterpret_cast<ContextRecord*>(stack.client_data));
 }
 
-inline StackRecord& StackOf(ContextRecord& context) noexcept {
-  static_assert(offsetof(StackRecord, client_data) == 0);
-  return *reinterpret_cast<StackRecord*>(&context);
-}
-
 WEFT_ALWAYS_INLINE bool NeedsNoDetach(StackRecord& stack) noexcept {
-  return !stack.client ||
-         (stack.client == &kContextClient && !ContextOn(stack).destroy &&
-          !ContextOn(stack).annotation && !CallerRunsOn(stack));
+  return stack.client == &kPlainContextClient ? !CallerRunsOn(stack)
+                                              : !stack.client;
 }
 
 // Whether a new client with a body of this size can use the stack with no
@@ -65,24 +62,38 @@ WEFT_API WEFT_COLD void PrepareStackSlowly(StackRecord* stack,
 WEFT_ALWAYS_INLINE StackRecord& PrepareStack(
     StackRecord* stack, std::size_t body_size,
     std::size_t body_alignment) noexcept {
-  WatchForOverflow();
-  if (!IsReady(stack, body_size, body_alignment)) {
+  if (!IsReady(stack, body_size, body_alignment)) [[unlikely]] {
     PrepareStackSlowly(stack, body_size, body_alignment);
   }
+  // A client that is still there has seen to this.
+  if (!stack->client) WatchForOverflow();
   return *stack;
 }
 
-// Primes `below`, a part of the prepared `stack`, and gives the frame. The
-// argument of `entry` is the ContextRecord.
+// Call before the body of a context that has ended is destroyed.
+inline void ForgetBody(StackRecord& stack) noexcept {
+  ContextOn(stack).destroy = nullptr;
+  if (!ContextOn(stack).annotation) stack.client = &kPlainContextClient;
+}
+
+WEFT_API WEFT_COLD void* PrimeContextSlowly(StackRecord& stack,
+                                            arch::Entry entry, void* body,
+                                            void (*destroy)(void*) noexcept,
+                                            arch::Fp fp) noexcept;
+
+// Primes what is left of the prepared `stack` below `body`, and gives the
+// frame. The argument of `entry` is the StackRecord.
 template <arch::Fp kFp = arch::Fp::kKept>
 WEFT_ALWAYS_INLINE void* PrimeContext(
-    StackRecord& stack, const arch::StackExtent& below, arch::Entry entry,
-    void* body, void (*destroy)(void*) noexcept) noexcept {
-  const Primed primed = Prime(Thread(), below, entry, stack.client_data,
-                              StartingFpControl<kFp>(), nullptr, stack.top);
-  ::new (stack.client_data) ContextRecord{body, destroy, primed.annotation};
-  stack.client = &kContextClient;
-  return primed.frame;
+    StackRecord& stack, arch::Entry entry, void* body,
+    void (*destroy)(void*) noexcept) noexcept {
+  if (NeedsSlowPrime(Thread())) [[unlikely]] {
+    return PrimeContextSlowly(stack, entry, body, destroy, kFp);
+  }
+  if (destroy) ::new (stack.client_data) ContextRecord{body, destroy, nullptr};
+  stack.client = destroy ? &kContextClient : &kPlainContextClient;
+  return arch::Prime(Below(stack, body), entry, &stack,
+                     StartingFpControl<kFp>(), nullptr);
 }
 
 template <typename Function>

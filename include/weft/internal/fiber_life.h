@@ -122,12 +122,6 @@ WEFT_ALWAYS_INLINE void* ExitForGood(FiberRecord& fiber) noexcept {
 }
 
 template <typename Body>
-Body* BodyOn(StackRecord& stack) noexcept {
-  return reinterpret_cast<Body*>(
-      BelowObject(stack, sizeof(Body), alignof(Body)).top);
-}
-
-template <typename Body>
 void DestroyBody(StackRecord& stack) noexcept {
   std::destroy_at(std::launder(BodyOn<Body>(stack)));
 }

@@ -17,6 +17,7 @@ inline constexpr std::size_t kLargestStack = std::size_t{1}
 
 // Records for callers' own memory are pooled as a class with no stacks.
 inline constexpr std::size_t kBorrowedClass = 0;
+inline constexpr std::size_t kSmallestBorrowedStack = 512;
 
 // `size` is at most kLargestStack.
 constexpr std::size_t SizeClassOf(std::size_t size) {

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "weft/arch/arch.h"
+#include "weft/internal/size_class.h"
 #include "weft/internal/stack_record.h"
 #include "weft/internal/switch.h"
 
@@ -18,11 +19,21 @@ inline bool FitsOnStack(const StackRecord& stack, std::size_t size,
                         std::size_t alignment) noexcept {
   constexpr std::size_t kFirstFrames =
       arch::kPrimedBytes + kLiveBytesBelowFrame + 256;
-  return size + alignment + kFirstFrames <=
-         static_cast<std::size_t>(stack.top - stack.limit);
+  const std::size_t needed = size + alignment + kFirstFrames;
+  // The first test is a constant, and spares a small object the second.
+  return needed <= kSmallestBorrowedStack ||
+         needed <= static_cast<std::size_t>(stack.top - stack.limit);
 }
 
-// What is left of `stack` below such an object, which starts at the new top.
+// What is left of `stack` below an object on it.
+inline arch::StackExtent Below(const StackRecord& stack,
+                               void* object) noexcept {
+  arch::StackExtent extent = stack.extent();
+  extent.top = static_cast<std::byte*>(object);
+  return extent;
+}
+
+// The same for such an object at the top, which starts at the result's top.
 inline arch::StackExtent BelowObject(const StackRecord& stack, std::size_t size,
                                      std::size_t alignment) noexcept {
   arch::StackExtent extent = stack.extent();
@@ -31,7 +42,13 @@ inline arch::StackExtent BelowObject(const StackRecord& stack, std::size_t size,
   return extent;
 }
 
-// The same, for writing the object to a stack on which nothing runs.
+template <typename Body>
+Body* BodyOn(StackRecord& stack) noexcept {
+  return reinterpret_cast<Body*>(
+      BelowObject(stack, sizeof(Body), alignof(Body)).top);
+}
+
+// BelowObject, for writing the object to a stack on which nothing runs.
 WEFT_ALWAYS_INLINE arch::StackExtent MakeRoomForObject(
     const StackRecord& stack, std::size_t size,
     std::size_t alignment) noexcept {

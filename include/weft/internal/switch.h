@@ -50,6 +50,10 @@ WEFT_ALWAYS_INLINE bool NeedsSlowPath(const ThreadState& thread) noexcept {
          !thread.exceptions_owner.IsCurrent();
 }
 
+WEFT_ALWAYS_INLINE bool NeedsSlowPrime(const ThreadState& thread) noexcept {
+  return arch::kHasContinuations || NeedsSlowPath(thread);
+}
+
 // For a slow path, so that the usual one can keep the extent in registers. GCC
 // does that only if it is copied field by field.
 WEFT_ALWAYS_INLINE arch::StackExtent CopyOf(
@@ -62,7 +66,7 @@ WEFT_ALWAYS_INLINE arch::StackExtent CopyOf(
 WEFT_ALWAYS_INLINE void CallOnExtent(const arch::StackExtent& stack,
                                      void (*function)(void*), void* argument,
                                      Annotation*& annotation) noexcept {
-  if (arch::kHasContinuations || NeedsSlowPath(Thread())) [[unlikely]] {
+  if (NeedsSlowPrime(Thread())) [[unlikely]] {
     return SlowCall(CopyOf(stack), function, argument, annotation);
   }
   arch::CallOnStack(stack, function, argument);
@@ -92,7 +96,7 @@ WEFT_ALWAYS_INLINE Primed Prime(const ThreadState& thread,
                                 arch::Entry entry, void* argument, FpChoice fp,
                                 arch::Link* link,
                                 const std::byte* body_end = nullptr) noexcept {
-  if (arch::kHasContinuations || NeedsSlowPath(thread)) [[unlikely]] {
+  if (NeedsSlowPrime(thread)) [[unlikely]] {
     return SlowPrime(CopyOf(stack), entry, argument, Chosen(fp), link,
                      body_end);
   }
