@@ -16,6 +16,8 @@ enum class Support { kWorks, kFails, kAbsent };
 
 template <Support kSupport>
 struct System {
+  static constexpr unsigned kOwnerFenceCount = 2;
+
   static void CompilerFence() {}
   static void Fence() { std::atomic_thread_fence(std::memory_order_seq_cst); }
   static bool CanFenceAllThreads() { return kSupport != Support::kAbsent; }

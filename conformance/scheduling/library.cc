@@ -32,6 +32,7 @@ BlockingPool::~BlockingPool() = default;
 constinit std::uint16_t os::fork_generation = 0;
 void os::WatchForks() noexcept {}
 os::SignalMask os::CurrentSignalMask() noexcept { return {}; }
+std::size_t os::UsableProcessors() { return weak_memory::kThreads; }
 bool os::IsExiting() noexcept { return false; }
 bool os::SetCancellable(bool) noexcept { return false; }
 

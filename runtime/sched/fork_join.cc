@@ -17,6 +17,7 @@
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
 #include "runtime/wait/clock.h"
+#include "runtime/wait/wait.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/fatal.h"
 #include "weft/internal/fork_list.h"
@@ -58,6 +59,8 @@ class Part final : public TaskState {
   template <typename Work>
   void End(Work work) {
     CallCatching(work, [this] { job_->KeepException(); });
+    // There is none in the child of a fork.
+    if (Worker* worker = Worker::Current()) worker->ExpectForks(*job_);
     Job::Shared& shared = job_->shared;
     if (shared.unfinished.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
     Waiter& caller = *shared.caller;
@@ -104,7 +107,10 @@ void Job::Join() {
     Waiter caller(nullptr);
     shared.caller = &caller;
     if (shared.unfinished.fetch_sub(1, std::memory_order_acq_rel) > 1) {
-      if (Worker* worker = Worker::OfTask()) worker->ExpectJoin();
+      if (Worker* worker = Worker::OfTask()) {
+        worker->ExpectJoin();
+        worker->ExpectForks(*this);
+      }
       Perform(BeginPark(caller, "the rest of a parallel call"));
     }
   }
@@ -118,12 +124,15 @@ void Job::RunOn(Scheduler& scheduler, std::size_t count) {
   const std::uint8_t priority =
       worker ? worker->current->priority : TaskRecord().priority;
   Part& part = (new Part)->Assign(*this, 0, count, priority);
+  shared.caller_is_thread = !worker;
   shared.unfinished.store(2, std::memory_order_relaxed);
-  Pool::Of(scheduler).Submit(part);
+  Pool& pool = Pool::Of(scheduler);
+  pool.Submit(part);
   // A thread that fell asleep would take longer to wake than a short job takes.
-  if (!worker) {
-    SpinUntil([this] { return shared.unfinished == 1; }, kTick / 8);
-  }
+  // But if a worker needs its processor, it soon hands that over.
+  const auto is_done = [this] { return shared.unfinished == 1; };
+  const auto patience = pool.leaves_a_processor() ? kTick : 2 * kStealDelay;
+  if (!worker && !SpinUntil(is_done, patience)) YieldThread();
   Join();
 }
 

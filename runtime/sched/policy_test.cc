@@ -321,6 +321,26 @@ TEST(ForkJoin, TreesOfAnyShapeHoldFewStacksAndLetOutsideTasksIn) {
   }
 }
 
+// A worker that was handed the leaves would never get to steal a large subtree.
+TEST(ForkJoin, AnIdleWorkerTakesLargeSubtrees) {
+  VirtualTime time;
+  time.Run({.threads = 2}, [&](Scheduler& pool) {
+    int tasks = 0, moved = 0;
+    std::function<void(int)> visit = [&](int size) {
+      if (size < 2) return time.Compute(100ns);
+      Task<> child = pool.Spawn([&, size, parent = WorkerIndex()] {
+        ++tasks, moved += WorkerIndex() != parent;
+        visit(size - 1);
+      });
+      visit(size - 2);
+      child.Join();
+    };
+    visit(19);
+    EXPECT_GT(moved, 0);
+    EXPECT_LT(moved, tasks / 100);
+  });
+}
+
 TEST(ForkJoin, OneWideFamilyStarvesNobody) {
   VirtualTime time;
   time.Run({.threads = 1}, [&](Scheduler& pool) {

@@ -23,13 +23,6 @@
 namespace weft::internal {
 namespace {
 
-std::size_t ThreadCount(const SchedulerOptions& options) {
-  return options.threads
-             ? options.threads
-             : std::clamp<std::size_t>(os::UsableProcessors(), 1,
-                                       SchedulerOptions::kMostThreads);
-}
-
 bool MayLendThisThread() { return !CurrentWorker() && !Thread().attachment; }
 
 [[noreturn]] void DieOfUnservedTask() {
@@ -74,7 +67,10 @@ std::unique_ptr<Pool> Pool::Create(const SchedulerOptions& options,
 
 Pool::Pool(const SchedulerOptions& options, TimeSource& time)
     : options_(std::make_shared<SchedulerOptions>(options)),
-      thread_count_(ThreadCount(options)),
+      thread_count_(options.threads
+                        ? options.threads
+                        : std::clamp<std::size_t>(
+                              processors_, 1, SchedulerOptions::kMostThreads)),
       idle_workers_(thread_count_),
       blocking_pool_(*this, options.blocking_threads) {
   for (std::size_t index = 0; index < thread_count_; ++index) {

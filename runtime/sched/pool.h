@@ -69,6 +69,8 @@ class Pool {
   Worker& lent_worker() { return *lent_worker_; }
   Monitor& monitor() { return monitor_; }
   std::size_t thread_count() const { return thread_count_; }
+  // Whether there are fewer workers than processors.
+  bool leaves_a_processor() const { return thread_count_ < processors_; }
   IdleWorkers& idle_workers() { return idle_workers_; }
   BlockingPool& blocking_pool() { return blocking_pool_; }
   // That of the thread which created the pool. All its threads start with it.
@@ -142,6 +144,7 @@ class Pool {
   bool IsDrained() const;
 
   const std::shared_ptr<const SchedulerOptions> options_;
+  const std::size_t processors_ = os::UsableProcessors();
   const std::size_t thread_count_;
   const std::uint16_t fork_generation_ = os::fork_generation;
   const bool made_during_exit_ = os::IsExiting();

@@ -94,6 +94,11 @@ class alignas(kCacheLine) SpawnStack {
   // Whether the task that Pop gave last has younger siblings.
   bool has_siblings() const { return has_siblings_; }
 
+  // Whether tasks lie below the last family that began to start.
+  bool has_older_family() const {
+    return std::min(latest_family_, top_.load()) > bottom_.load();
+  }
+
   // Null if the stack is empty.
   WEFT_ALWAYS_INLINE TaskRecord* Pop() {
     if (size() == 0) return Exhausted();

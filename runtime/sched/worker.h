@@ -108,6 +108,12 @@ class Worker final : public ForkingWorker {
   // For a task that is about to wait for other tasks to end. It cannot run
   // beside them, so its first child may take its place on this thread.
   inline void ExpectJoin();
+  // For a task that has run out of the work of a parallel call. More is likely
+  // to turn up within microseconds, and the next search allows for that.
+  void ExpectForks(const Job& job) {
+    search_after_ = job.shared.caller_is_thread ? SearchAfter::kCallOfThread
+                                                : SearchAfter::kCallOfTask;
+  }
   // False if the running task neither handles nor throws an exception.
   bool may_have_exceptions() const { return NeedsSlowPath(*thread_); }
   // Whether a task of lower priority than the running one waits for its turn.
@@ -122,6 +128,9 @@ class Worker final : public ForkingWorker {
  private:
   // Why a successor is being picked.
   enum class Cause { kWait, kEnd, kIdle };
+
+  // Whether a parallel call was the worker's last work, and whose it was.
+  enum class SearchAfter { kOtherWork, kCallOfTask, kCallOfThread };
 
   // A number that other threads read, and only the worker writes.
   template <typename T>
@@ -250,6 +259,7 @@ class Worker final : public ForkingWorker {
   std::size_t neighbour_;  // The last worker that HelpNeighbour looked at.
   std::size_t last_steal_size_ = 0;
   Clock::time_point stole_at_;
+  SearchAfter search_after_ = SearchAfter::kOtherWork;
   bool spin_pays_ = false;  // The last search found work soon.
 
   // A task that was picked but could not be entered. The thread's own stack

@@ -12,6 +12,7 @@
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
 #include "runtime/wait/clock.h"
+#include "runtime/wait/wait.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/fatal.h"
 
@@ -30,7 +31,10 @@ class Worker::Search {
       if (worker_.HasOwnWork(now_) || Steal()) {
         if (TaskRecord* task = TakeOwn()) return task;
       } else if (now_ < rest_at) {
-        SpinFor(kStealDelay);
+        // The thread that made the call may be waiting for this processor.
+        if (after_ == SearchAfter::kCallOfThread) YieldThread();
+        SpinFor(after_ == SearchAfter::kOtherWork ? kStealDelay
+                                                  : kForkStealDelay);
       } else {
         std::exchange(saw_work_, false) ? Nap() : Sleep();
       }
@@ -180,6 +184,8 @@ class Worker::Search {
   Clock::time_point began_ = worker_.time_.Now();
   Clock::time_point now_ = began_;
   Clock::time_point polled_others_at_;
+  const SearchAfter after_ =
+      std::exchange(worker_.search_after_, SearchAfter::kOtherWork);
   bool saw_work_ = false;
 };
 
@@ -197,7 +203,7 @@ TaskRecord* Worker::AwaitPromptTask() {
   for (Clock::time_point end = kNever;;) {
     TickIfDue();
     if (TaskRecord* task = Pick(Cause::kIdle)) return task;
-    if (!spin_pays_) return nullptr;
+    if (!spin_pays_ || search_after_ != SearchAfter::kOtherWork) return nullptr;
     for (int look = 0; look < 512 && !inbox_.has_news(); ++look) {
     }
     if (inbox_.has_news()) continue;

@@ -125,7 +125,12 @@ WEFT_ALWAYS_INLINE TaskRecord* Worker::PickUnstarted(RunQueue& queue,
     TaskRecord* task = spawned.Pop();
     queue.started_outside = !task;
     if (!task && !(task = PopOutside(queue))) return nullptr;
-    if (stays || !PlaceElsewhere(*task, child)) return task;
+    // An idle worker gains more by stealing an older family than from this
+    // task, unless that must be set apart from one that has just started here.
+    const bool leaves_better_work =
+        spawned.has_older_family() && !pinned_.HasNewcomer(recent_time);
+    if (stays || leaves_better_work || !PlaceElsewhere(*task, child))
+      return task;
     if (!spawned.has_siblings() && !queue.started_outside) return nullptr;
   }
 }

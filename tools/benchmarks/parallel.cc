@@ -200,10 +200,17 @@ void Quicksort(Runtime& runtime, std::span<std::uint32_t> keys) {
 // of the whole call.
 template <typename Runtime>
 void Sort(benchmark::State& state) {
-  std::vector<std::uint32_t> shuffled(state.range(1)), keys;
-  std::ranges::generate(shuffled, std::mt19937(1));
+  // Each call gets other keys, or the processor would learn a short input's
+  // branches.
+  constexpr size_t kOffsets = 1'000'003;
+  const size_t count = state.range(1);
+  std::vector<std::uint32_t> random(count + kOffsets), keys;
+  std::ranges::generate(random, std::mt19937(1));
+  size_t offset = 0;
   Time<Runtime>(state, 1, [&](Runtime& runtime) {
-    Quicksort(runtime, keys = shuffled);
+    offset = (offset + count) % kOffsets;
+    keys.assign(random.data() + offset, random.data() + offset + count);
+    Quicksort(runtime, keys);
     return std::ranges::is_sorted(keys);
   });
 }

@@ -37,8 +37,11 @@ class Scheduler;
 namespace weft::internal {
 
 // How a thief stands in for the fence that an owner leaves out. fork_list.h
-// describes the functions.
+// describes the members.
 struct FenceSystem {
+  // Together, they cost about as much as one FenceAllThreads.
+  static constexpr unsigned kOwnerFenceCount = 1024;
+
   WEFT_ALWAYS_INLINE static void CompilerFence() noexcept {
     std::atomic_signal_fence(std::memory_order_seq_cst);
   }
@@ -127,7 +130,8 @@ struct Job {
     std::atomic<std::size_t> unfinished = 1;
     std::atomic<bool> is_stopped = false;  // No more work is to begin.
     std::atomic<bool> has_failed = false;
-    std::exception_ptr exception;  // The first.
+    bool caller_is_thread = false;  // And not a task.
+    std::exception_ptr exception;   // The first.
     Waiter* caller = nullptr;
   };
 

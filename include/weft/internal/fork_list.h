@@ -16,6 +16,9 @@
 //   1. The owner sees the lock, and says so with kAcknowledged.
 //   2. The system runs a fence on every thread of the process.
 //   3. Where it cannot, kOwnerFences makes the owner run real fences.
+//
+// The second way takes microseconds, and means that the owner forks seldom. So
+// the owner then goes over to the third for a while.
 
 #ifndef WEFT_INTERNAL_FORK_LIST_H_
 #define WEFT_INTERNAL_FORK_LIST_H_
@@ -42,7 +45,8 @@ struct LoopFork : Fork {
   std::atomic<std::size_t> end;
 };
 
-// `System` has these static functions:
+// `System` has these static members:
+//   unsigned kOwnerFenceCount     how many fences such a while lasts
 //   void CompilerFence()          stops only the compiler from reordering
 //   void Fence()                  std::atomic_thread_fence(seq_cst)
 //   bool CanFenceAllThreads()     whether the next is worth trying
@@ -134,12 +138,10 @@ class BasicForkList {
     const auto acknowledged = [this] {
       return (state_.load(std::memory_order_acquire) & kAcknowledged) != 0;
     };
-    if ((state & kOwnerFences) || System::AwaitBriefly(acknowledged) ||
-        System::FenceAllThreads()) {
-      TakeOldest(take);
-    } else {
-      state |= kFencesWanted;
-    }
+    const bool has_met =
+        (state & kOwnerFences) || System::AwaitBriefly(acknowledged);
+    if (!has_met) state |= kFencesWanted;
+    if (has_met || System::FenceAllThreads()) TakeOldest(take);
     // An exchange, so that the next thief also sees what an owner that has just
     // acknowledged did before.
     state_.exchange(state, std::memory_order_acq_rel);
@@ -160,10 +162,13 @@ class BasicForkList {
   WEFT_NOINLINE WEFT_COLD void MeetThiefSlowly() noexcept {
     System::Fence();
     unsigned state = state_.load(std::memory_order_acquire), wanted = 0;
+    if (fences_left_ > 0) --fences_left_;
     do {
-      wanted = (state & kLocked)              ? state | kAcknowledged
-               : System::CanFenceAllThreads() ? 0
-                                              : kOwnerFences;
+      if (state & kFencesWanted) fences_left_ = System::kOwnerFenceCount;
+      const bool may_stop = fences_left_ == 0 && System::CanFenceAllThreads();
+      wanted = (state & kLocked) ? state | kAcknowledged
+               : may_stop        ? 0
+                                 : kOwnerFences;
       if (wanted == state) return;
     } while (!state_.compare_exchange_weak(
         state, wanted, std::memory_order_acq_rel, std::memory_order_acquire));
@@ -203,6 +208,7 @@ class BasicForkList {
   std::atomic<Fork*> newest_taken_ = nullptr;
   std::atomic<unsigned> state_ = kOwnerFences;
   std::atomic<unsigned> generation_ = 0;
+  unsigned fences_left_ = 0;  // Only for the owner.
 };
 
 }  // namespace weft::internal
