@@ -48,7 +48,7 @@ class WEFT_API Address {
   std::string host() const;
   // Zero for a Unix socket.
   std::uint16_t port() const noexcept;
-  // "127.0.0.1:80", "[::1]:80", or the path.
+  // "127.0.0.1:80", "[::1]:80", or the path with '@' for each '\0'.
   std::string ToString() const;
 
   bool operator==(const Address&) const = default;

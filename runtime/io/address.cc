@@ -141,8 +141,10 @@ std::uint16_t Address::port() const noexcept {
 }
 
 std::string Address::ToString() const {
-  if (family() == Family::kNone || family() == Family::kUnix) return host();
   std::string text = host();
+  // As ss and netstat do. A message would otherwise end at the zero.
+  std::ranges::replace(text, '\0', '@');
+  if (family() == Family::kNone || family() == Family::kUnix) return text;
   if (family() == Family::kIpv6) text.insert(text.begin(), '['), text += ']';
   return text + ':' + std::to_string(port());
 }

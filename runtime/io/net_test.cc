@@ -79,6 +79,7 @@ TEST(Address, ParsesAndPrints) {
   EXPECT_EQ(Address::Parse("::1", 1)->family(), Address::Family::kIpv6);
   EXPECT_EQ(Address::Unix("/a/b")->host(), "/a/b");
   EXPECT_EQ(Address::Unix("\0a\0b"s)->host(), "\0a\0b"s);
+  EXPECT_EQ(Address::Unix("\0a\0b"s)->ToString(), "@a@b");
   EXPECT_EQ(Address().ToString(), "");
   for (const std::string& bad :
        {""s, "localhost"s, "1.2.3"s, "127.0.0.1\0x"s, std::string(999, '1')}) {
