@@ -106,8 +106,8 @@ TaskGroup::~TaskGroup() {
       count->WaitWithoutCancellation(kWhat);
     }
   }
-  tasks_.RequireNoWaiters("TaskGroup");
-  if (deadline_ != internal::kNever) timers_.RequireNoWaiters("TaskGroup");
+  tasks_.AwaitLastAdd();
+  timers_.AwaitLastAdd();
   if (Member* failed = failed_.load()) failed->Dispose();
 }
 

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <chrono>
 #include <deque>
 #include <exception>
 #include <memory>
@@ -77,6 +78,19 @@ TEST(TaskGroup, NothingOfATaskOutlivesIt) {
     }
     EXPECT_EQ(value.use_count(), 1);
   });
+}
+
+// A sanitizer sees it if the last task is still using the group's count.
+TEST(TaskGroup, MayBeDestroyedJustAsItsLastTaskEnds) {
+  Scheduler pool({.threads = 1});
+  for (int i = 0; i < 500; ++i) {
+    std::atomic<bool> ran = false;
+    auto group = std::make_unique<TaskGroup>(pool);
+    group->Spawn([&] { ran = true; });
+    HoldThreadUntil(ran);
+    internal::SpinFor(std::chrono::nanoseconds(4 * i));
+    EXPECT_EQ(group->Wait(), kOk);
+  }
 }
 
 TEST(TaskGroup, ItsLimitStopsItsTasksThoughNobodyWaits) {

@@ -41,8 +41,12 @@ class WEFT_API Countdown {
   WaitStatus Wait(const WaitLimit* limit, const char* what);
   void WaitWithoutCancellation(const char* what) noexcept;
 
-  // The owner's destructor must call this. It also waits for the Add that
-  // reached zero to let go of the lock.
+  // The owner's destructor must call one of these. Both wait for the Add that
+  // reached zero to let go of the lock. The first is cheaper, but only for a
+  // count that is known to be zero, and so to have no waiters.
+  void AwaitLastAdd() noexcept {
+    if (lock_.held()) lock_.lock(), lock_.unlock();
+  }
   void RequireNoWaiters(const char* owner) noexcept {
     internal::RequireNoWaiters(waiters_, lock_, owner);
   }
