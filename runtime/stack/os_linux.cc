@@ -106,6 +106,26 @@ class PageMap {
   const int file_ = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
 };
 
+// Under an emulator the table is the emulator's, in which the program's pages
+// may be shifted, by as little as one. So this touches the middle one of three
+// new pages, and looks for that pattern.
+bool DescribesThisProgram(const PageMap& map) {
+  static constinit std::atomic<bool> is_proven = false;
+  if (is_proven) return true;
+  std::uint64_t entries[3];
+  const std::size_t bytes = std::size(entries) * PageBytes();
+  std::byte* const probe = Map(nullptr, bytes, PROT_READ | PROT_WRITE, 0);
+  if (!probe) return false;
+  Advise({probe, bytes}, MADV_NOHUGEPAGE);
+  static_cast<volatile std::byte*>(probe)[PageBytes()] = std::byte{1};
+  const bool matches =
+      map.Read(probe, entries) && !PageMap::IsTouched(entries[0]) &&
+      PageMap::IsTouched(entries[1]) && !PageMap::IsTouched(entries[2]);
+  Unreserve({probe, bytes});
+  if (matches) is_proven = true;
+  return matches;
+}
+
 }  // namespace
 
 std::byte* Reserve(std::size_t bytes, std::size_t,
@@ -132,10 +152,7 @@ std::size_t TouchedBytes(Pages stack) noexcept {
   const PageMap map;
   const std::size_t page = PageBytes();
   std::uint64_t entries[128];
-  // An emulator may show its own addresses there, in place of the program's.
-  if (!map.Read(entries, {entries, 1}) || !PageMap::IsTouched(entries[0])) {
-    return WrittenBytes(stack);
-  }
+  if (!DescribesThisProgram(map)) return WrittenBytes(stack);
   while (!stack.empty()) {
     const std::span part(entries,
                          std::min(stack.size() / page, std::size(entries)));
