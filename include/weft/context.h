@@ -62,17 +62,8 @@ class BasicContext {
   // must outlive that. An exception that leaves the body ends the process.
   template <typename Body>
     requires std::is_invocable_r_v<BasicContext, std::decay_t<Body>&, Transfer>
-  WEFT_ALWAYS_INLINE BasicContext(Stack& stack, Body&& body) {
-    using Stored = std::decay_t<Body>;
-    internal::StackRecord& record = internal::PrepareStack(
-        internal::RecordOf(stack), sizeof(Stored), alignof(Stored));
-    const arch::StackExtent below =
-        internal::MakeRoomForObject(record, sizeof(Stored), alignof(Stored));
-    frame_ = internal::PrimeContext<kFp>(
-        record, Start<Stored>,
-        ::new (static_cast<void*>(below.top)) Stored(std::forward<Body>(body)),
-        std::is_trivially_destructible_v<Stored> ? nullptr : Destroy<Stored>);
-  }
+  WEFT_ALWAYS_INLINE BasicContext(Stack& stack, Body&& body)
+      : frame_(Create(stack, std::forward<Body>(body))) {}
 
   BasicContext(BasicContext&& other) noexcept
       : frame_(std::exchange(other.frame_, nullptr)) {}
@@ -114,6 +105,19 @@ class BasicContext {
   static constexpr std::uintptr_t kMaybeOnTop = 0x7e57'0a7d;
 
   explicit BasicContext(void* frame) noexcept : frame_(frame) {}
+
+  template <typename Body>
+  WEFT_ALWAYS_INLINE static void* Create(Stack& stack, Body&& body) {
+    using Stored = std::decay_t<Body>;
+    internal::StackRecord& record = internal::PrepareStack(
+        internal::RecordOf(stack), sizeof(Stored), alignof(Stored));
+    const arch::StackExtent below =
+        internal::MakeRoomForObject(record, sizeof(Stored), alignof(Stored));
+    return internal::PrimeContext<kFp>(
+        record, Start<Stored>,
+        ::new (static_cast<void*>(below.top)) Stored(std::forward<Body>(body)),
+        std::is_trivially_destructible_v<Stored> ? nullptr : Destroy<Stored>);
+  }
 
   WEFT_ALWAYS_INLINE void* Take() noexcept {
     if (!frame_) [[unlikely]] {
