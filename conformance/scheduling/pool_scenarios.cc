@@ -5,6 +5,7 @@
 #include <chrono>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <system_error>
 
 #include "conformance/scheduling/weak_memory.h"
@@ -17,6 +18,7 @@
 #include "runtime/wait/wake_event.h"
 #include "weft/internal/fiber_record.h"
 #include "weft/internal/task_record.h"
+#include "weft/internal/waiter.h"
 
 namespace weft::weak_memory {
 namespace {
@@ -90,7 +92,7 @@ class WholePool {
     if (thread == 2) return Own();
     waits_.WaitForSignal();
     Pause();
-    waits_on_->Wake(*waiting_);
+    Unpark(*waiter_);
   }
 
   void Check() const { Expect(started_ == 2 && was_woken_); }
@@ -128,8 +130,7 @@ class WholePool {
     }
     second_started_.Signal();
     task.fiber = &fiber_;
-    waiting_ = &task;
-    waits_on_ = Worker::Current();
+    waiter_.emplace(nullptr);
     waits_.Signal();
     return false;
   }
@@ -140,8 +141,7 @@ class WholePool {
   FiberRecord fiber_;
   ConditionEvent second_started_, both_started_, waits_;
   std::atomic<int> started_ = 0;
-  TaskRecord* waiting_ = nullptr;
-  Worker* waits_on_ = nullptr;
+  std::optional<Waiter> waiter_;
   bool was_woken_ = false;
 };
 

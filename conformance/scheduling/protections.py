@@ -118,6 +118,13 @@ PROTECTIONS = [
         f"word_.exchange(kEmpty, {RELAXED})",
     ),
     Protection(
+        "the order in which a spinning task is woken",
+        "spinning",
+        "runtime/sched/spinning_waiter.h",
+        "exchange(nullptr, «std::memory_order_acq_rel»)",
+        RELAXED,
+    ),
+    Protection(
         "the order of asking for a wake-up",
         "outside_work",
         "runtime/sched/idle_workers.h",

@@ -9,9 +9,11 @@
 #include "runtime/sched/inbox.h"
 #include "runtime/sched/shared_queue.h"
 #include "runtime/sched/spawn_stack.h"
+#include "runtime/sched/spinning_waiter.h"
 #include "runtime/sched/task_list.h"
 #include "runtime/wait/wake_event.h"
 #include "weft/internal/task_record.h"
+#include "weft/internal/waiter.h"
 
 namespace weft::weak_memory {
 namespace {
@@ -162,7 +164,36 @@ class InboxUsers {
   Inbox inbox_{event_};
 };
 
-const bool kHasQueues = Add<SharedQueueUsers>("shared_queue") &&
+// A task spins for a while, and a waker on another thread comes before, during
+// or after that. The task must be woken in exactly one way, and see the value.
+class SpinnerAndWaker {
+ public:
+  void Run(int thread) {
+    for (unsigned steps = Choose(8); steps > 0; --steps) Yield();
+    if (thread == 0) {
+      value_ = 1;
+      was_queued_ = !WakeIfSpinning(waiter_);
+    } else if (thread == 1) {
+      BeginSpinning(waiter_);
+      for (unsigned looks = Choose(8); looks > 0 && IsSpinning(waiter_); --looks) {
+        Yield();
+      }
+      was_woken_ = EndSpinning(waiter_);
+      if (!was_woken_) return;
+      Expect(value_ == 1);
+      Reuse(waiter_);
+    }
+  }
+
+  void Check() const { Expect(was_woken_ != was_queued_); }
+
+ private:
+  Waiter waiter_{nullptr};
+  int value_ = 0;
+  bool was_woken_ = false, was_queued_ = false;
+};
+
+const bool kHasQueues = Add<SpinnerAndWaker>("spinning") && Add<SharedQueueUsers>("shared_queue") &&
                         Add<SpawnStackUsers>("spawn_stack") &&
                         Add<FullSpawnStack>("full_spawn_stack") &&
                         Add<InboxUsers>("inbox");

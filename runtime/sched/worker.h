@@ -65,7 +65,7 @@ class Worker final : public ForkingWorker {
 
   // From any thread.
 
-  void Wake(TaskRecord& task) noexcept override;
+  void Wake(Waiter& waiter) noexcept override;
   bool inherited() const noexcept override;
   // Queues a task that only this worker may run.
   void Post(TaskRecord& task) { inbox_.Post(task); }
@@ -100,7 +100,7 @@ class Worker final : public ForkingWorker {
   void RunLent(const TaskState* awaited);
 
   inline void Spawn(TaskRecord& task);
-  PendingSwitch Park(const char* what) noexcept override;
+  PendingSwitch Park(Waiter& waiter, const char* what) noexcept override;
   void ParkUntil(Clock::time_point deadline, Waiter& waiter,
                  const char* what) noexcept override;
   PendingSwitch Reschedule() noexcept override;
@@ -191,7 +191,7 @@ class Worker final : public ForkingWorker {
 
   // worker_share.cc
   void WakeMigratable(TaskRecord& task);
-  void WakeElsewhere(TaskRecord& task);
+  void WakeElsewhere(Waiter& waiter);
   bool PlaceElsewhere(TaskRecord& task, bool is_first_child);
   bool InLongTask(Clock::time_point now) const;
   template <typename Queue>
@@ -206,7 +206,7 @@ class Worker final : public ForkingWorker {
 
   // worker_switch.cc
   inline void StopCurrent(TaskRecord::State state);
-  PendingSwitch ParkSlowly(const char* what);
+  PendingSwitch ParkSlowly(Waiter& waiter, const char* what);
   PendingSwitch RescheduleSlowly();
   inline PendingSwitch PickAndSuspend(const char* what);
   PendingSwitch PickSlowlyAndSuspend(const char* what);
@@ -234,6 +234,9 @@ class Worker final : public ForkingWorker {
 
   // worker_idle.cc
   bool HasOwnWork(Clock::time_point now) const;
+  template <typename Condition>
+  bool SpinForReply(Condition has_come);
+  bool AwaitReply(Waiter& waiter);
   TaskRecord* AwaitPromptTask();
   TaskRecord* AwaitTask();
 
@@ -252,6 +255,8 @@ class Worker final : public ForkingWorker {
   // No queue above this one has a task or a turn in its ready list.
   alignas(kCacheLine) RunQueue* serving_;
   bool joining_ = false;  // See ExpectJoin.
+  // The last time that it had nothing to do, another thread soon woke a task.
+  bool expects_reply_ = false;
   int picks_per_tick_ = 1;
   // Timers up to this time are being fired, in steps. kNever in between.
   Clock::time_point firing_until_ = kNever;

@@ -9,12 +9,14 @@
 #include "runtime/sched/policy.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/run_queue.h"
+#include "runtime/sched/spinning_waiter.h"
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
 #include "runtime/wait/clock.h"
 #include "runtime/wait/wait.h"
 #include "weft/arch/arch.h"
 #include "weft/internal/fatal.h"
+#include "weft/internal/waiter.h"
 
 namespace weft::internal {
 
@@ -197,20 +199,38 @@ bool Worker::HasOwnWork(Clock::time_point now) const {
 }
 
 // A reply from another thread often comes at once. Waiting for it here spares
-// both the clock and the pool's lock.
-TaskRecord* Worker::AwaitPromptTask() {
-  if (Poller* own = poller()) own->Poll(recent_time);
+// both the clock and the pool's lock. False if other work or nothing comes.
+template <typename Condition>
+bool Worker::SpinForReply(Condition has_come) {
   for (Clock::time_point end = kNever;;) {
-    TickIfDue();
-    if (TaskRecord* task = Pick(Cause::kIdle)) return task;
-    if (!spin_pays_ || search_after_ != SearchAfter::kOtherWork) return nullptr;
-    for (int look = 0; look < 512 && !inbox_.has_news(); ++look) {
+    for (int look = 0; look < 512; ++look) {
+      if (has_come()) return true;
     }
-    if (inbox_.has_news()) continue;
     const Clock::time_point now = time_.Now();
     end = std::min(end, now + kStealDelay / 2);
-    if (now >= end || HasOwnWork(now)) return nullptr;
+    if (now >= end || HasOwnWork(now)) return has_come();
   }
+}
+
+// For the current task, which is about to park. True if it has been woken.
+bool Worker::AwaitReply(Waiter& waiter) {
+  // The one would move to its waker, and the other has requests to submit.
+  if (current->migratable || poller()) return expects_reply_ = false;
+  BeginSpinning(waiter);
+  expects_reply_ =
+      SpinForReply([&] { return !IsSpinning(waiter) || inbox_.has_news(); });
+  return EndSpinning(waiter);
+}
+
+TaskRecord* Worker::AwaitPromptTask() {
+  if (Poller* own = poller()) own->Poll(recent_time);
+  TickIfDue();
+  if (TaskRecord* task = Pick(Cause::kIdle)) return task;
+  expects_reply_ = spin_pays_ && search_after_ == SearchAfter::kOtherWork &&
+                   SpinForReply([this] { return inbox_.has_news(); });
+  if (!expects_reply_) return nullptr;
+  TickIfDue();
+  return Pick(Cause::kIdle);
 }
 
 // Null when the pool has finished.

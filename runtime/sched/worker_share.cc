@@ -8,17 +8,20 @@
 #include "runtime/sched/policy.h"
 #include "runtime/sched/pool.h"
 #include "runtime/sched/run_queue.h"
+#include "runtime/sched/spinning_waiter.h"
 #include "runtime/sched/worker.h"
 #include "runtime/sched/worker_pick.h"
 #include "runtime/wait/clock.h"
 #include "weft/arch/attributes.h"
 #include "weft/internal/task_record.h"
+#include "weft/internal/waiter.h"
 
 namespace weft::internal {
 
 // The usual cases make no call, and the others only tail calls.
-void Worker::Wake(TaskRecord& task) noexcept {
-  if (this != CurrentWorker()) return WakeElsewhere(task);
+void Worker::Wake(Waiter& waiter) noexcept {
+  if (this != CurrentWorker()) return WakeElsewhere(waiter);
+  TaskRecord& task = *waiter.task;
   if (!task.migratable) return MakeReady(task);
   RunQueue& queue = QueueOf(task);
   if (!queue.migratable.PushLoneAsOwner(task)) return WakeMigratable(task);
@@ -30,10 +33,12 @@ WEFT_NOINLINE void Worker::WakeMigratable(TaskRecord& task) {
 }
 
 // A migratable task goes to the worker that wakes it, which has its data.
-WEFT_NOINLINE void Worker::WakeElsewhere(TaskRecord& task) {
+WEFT_NOINLINE void Worker::WakeElsewhere(Waiter& waiter) {
   Worker* const here = Current();
   const bool same_pool = here && here->IsThreadOf(pool_);
   if (!same_pool) pool_.RefuseIfInherited();
+  if (WakeIfSpinning(waiter)) return;
+  TaskRecord& task = *waiter.task;
   if (lent()) return pool_.PostToLentWorker(task);
   if (!task.migratable) return Post(task);
   if (same_pool) return here->MakeMigratableReady(task);

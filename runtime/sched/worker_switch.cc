@@ -175,17 +175,23 @@ WEFT_ALWAYS_INLINE void Worker::StopCurrent(State state) {
   SetState(*current, state);
 }
 
-WEFT_NOINLINE PendingSwitch Worker::ParkSlowly(const char* what) {
+WEFT_NOINLINE PendingSwitch Worker::ParkSlowly(Waiter& waiter, const char* what) {
   if (forks.newest()) SpawnForks();
   if (TickIsDue()) Tick(what);
-  return Suspend(Pick(Cause::kWait), what);
+  TaskRecord* next = Pick(Cause::kWait);
+  if (next) {
+    expects_reply_ = false;
+  } else if (expects_reply_ && AwaitReply(waiter)) {
+    next = current;
+  }
+  return Suspend(next, what);
 }
 
-PendingSwitch Worker::Park(const char* what) noexcept {
+PendingSwitch Worker::Park(Waiter& waiter, const char* what) noexcept {
   StopCurrent(State::kWaiting);
   --picks_until_tick;
-  if (TickIsDue() || forks.newest()) [[unlikely]] {
-    return ParkSlowly(what);
+  if (TickIsDue() || forks.newest() || expects_reply_) [[unlikely]] {
+    return ParkSlowly(waiter, what);
   }
   return PickAndSuspend(what);
 }
@@ -196,7 +202,7 @@ void Worker::ParkUntil(Clock::time_point deadline, Waiter& waiter,
   Timers& timers = task.migratable ? migratable_timers_ : pinned_timers_;
   if (next_timer() == kNever) TickWithin(kMostPicksPerTickWithTimers);
   timers.Add(deadline, waiter);
-  Perform(Park(what));
+  Perform(Park(waiter, what));
   // The task may be on another thread now.
   if (waiter.status() != WaitStatus::kTimedOut) timers.Cancel(task);
 }

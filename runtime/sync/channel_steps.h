@@ -52,8 +52,8 @@ WEFT_ALWAYS_INLINE void WakeLater(Registration& peer,
 WEFT_ALWAYS_INLINE void WakeNow(Registration* woken) noexcept {
   // There is at most one, unless a move threw.
   if (!woken) return;
-  const Waiter& waiter = *woken->waiter;
-  waiter.task && !woken->next ? waiter.worker->Wake(*waiter.task)
+  Waiter& waiter = *woken->waiter;
+  waiter.task && !woken->next ? waiter.worker->Wake(waiter)
                               : UnparkAll(woken);
 }
 

@@ -36,7 +36,7 @@ bool Waiter::Unclaim() noexcept {
 
 void Unpark(Waiter& waiter) noexcept {
   if (waiter.task) [[likely]] {
-    return waiter.worker->Wake(*waiter.task);
+    return waiter.worker->Wake(waiter);
   }
   waiter.callback ? RunCallback(waiter) : UnparkThread(waiter);
 }

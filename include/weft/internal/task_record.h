@@ -64,7 +64,7 @@ struct PendingSwitch {
 // What a wait needs from the thread that runs its task.
 struct WorkerBase {
   // These four are for the current task.
-  virtual PendingSwitch Park(const char* what) noexcept = 0;
+  virtual PendingSwitch Park(Waiter& waiter, const char* what) noexcept = 0;
   // Parks it, and claims `waiter` with kTimedOut at the deadline.
   virtual void ParkUntil(WaitLimit::Clock::time_point deadline, Waiter& waiter,
                          const char* what) noexcept = 0;
@@ -73,7 +73,7 @@ struct WorkerBase {
   virtual bool SliceIsOver() noexcept = 0;
 
   // From any thread, for a task that parked here or is about to.
-  virtual void Wake(TaskRecord& task) noexcept = 0;
+  virtual void Wake(Waiter& waiter) noexcept = 0;
   // Whether this is the child of a fork, and the worker the parent's.
   virtual bool inherited() const noexcept = 0;
 

@@ -68,7 +68,7 @@ struct Waiter {
   std::atomic<unsigned> verdict = kUnclaimed;
   const Callback callback = nullptr;
   // For a plain thread: null, then the event that it sleeps on, and the address
-  // of this waiter once it is unparked.
+  // of this waiter once it is unparked. For a task: not null while it spins.
   std::atomic<void*> event = nullptr;
 };
 
@@ -135,7 +135,7 @@ WEFT_API void BlockThread(Waiter& waiter) noexcept;
 WEFT_ALWAYS_INLINE PendingSwitch BeginPark(Waiter& waiter,
                                            const char* what) noexcept {
   if (waiter.task) [[likely]] {
-    return waiter.worker->Park(what);
+    return waiter.worker->Park(waiter, what);
   }
   BlockThread(waiter);
   return {};
