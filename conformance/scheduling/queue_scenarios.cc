@@ -175,7 +175,8 @@ class SpinnerAndWaker {
       was_queued_ = !WakeIfSpinning(waiter_);
     } else if (thread == 1) {
       BeginSpinning(waiter_);
-      for (unsigned looks = Choose(8); looks > 0 && IsSpinning(waiter_); --looks) {
+      for (unsigned looks = Choose(8); looks > 0 && IsSpinning(waiter_);
+           --looks) {
         Yield();
       }
       was_woken_ = EndSpinning(waiter_);
@@ -193,10 +194,10 @@ class SpinnerAndWaker {
   bool was_woken_ = false, was_queued_ = false;
 };
 
-const bool kHasQueues = Add<SpinnerAndWaker>("spinning") && Add<SharedQueueUsers>("shared_queue") &&
-                        Add<SpawnStackUsers>("spawn_stack") &&
-                        Add<FullSpawnStack>("full_spawn_stack") &&
-                        Add<InboxUsers>("inbox");
+const bool kHasQueues =
+    Add<SpinnerAndWaker>("spinning") && Add<SharedQueueUsers>("shared_queue") &&
+    Add<SpawnStackUsers>("spawn_stack") &&
+    Add<FullSpawnStack>("full_spawn_stack") && Add<InboxUsers>("inbox");
 
 }  // namespace
 }  // namespace weft::weak_memory

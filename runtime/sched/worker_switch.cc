@@ -175,7 +175,8 @@ WEFT_ALWAYS_INLINE void Worker::StopCurrent(State state) {
   SetState(*current, state);
 }
 
-WEFT_NOINLINE PendingSwitch Worker::ParkSlowly(Waiter& waiter, const char* what) {
+WEFT_NOINLINE PendingSwitch Worker::ParkSlowly(Waiter& waiter,
+                                               const char* what) {
   if (forks.newest()) SpawnForks();
   if (TickIsDue()) Tick(what);
   TaskRecord* next = Pick(Cause::kWait);

@@ -1,4 +1,5 @@
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -26,6 +27,14 @@ WaitStatus StatusOf(const Transfer& transfer) {
                                                       : WaitStatus::kOk;
 }
 
+// If the waiter is another thread's, its cache misses then overlap that of the
+// transfer which points to it.
+WEFT_ALWAYS_INLINE void Prefetch(const Waiter* waiter) {
+  const auto first = reinterpret_cast<std::uintptr_t>(waiter);
+  WEFT_PREFETCH_FOR_WRITE(waiter);
+  WEFT_PREFETCH_FOR_WRITE(reinterpret_cast<void*>(first + sizeof(Waiter) - 1));
+}
+
 Registration* FailAll(WaitList& list) {
   Registration* chain = ClaimAll(list, WaitStatus::kClosed);
   for (Registration* entry = chain; entry; entry = entry->next) {
@@ -50,6 +59,7 @@ template <Direction kDirection>
 WEFT_NOINLINE bool ChannelBase::EndSlowlyOrKeepLock(Transfer& transfer,
                                                     bool holds_lock) noexcept {
   if (!holds_lock) lock_.lock();
+  Prefetch(latest_waiter_);
   for (;; lock_.lock()) {
     Registration* woken = nullptr;
     const bool ended = Try(transfer, kDirection, woken);
@@ -100,7 +110,7 @@ WEFT_NOINLINE bool ChannelBase::PauseAndRetry(Transfer& transfer) noexcept {
 
 WEFT_ALWAYS_INLINE void ChannelBase::EnlistAndUnlock(Transfer& transfer,
                                                      Waiter& waiter) noexcept {
-  transfer.waiter = &waiter;
+  latest_waiter_ = transfer.waiter = &waiter;
   ListOf(transfer.direction).PushBack(transfer);
   lock_.unlock();
 }

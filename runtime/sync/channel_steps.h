@@ -53,8 +53,7 @@ WEFT_ALWAYS_INLINE void WakeNow(Registration* woken) noexcept {
   // There is at most one, unless a move threw.
   if (!woken) return;
   Waiter& waiter = *woken->waiter;
-  waiter.task && !woken->next ? waiter.worker->Wake(waiter)
-                              : UnparkAll(woken);
+  waiter.task && !woken->next ? waiter.worker->Wake(waiter) : UnparkAll(woken);
 }
 
 WEFT_ALWAYS_INLINE WaitList& ChannelBase::ListOf(Direction direction) noexcept {

@@ -266,6 +266,8 @@ class WEFT_API ChannelBase {
   const std::uint8_t word_size_;  // Zero unless its values travel as words.
   WaitList senders_;
   WaitList receivers_;
+  // The last to enlist. It may be gone, and serves only to prefetch.
+  const Waiter* latest_waiter_ = nullptr;
   const ValueOperations* operations_;
 
   // The buffer is a ring of `capacity_` slots.
