@@ -12,8 +12,7 @@
 //
 // A descriptor needs no registration. A wait is for the file that the number
 // means when it begins: if the number is closed or comes to mean another file,
-// the wait ends with std::errc::bad_file_descriptor. A sleeping worker does not
-// notice a close alone: use a stop token, or call shutdown first.
+// the wait ends with std::errc::bad_file_descriptor.
 
 #ifndef WEFT_IO_H_
 #define WEFT_IO_H_

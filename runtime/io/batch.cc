@@ -1,7 +1,5 @@
 #include "runtime/io/batch.h"
 
-#include <sys/prctl.h>
-
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
@@ -11,6 +9,7 @@
 #include <utility>
 
 #include "runtime/base/sanitizers.h"
+#include "runtime/base/seccomp_linux.h"
 #include "runtime/io/epoll/epoll_poller.h"
 #include "runtime/io/system.h"
 #include "runtime/io/transfer.h"
@@ -29,11 +28,7 @@ bool MayUseRing() {
   if (chosen != IoBackend::kAutomatic) return chosen == IoBackend::kIoUring;
   // ThreadSanitizer would not see that a write comes before its read.
   if (tsan::Acquire) return false;
-  // A filter may answer a call by killing the process, and there is no way to
-  // ask it first. A kernel without filters gives EINVAL, and any other failure
-  // is a filter's own doing.
-  const int mode = SystemCall([] { return prctl(PR_GET_SECCOMP, 0, 0, 0, 0); });
-  return mode == 0 || mode == -EINVAL;
+  return !HasSeccompFilter();
 }
 
 }  // namespace

@@ -3,8 +3,6 @@
 #include <gtest/gtest.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -55,8 +53,6 @@ void ExpectAllWaitsToFail(int descriptor,
   const BlockedThread thread(wait);
   disturb();
   thread.Join();
-  // By now they may be asleep for good.
-  for (const std::size_t worker : {0, 1}) pool.Spawn([] {}, {.worker = worker});
 }
 
 TEST(IoClose, ClosingEndsEveryWait) {
@@ -82,80 +78,21 @@ TEST(IoClose, ShutdownThenCloseWakesTheWaiter) {
   });
 }
 
-// Starts a wait on the only worker, and returns once that sleeps for good.
-Task<std::error_code> WaitOnIdleWorker(Scheduler& pool, int number) {
-  auto wait = pool.Spawn(
-      [number](std::stop_token stop) { return WaitReadable(number, stop); });
-  EXPECT_TRUE(SleepsForGood(pool.Spawn(gettid).Join()));
-  return wait;
-}
-
-std::error_code ResultInTime(Task<std::error_code>& wait) {
-  if (wait.Wait(kPatience) != WaitStatus::kOk) wait.RequestStop();
-  return wait.Join();
-}
-
-TEST(IoClose, AWorkerThatSleepsForGoodLosesNoEventToAClose) {
-#ifdef WEFT_THREAD_SANITIZER
-  GTEST_SKIP() << "ThreadSanitizer reports a close beside a wait as a race";
-#endif
-  Pair pair;
-  Scheduler pool({.threads = 1});
-  auto wait = WaitOnIdleWorker(pool, pair.ends[0]);
-  // In the other order, the worker might see the event before the close.
-  close(std::exchange(pair.ends[0], -1));
-  shutdown(pair.ends[1], SHUT_RDWR);
-  EXPECT_EQ(ResultInTime(wait), kBad);
-}
-
-TEST(IoClose, AWorkerThatSleptForGoodNoticesItsOwnTasksClose) {
-  Pair pair;
-  Scheduler pool({.threads = 1});
-  auto wait = WaitOnIdleWorker(pool, pair.ends[0]);
-  pool.Spawn([&] { close(std::exchange(pair.ends[0], -1)); }).Join();
-  EXPECT_EQ(ResultInTime(wait), kBad);
-}
-
-TEST(IoClose, NeitherAnEndedWaitNorTheChildOfAForkKeepsTheFileOpen) {
-  Scheduler pool({.threads = 1});
-  pool.Spawn(CurrentIoBackend).Join();
-  const Pair pair;
-  const std::ptrdiff_t descriptors = OpenDescriptors();
-  auto wait = WaitOnIdleWorker(pool, pair.ends[0]);
-  const pid_t child = fork();
-  if (child == 0) {
-    struct stat ours, other;
-    int copies = 0;
-    fstat(pair.ends[0], &ours);
-    for (int number = 0; number < 1024; ++number) {
-      copies += fstat(number, &other) == 0 && other.st_ino == ours.st_ino &&
-                other.st_dev == ours.st_dev;
-    }
-    _exit(copies != 1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
-  pair.Put(1);
-  EXPECT_FALSE(ResultInTime(wait));
-  EXPECT_EQ(OpenDescriptors(), descriptors);
-}
-
-TEST(IoClose, AnIdleWorkerThatIsShortOfDescriptorsKeepsChecking) {
-#ifdef WEFT_THREAD_SANITIZER
-  GTEST_SKIP() << "ThreadSanitizer reports a close beside a wait as a race";
-#endif
-  Pair pair;
-  Scheduler pool({.threads = 1});
-  pool.Spawn(CurrentIoBackend).Join();
-  const NoSpareDescriptors limit;
-  auto wait = pool.Spawn([number = pair.ends[0]](std::stop_token stop) {
-    return WaitReadable(number, stop);
+// A server that restarts binds its port again at this point.
+TEST(IoClose, StopThenCloseReleasesTheFileBeforeTheWaiterResumes) {
+  OnOneWorker([](Scheduler& pool) {
+    Pair pair;
+    auto waiter = Start(pool, [number = pair.ends[0]](std::stop_token stop) {
+      return WaitReadable(number, stop);
+    });
+    // The worker checks its descriptors a few times meanwhile.
+    this_fiber::SleepFor(std::chrono::milliseconds(350));
+    waiter.RequestStop();
+    close(std::exchange(pair.ends[0], -1));
+    char byte = 0;
+    EXPECT_EQ(recv(pair.ends[1], &byte, 1, MSG_DONTWAIT), 0);
+    EXPECT_EQ(waiter.Join(), std::errc::operation_canceled);
   });
-  // Long enough for the worker to try for a duplicate.
-  EXPECT_EQ(wait.Wait(std::chrono::milliseconds(250)), WaitStatus::kTimedOut);
-  close(std::exchange(pair.ends[0], -1));
-  EXPECT_EQ(ResultInTime(wait), kBad);
 }
 
 TEST(IoClose, NoWaiterIsWokenForTheFileThatTakesItsNumber) {

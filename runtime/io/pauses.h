@@ -25,8 +25,8 @@ struct Pauses {
 inline constexpr Pauses kReadinessChecks = {std::chrono::microseconds(250),
                                             std::chrono::milliseconds(16)};
 
-// The kernel tells nobody that a descriptor was closed, so a wait checks that
-// its file is still there.
+// The kernel tells nobody that a descriptor was closed, and drops the events
+// that were pending for it. So a wait checks that its file is still there.
 inline constexpr Pauses kCloseChecks = {std::chrono::milliseconds(100),
                                         std::chrono::seconds(1)};
 

@@ -111,8 +111,10 @@ TEST_P(Streams, AReadAllThatTimesOutSaysHowMuchItRead) {
 
 TEST_P(Streams, APeerThatKeepsUpDoesNotCarryATransferPastItsLimit) {
   std::vector<std::byte> bytes(kHuge);
+  // So large that no buffer takes all the pieces of one step.
+  constexpr std::size_t kPiece = 256 << 10;
   const std::vector<std::span<const std::byte>> pieces(
-      kHuge / 16, std::span(bytes).first(16));
+      1024, std::span(bytes).first(kPiece));
   OnOneWorker([&](Scheduler& pool) {
     // The peer takes one step each time that the transfer gives way.
     const auto expect_timeout = [&](const auto& transfer, const auto& step) {

@@ -4,12 +4,10 @@
 
 #include "runtime/io/system.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,13 +41,10 @@ std::atomic<std::uint32_t>& WordOf(int number) {
 }
 std::uint32_t BitOf(int number) { return std::uint32_t{1} << number % 32; }
 
-// The child of a fork has no workers. It does not know of their duplicates,
-// which would keep the program's connections open.
-void ClosePrivateNumbers() {
-  for (int number = 0; number <= highest_private_number; ++number) {
-    if (!PrivateDescriptor::Has(number)) continue;
-    WordOf(number) &= ~BitOf(number);
-    CloseDescriptor(number);
+// The child of a fork has no workers, and may close and reuse their numbers.
+void ForgetPrivateNumbers() {
+  for (int number = 0; number <= highest_private_number; number += 32) {
+    WordOf(number) = 0;
   }
 }
 
@@ -62,7 +57,7 @@ PrivateDescriptor::PrivateDescriptor(int number) : number_(number) {
   if (number_ < 0) return;
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once,
-               [] { os::AroundFork(nullptr, nullptr, ClosePrivateNumbers); });
+               [] { os::AroundFork(nullptr, nullptr, ForgetPrivateNumbers); });
   int highest = highest_private_number;
   while (highest < number &&
          !highest_private_number.compare_exchange_weak(highest, number)) {
@@ -92,17 +87,6 @@ int CloseDescriptor(int number) noexcept {
   // Linux has closed it even if the call is interrupted.
   return SystemCall(
       [&] { return close(number) < 0 && errno != EINTR ? -1 : 0; });
-}
-
-int DuplicateIfPlentiful(int number) noexcept {
-  rlimit limit = {};
-  SystemCall([&] { return getrlimit(RLIMIT_NOFILE, &limit); });
-  const int duplicate = SystemCall(
-      [&] { return fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1); });
-  if (duplicate < 0 || static_cast<rlim_t>(duplicate) < limit.rlim_cur / 4)
-    return duplicate;
-  CloseDescriptor(duplicate);
-  return -EMFILE;
 }
 
 int OpenEpoll() {

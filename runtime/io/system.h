@@ -106,10 +106,6 @@ class PrivateDescriptor {
 
 int CloseDescriptor(int number) noexcept;
 
-// Fails unless the duplicate is among the lowest quarter of the numbers that
-// the process may use, so that the program does not run short because of it.
-int DuplicateIfPlentiful(int number) noexcept;
-
 int OpenEpoll();
 int ControlEpoll(int epoll, int operation, int descriptor, std::uint32_t events,
                  std::uint64_t key) noexcept;

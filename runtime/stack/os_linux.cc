@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <malloc.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -24,6 +23,7 @@
 #include "runtime/base/no_cancel_scope.h"
 #include "runtime/base/readable_posix.h"
 #include "runtime/base/sanitizers.h"
+#include "runtime/base/seccomp_linux.h"
 #include "runtime/base/valgrind.h"
 #include "runtime/stack/os.h"
 #include "runtime/stack/os_posix.h"
@@ -181,9 +181,8 @@ std::size_t ChangeAtOnce(PageChange change,
   // This makes two calls, so it saves none on two ranges. Markers that work
   // show that the kernel is recent, and no emulator.
   if (ranges.size() <= 2 || is_refused || guard_method != kMarkers) return 0;
-  // A seccomp filter may kill the process at a call that it does not know. One
-  // can be installed at any time, so the question is put each time.
-  if (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) != 0) {
+  // A filter can be installed at any time, so this asks each time.
+  if (HasSeccompFilter()) {
     is_refused = true;
     return 0;
   }

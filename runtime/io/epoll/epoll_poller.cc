@@ -86,6 +86,8 @@ bool EpollPoller::CollectAndServe(int milliseconds) {
 bool EpollPoller::Sleep(Clock::time_point deadline) {
   if (deadline == kNever) return CollectAndServe(-1);
   const Clock::time_point now = Clock::now();
+  // The check may wake tasks, which must not be kept waiting.
+  if (watches_.CheckForClosedIfDue(now)) return false;
   // epoll_wait counts in milliseconds. That is exact enough from one second on,
   // since the kernel lets any such sleep be late by a thousandth.
   if (deadline > now + std::chrono::seconds(1)) {
@@ -100,7 +102,7 @@ bool EpollPoller::Sleep(Clock::time_point deadline) {
 bool EpollPoller::Wait(Clock::time_point deadline) {
   if (batch_.CatchUp()) return false;
   batch_.ExpectNobody();
-  return Sleep(std::min(deadline, watches_.CheckBeforeSleep())) &&
+  return Sleep(std::min(deadline, watches_.next_check())) &&
          TakeSignal(event_.get());
 }
 

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <new>
 #include <optional>
 #include <utility>
@@ -50,13 +51,6 @@ struct Watches::Watch {
   bool HasItsInode() const {
     return !number_reused || inode == Inode::Of(descriptor);
   }
-  // Gives whether the watch can now do without checks.
-  bool KeepOpen() {
-    // Closing a duplicate would release the program's locks on a device.
-    if (ended || duplicate || inode.type == S_IFCHR) return true;
-    if (!duplicate.emplace(DuplicateIfPlentiful(descriptor))) duplicate.reset();
-    return duplicate.has_value();
-  }
 
   int descriptor;
   // Changes whenever the registration does. An event that another thread has
@@ -67,7 +61,6 @@ struct Watches::Watch {
   std::size_t users = 0;  // Includes tasks that are woken but have not run.
   bool ended = false;     // It is deleted, or the number has lost its file.
   WaitList waiters[2] = {};
-  std::optional<PrivateDescriptor> duplicate = {};
 };
 
 Watches::~Watches() {
@@ -115,7 +108,6 @@ Watches::Watch* Watches::Add(int descriptor, std::uint32_t events) {
 
 void Watches::End(Watch& watch) {
   watch.ended = true;
-  watch.duplicate.reset();
   for (WaitList& list : watch.waiters) ClaimInto(woken_, list);
 }
 
@@ -149,8 +141,6 @@ Watches::Watch* Watches::Enlist(int descriptor, IoDirection direction,
   ++watch->users;
   waits_.store(waits_ + 1, std::memory_order_relaxed);
   check_pauses_ = kCloseChecks;
-  new_waits_ = true;
-  keeps_open_ = false;
   return watch;
 }
 
@@ -175,7 +165,7 @@ bool Watches::Leave(Watch& watch, IoDirection direction,
   lock_.lock();
   const ScopeExit unlock([this] { Unlock(); });
   if (entry.waiter->winner != &entry) watch.waiters[direction].Leave(entry);
-  if (--watch.users == 0) watch.duplicate.reset();
+  --watch.users;
   waits_.store(waits_ - 1, std::memory_order_relaxed);
   const bool same_file = StillMeansItsFile(watch);
   if (watch.users == 0 && Find(watch.descriptor) != &watch) delete &watch;
@@ -200,48 +190,28 @@ void Watches::Forget(int descriptor) noexcept {
   Unlock();
 }
 
-// A worker that is awake anyway checks after the shortest pause. Gives whether
-// that has completed a round.
-bool Watches::CheckIfDue(Clock::time_point now) {
+// A worker that is awake anyway checks after the shortest pause.
+bool Watches::CheckForClosedIfDue(Clock::time_point now) noexcept {
+  if (waits_.load(std::memory_order_relaxed) == 0) return false;
+  lock_.lock();
+  const ScopeExit unlock([this] { Unlock(); });
   if (now < checked_at_ + kCloseChecks.next) return false;
   checked_at_ = now;
-  if (next_to_check_ == 0) keeps_open_ = !std::exchange(new_waits_, false);
   for (std::size_t checks = 0; next_to_check_ < table_size_; ++next_to_check_) {
     Watch* watch = table_[next_to_check_];
     if (!watch || watch->users == 0) continue;
-    if (checks++ == kChecksAtOnce) return false;
-    if (!keeps_open_) {
-      watch->duplicate.reset();
-    } else if (!watch->KeepOpen()) {
-      keeps_open_ = false;
-      check_pauses_.Take();
-    }
-    // This comes second, and so proves that the duplicate is of the right file.
+    if (checks++ == kChecksAtOnce) return true;
     Rearm(*watch);
   }
   next_to_check_ = 0;
+  check_pauses_.Take();
   return true;
 }
 
-void Watches::CheckForClosedIfDue(Clock::time_point now) noexcept {
-  if (waits_.load(std::memory_order_relaxed) == 0) return;
-  lock_.lock();
-  CheckIfDue(now);
-  Unlock();
-}
-
-Clock::time_point Watches::CheckBeforeSleep() noexcept {
+Clock::time_point Watches::next_check() noexcept {
   if (waits_.load(std::memory_order_relaxed) == 0) return kNever;
-  const Clock::time_point now = Clock::now();
-  lock_.lock();
-  const ScopeExit unlock([this] { Unlock(); });
-  // After an earlier round, a task may have run and closed a descriptor.
-  const bool just_checked = CheckIfDue(now);
-  if (woken_) return now;
-  if (just_checked && keeps_open_) return kNever;
-  return checked_at_ +
-         (next_to_check_ > 0 || keeps_open_ ? kCloseChecks : check_pauses_)
-             .next;
+  const std::lock_guard guard(lock_);
+  return checked_at_ + (next_to_check_ > 0 ? kCloseChecks : check_pauses_).next;
 }
 
 }  // namespace weft::internal

@@ -10,11 +10,6 @@
 // open, and with it its registration, and dup2 may bring that file back. So for
 // a number that has been used before, the inodes are compared as well.
 //
-// The kernel tells nobody of a close, and drops the file's pending event with
-// it. So while anything happens, the worker checks the numbers now and then.
-// Once no wait has begun for a whole pause, it takes a duplicate of each
-// instead. No event can be dropped then, and the worker may sleep for good.
-//
 // Any thread may call these, since a task may resume on another worker.
 
 #ifndef WEFT_RUNTIME_IO_EPOLL_WATCHES_H_
@@ -53,9 +48,10 @@ class Watches {
   // registration must not be taken for theirs.
   void Forget(int descriptor) noexcept;
 
-  void CheckForClosedIfDue(Clock::time_point now) noexcept;
-  // The same, for a worker that is about to sleep. Gives when it must wake.
-  Clock::time_point CheckBeforeSleep() noexcept;
+  // Gives whether it was due.
+  bool CheckForClosedIfDue(Clock::time_point now) noexcept;
+  // When a sleeping worker must wake for that.
+  Clock::time_point next_check() noexcept;
 
  private:
   Watch* Find(int descriptor) const;
@@ -63,7 +59,6 @@ class Watches {
   Watch* Add(int descriptor, std::uint32_t events);
   bool Rearm(Watch& watch, std::uint32_t more_events = 0);
   bool StillMeansItsFile(Watch& watch);
-  bool CheckIfDue(Clock::time_point now);
   void End(Watch& watch);
   void Unlock();
 
@@ -79,8 +74,6 @@ class Watches {
   std::size_t next_to_check_ = 0;
   Clock::time_point checked_at_;
   Pauses check_pauses_ = kCloseChecks;
-  bool new_waits_ = false;   // Any since the last round of checks began.
-  bool keeps_open_ = false;  // That round has kept each file open so far.
 };
 
 }  // namespace weft::internal
