@@ -8,7 +8,9 @@
 #include <stop_token>
 #include <thread>
 
+#include "runtime/sched/pool.h"
 #include "runtime/sched/testing.h"
+#include "runtime/sched/worker.h"
 #include "weft/blocking.h"
 #include "weft/scheduler.h"
 #include "weft/sync.h"
@@ -76,6 +78,23 @@ TEST(Lend, TasksThatWaitForItInVainAreReported) {
     EXPECT_TRUE(Eventually([&] { return reports > 0; })) << sleeps_first;
     over.request_stop();
   }
+}
+
+// The monitor takes the first timer for the time at which a task needs Lend.
+TEST(Lend, ACancelledTimerDoesNotCountAsTheFirst) {
+  Scheduler pool({.threads = 1});
+  const internal::Worker& lent = internal::Pool::Of(pool).lent_worker();
+  // Near enough to share a slot of the timers.
+  const auto first = WaitLimit::Clock::now() + kLong, second = first + kShort;
+  const auto sleep_until = [&](auto due) {
+    return pool.Spawn(
+        [due](std::stop_token stop) { this_fiber::SleepUntil(due, stop); },
+        kOnLentThread);
+  };
+  Task<> early = sleep_until(first), late = sleep_until(second);
+  pool.Lend([&] { early.RequestStop(), early.Join(); });
+  EXPECT_GE(lent.next_timer(), second);
+  late.RequestStop();
 }
 
 TEST(LendDeathTest, MisuseIsNamed) {

@@ -422,6 +422,29 @@ TEST(Priorities, LowerOnesDoNotStarve) {
   });
 }
 
+TEST(Priorities, LongTasksOfALowerOneDoNotTakeOver) {
+  VirtualTime time;
+  time.Run({.threads = 1}, [&](Scheduler& pool) {
+    const Time start = time.now(), end = start + 300ms;
+    Tasks tasks;
+    for (int i = 0; i < 2; ++i) {
+      tasks.push_back(pool.Spawn(
+          [&] {
+            while (time.now() < end) time.Compute(11ms), Reschedule();
+          },
+          {.priority = Priority::kLow}));
+    }
+    tasks.push_back(pool.Spawn([&] {
+      time.Sleep(50ms);
+      EXPECT_LT(Milliseconds(time.now() - start), 65);
+    }));
+    int turns = 0;
+    while (time.now() < end) ++turns, time.Compute(1ms), Reschedule();
+    EXPECT_GT(turns, 100);
+    JoinAll(tasks);
+  });
+}
+
 TEST(Priorities, AWorkerWithLowWorkTakesHighWorkFromAnother) {
   VirtualTime time;
   time.Run({.threads = 2}, [&](Scheduler& pool) {

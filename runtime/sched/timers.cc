@@ -116,6 +116,19 @@ void Timers::Cancel(TaskRecord& task) {
   PublishNext();
 }
 
+void Timers::MakeNextExact() {
+  const auto guard = LockIf(shared_, lock_);
+  const auto [level, digit] = FirstPlace();
+  if (level == kLevels) return;
+  Slot& slot = slots_[level][digit];
+  slot.earliest = slot.first->timer.deadline;
+  for (const TaskRecord* task = slot.first->timer.next; task != slot.first;
+       task = task->timer.next) {
+    slot.earliest = std::min(slot.earliest, task->timer.deadline);
+  }
+  PublishNext();
+}
+
 std::span<TaskRecord*> Timers::ClaimDue(Clock::time_point now,
                                         std::span<TaskRecord*> room) {
   const auto guard = LockIf(shared_, lock_);

@@ -39,6 +39,10 @@ class alignas(kCacheLine) Timers {
   // with the waiter afterwards.
   void Cancel(TaskRecord& task);
 
+  // Makes next() the time of a timer that has not been cancelled. This takes
+  // time in proportion to the timers that are due at about that time.
+  void MakeNextExact();
+
   // Claims with kTimedOut the waiters that are due, earliest first, and gives
   // their tasks, which the caller must wake. Looks at as many timers as `room`
   // holds.

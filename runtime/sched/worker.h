@@ -254,7 +254,8 @@ class Worker final : public ForkingWorker {
 
   // No queue above this one has a task or a turn in its ready list.
   alignas(kCacheLine) RunQueue* serving_;
-  bool joining_ = false;  // See ExpectJoin.
+  RunQueue* aged_ = nullptr;  // The last tick let one of its tasks go first.
+  bool joining_ = false;      // See ExpectJoin.
   // The last time that it had nothing to do, another thread soon woke a task.
   bool expects_reply_ = false;
   int picks_per_tick_ = 1;

@@ -286,8 +286,9 @@ void Worker::RunLent(const TaskState* awaited) {
       TickWithin(1);
     }
   }
-  // Where the monitor sees that it waits.
+  // From these, the monitor tells whether a task waits for the next call.
   if (deferred_) MakeReady(*std::exchange(deferred_, nullptr));
+  pinned_timers_.MakeNextExact();
   spares_.Clear();
   CurrentWorker() = nullptr;
   being_lent_ = false;

@@ -114,6 +114,11 @@ void Worker::Halt() {
 // Lets one task of a lower priority go first, if it has waited for long. Gives
 // whether it did.
 bool Worker::ServeLowerPriority(Clock::time_point now) {
+  // The period counts from when that task has run, however long it took.
+  if (RunQueue* aged = std::exchange(aged_, nullptr)) {
+    aged->served_at = now;
+    return false;
+  }
   for (RunQueue& queue : queues_) {
     if (&queue >= serving_ || !queue.ready.front() || idle()) {
       queue.served_at = now;
@@ -121,6 +126,7 @@ bool Worker::ServeLowerPriority(Clock::time_point now) {
       queue.served_at = now;
       if (TaskRecord* task = PickFrom(queue, Cause::kIdle)) {
         serving_->ready.PushFront(*task);
+        aged_ = &queue;
         return true;
       }
     }
