@@ -41,7 +41,10 @@ template <internal::Awaitable Awaitable>
 internal::AwaitResult<Awaitable> Await(
     Awaitable&& awaitable, internal::AwaiterRoom<Awaitable>&& room = {}) {
   internal::RescheduleIfDue();
-  auto& awaiter = room.Make(std::forward<Awaitable>(awaitable));
+  internal::AwaiterRoom<Awaitable> until_return;
+  auto& chosen =
+      decltype(until_return)::kMayOutliveOperand ? room : until_return;
+  auto& awaiter = chosen.Make(std::forward<Awaitable>(awaitable));
   internal::BlockingAwait<internal::AwaitResult<Awaitable>> wait;
   internal::AwaitInCoroutine(wait, awaiter);
   return wait.Finish();

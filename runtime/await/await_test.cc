@@ -77,6 +77,23 @@ TEST(Await, AResultMayReferIntoTheAwaiter) {
   EXPECT_EQ(source.value.use_count(), 1);
 }
 
+TEST(Await, ATemporaryOperandOutlivesItsAwaiter) {
+  struct Awaiter : std::suspend_never {
+    ~Awaiter() { EXPECT_FALSE(of_operand.expired()); }
+    std::weak_ptr<int> of_operand;
+  };
+  struct Operand {
+    Awaiter operator co_await() const { return {{}, state}; }
+    std::shared_ptr<int> state = std::make_shared<int>();
+  };
+  struct Immovable : Operand {
+    Immovable() = default;
+    Immovable(Immovable&&) = delete;
+  };
+  Await(Operand());
+  Await(Immovable());
+}
+
 TEST(Await, SuspendsOnlyTheTask) {
   OnOneWorker([](Scheduler& pool) {
     std::coroutine_handle<> waiting;

@@ -95,7 +95,15 @@ TEST(SyncDeathTest, AValueMustNotWaitWhileItLeavesAChannelsBuffer) {
 TEST(SelectDeathTest, AnEmptyTaskIsRefusedOnlyInAnArmThatCounts) {
   Task<> empty;
   EXPECT_EQ(Select(OnlyIf(false, OnDone(empty, [] {}))), kClosed);
-  EXPECT_DEATH(Select(OnDone(empty, [] {})), "Task that is empty");
+  Channel<int> closed;
+  closed.Close();
+  for (int draw = 0; draw < 8; ++draw) {
+    const auto ignore = [](auto) {};
+    // Each child then draws differently.
+    Select(OnReceive(closed, ignore), OnReceive(closed, ignore));
+    EXPECT_DEATH(Select(OnReceive(closed, ignore), OnDone(empty, [] {})),
+                 "Task that is empty");
+  }
 }
 
 TEST(TaskGroupDeathTest, ATaskThatWouldWaitForItselfStopsTheProcess) {

@@ -50,18 +50,32 @@ using AwaitResult = std::conditional_t<std::is_lvalue_reference_v<Result>,
 
 // Keeps an awaiter until the end of the caller's expression, as co_await does,
 // since a result may refer into it.
+//
+// A temporary operand may be destroyed before this room, yet the awaiter's
+// destructor may use it. Such an operand moves into the room too.
 template <typename Operand>
 class AwaiterRoom {
+  using Awaiter = decltype(AwaiterOf(std::declval<Operand>()));
+  static constexpr bool kNeedsOperand =
+      !std::is_lvalue_reference_v<Operand> &&
+      !std::is_trivially_destructible_v<Awaiter>;
+
  public:
+  static constexpr bool kMayOutliveOperand =
+      !kNeedsOperand || std::is_move_constructible_v<Operand>;
+
   AwaiterFor<Operand>& Make(Operand&& operand) {
     return held_.emplace(std::forward<Operand>(operand)).awaiter;
   }
 
  private:
   struct Held {
-    explicit Held(Operand&& operand)
-        : awaiter(AwaiterOf(std::forward<Operand>(operand))) {}
-    decltype(AwaiterOf(std::declval<Operand>())) awaiter;
+    explicit Held(Operand&& given)
+        : operand(std::forward<Operand>(given)),
+          awaiter(AwaiterOf(std::forward<Operand>(operand))) {}
+    std::conditional_t<kNeedsOperand && kMayOutliveOperand, Operand, Operand&&>
+        operand;
+    Awaiter awaiter;
   };
 
   std::optional<Held> held_;

@@ -36,6 +36,14 @@ WEFT_ALWAYS_INLINE bool EndsAtOnce([[maybe_unused]] Type& arm) noexcept {
   return false;
 }
 
+// Refuses an empty Task, even if another arm is drawn first and is ready.
+template <Arm Type>
+WEFT_ALWAYS_INLINE void RequireSourceOf([[maybe_unused]] Type& arm) noexcept {
+  if constexpr (requires { arm.source(); }) {
+    if (arm.enabled) static_cast<void>(Access::DoneStateOf(arm.source()));
+  }
+}
+
 // Makes one arm happen, and runs it. `go_on` takes a Selection to its end.
 //
 // Under load, the arm that is drawn first is usually ready. No processor can
@@ -44,6 +52,7 @@ WEFT_ALWAYS_INLINE bool EndsAtOnce([[maybe_unused]] Type& arm) noexcept {
 template <typename GoOn, Arm... Arms>
 WEFT_ALWAYS_INLINE WaitStatus SelectAmong(GoOn go_on, Arms&... arms) {
   static_assert(sizeof...(Arms) > 0, "a Select needs at least one arm");
+  (RequireSourceOf(arms), ...);
   const std::size_t first = RandomBelow(sizeof...(Arms));
   const SelectArm* chosen = nullptr;
   std::size_t index = 0;
@@ -107,7 +116,9 @@ class DoneArm final : public EventArm {
   DoneArm(Source& source, Function&& function)
       : source_(source), function_(std::move(function)) {}
 
-  // The source is first used here, so that OnlyIf may leave out an empty Task.
+  Source& source() const noexcept { return source_; }
+
+  // Not in the constructor, so that OnlyIf may leave out an empty Task.
   bool Ready() noexcept override { return arm_.emplace(source_).Ready(); }
   bool Enlist(Waiter& waiter) noexcept override { return arm_->Enlist(waiter); }
   bool Leave(Waiter& waiter) noexcept override { return arm_->Leave(waiter); }
