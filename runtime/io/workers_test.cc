@@ -2,9 +2,6 @@
 // and without memory.
 
 #include <gtest/gtest.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -21,6 +18,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/base/testing_seccomp.h"
 #include "runtime/io/testing.h"
 #include "runtime/sched/testing.h"
 #include "runtime/sched/testing_io.h"
@@ -70,25 +68,13 @@ void WriteAndCheck(Ends& ends, std::size_t index) {
   EXPECT_EQ(ReadText(ends.second), text);
 }
 
-// From now on, the calling thread and those that it starts get `action`.
-void Filter(std::uint32_t call, std::uint32_t action) {
-  sock_filter rules[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, action),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-  const sock_fprog program = {std::size(rules), rules};
-  ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-  ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
-}
-
 // Installs the filters before any thread starts, as a container does, and
 // expects a batch to work on epoll.
 void ExpectEpollInASandbox(
     IoBackend chosen,
     const std::vector<std::pair<int, std::uint32_t>>& filters) {
   const auto in_child = [&] {
-    for (const auto& [call, action] : filters) Filter(call, action);
+    for (const auto& [call, action] : filters) FilterCall(call, action);
     ChooseIoBackend(chosen);
     OnOneWorker([](Scheduler& pool) {
       InOneBatch(pool, WriteAndCheck);
@@ -120,7 +106,7 @@ WEFT_ON_EACH_BACKEND(Workers);
 TEST_P(Workers, FallBackToEpollWhenTheRingIsRefused) {
   for (const int call : {SYS_io_uring_setup, SYS_io_uring_enter}) {
     OnOneWorker([&](Scheduler& pool) {
-      Filter(call, SECCOMP_RET_ERRNO | EPERM);
+      FilterCall(call, SECCOMP_RET_ERRNO | EPERM);
       InOneBatch(pool, WriteAndCheck);
       EXPECT_EQ(CurrentIoBackend(), IoBackend::kEpoll);
     });
@@ -137,7 +123,7 @@ void ExpectABatch(const std::function<bool()>& attempt) {
 
 TEST_P(Workers, OnlyIoUringWritesWithoutACallForEach) {
   OnOneWorker([&](Scheduler& pool) {
-    Filter(SYS_sendto, SECCOMP_RET_ERRNO | EPERM);
+    FilterCall(SYS_sendto, SECCOMP_RET_ERRNO | EPERM);
     ExpectABatch([&] {
       int written = 0;
       InOneBatch(pool, [&](Ends& ends, std::size_t) {

@@ -1,8 +1,5 @@
 // Parallel calls in a process that is short of something, or that misuses them.
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -17,6 +14,7 @@
 #include <utility>
 
 #include "gtest/gtest.h"
+#include "runtime/base/testing_seccomp.h"
 #include "runtime/sched/testing.h"
 #include "weft/context.h"
 #include "weft/parallel.h"
@@ -40,20 +38,6 @@ WEFT_NOINLINE void operator delete(void* memory, std::size_t) noexcept {
 namespace weft {
 namespace {
 
-// As a sandbox would, for this thread and those that it starts.
-void RefuseMembarrier() {
-  sock_filter rules[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-  const sock_fprog program = {std::size(rules), rules};
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0) {
-    std::abort();
-  }
-}
-
 // Whether the second half of a call begins while the first holds its thread.
 bool HalvesRunAtOnce(Scheduler& pool) {
   std::atomic<bool> second_began = false;
@@ -70,7 +54,7 @@ bool HalvesRunAtOnce(Scheduler& pool) {
 
 TEST(ParallelDeathTest, WorkIsStillStolenOnceMembarrierIsRefused) {
   const auto in_sandbox = [] {
-    RefuseMembarrier();
+    test::FilterCall(SYS_membarrier, SECCOMP_RET_ERRNO | EPERM);
     Scheduler pool({.threads = 2});
     const bool stolen = test::Eventually([&] {
       const bool was_refused = !internal::FenceSystem::CanFenceAllThreads();

@@ -148,6 +148,16 @@ class VirtualTime final : public internal::TimeSource {
   std::vector<Time> wake_ups_;
 };
 
+inline double Milliseconds(VirtualTime::Duration time) {
+  return std::chrono::duration<double, std::milli>(time).count();
+}
+
+using Tasks = std::vector<Task<>>;
+
+inline void JoinAll(Tasks& tasks) {
+  for (Task<>& task : tasks) task.Join();
+}
+
 }  // namespace weft::test
 
 #endif  // WEFT_RUNTIME_SCHED_VIRTUAL_TIME_H_

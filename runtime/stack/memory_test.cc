@@ -1,10 +1,8 @@
 // What stacks cost the system, and what happens when it has no more.
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -23,6 +21,7 @@
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "runtime/base/testing_seccomp.h"
 #include "runtime/stack/pages.h"
 #include "runtime/stack/testing.h"
 #include "weft/stack.h"
@@ -130,26 +129,11 @@ TEST(StackMemory, StacksThatFillOnePageKeepItWithinTheBound) {
   EXPECT_LT(count_faults(), cold / 8);
 }
 
-// As a sandbox would that does not know the call.
-void KillOnProcessMadvise() {
-  constexpr int kProcessMadvise = 440;
-  sock_filter rules[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, kProcessMadvise, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-  const sock_fprog program = {std::size(rules), rules};
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
-      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0) {
-    std::abort();
-  }
-}
-
 TEST(StackMemoryDeathTest, ReturnsUnderAFilterThatIsInstalledLate) {
   EXPECT_EXIT(
       {
         Burst(6000, 64 << 10, 1);
-        KillOnProcessMadvise();
+        test::FilterCall(SYS_process_madvise, SECCOMP_RET_KILL_PROCESS);
         const std::int64_t peak = Burst(6000, 64 << 10, 1);
         std::_Exit(Footprint() > peak - 12 * kMiB);
       },
