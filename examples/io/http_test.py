@@ -139,6 +139,13 @@ class HttpsTest(HttpTest):
         plain = self.connect_plainly()
         return self.enterContext(context.wrap_socket(plain, server_hostname="127.0.0.1"))
 
+    # This takes the server's ten seconds, so it is not repeated without TLS.
+    def test_a_request_that_never_ends_is_refused(self) -> None:
+        self.start()
+        connection = self.connect()
+        connection.sendall(GET[:5])
+        self.assertRegex(read(connection), b"^HTTP/1.1 408 ")
+
     def test_the_failure_of_one_connection_leaves_others_on_its_thread_alone(self) -> None:
         self.start(threads=1)
         good, bad = self.connect(), self.connect_plainly()

@@ -212,6 +212,36 @@ TEST(Priorities, LongTasksOfALowerOneDoNotTakeOver) {
   });
 }
 
+// Whether or not the job's timer fires just as the task's turn has come.
+TEST(Priorities, ATaskThatHasWaitedLongDoesNotEndUpBehindALongJob) {
+  for (auto job_delay = 8ms; job_delay < 14ms; ++job_delay) {
+    VirtualTime time;
+    time.Run({.threads = 2}, [&](Scheduler& pool) {
+      const Time start = time.now() + 5ms, other_is_free = start + 15ms;
+      const auto job = [&](Time from, Time to) {
+        return [&, from, to] {
+          this_fiber::SleepUntil(from), time.Compute(to - from);
+        };
+      };
+      WaitGroup gate(1);
+      auto low = pool.Spawn(
+          [&] { return gate.Wait(), time.now(); },
+          {.migratable = true, .worker = 0, .priority = Priority::kLow});
+      Tasks jobs;
+      jobs.push_back(
+          pool.Spawn(job(start - 1ms, other_is_free), {.worker = 1}));
+      jobs.push_back(
+          pool.Spawn(job(start + job_delay, start + 60ms), {.worker = 0}));
+      this_fiber::SleepUntil(start);
+      gate.Done();
+      while (time.now() < other_is_free) time.Compute(1ms), Reschedule();
+      EXPECT_LT(Milliseconds(low.Join() - other_is_free), 1)
+          << job_delay.count();
+      JoinAll(jobs);
+    });
+  }
+}
+
 TEST(Priorities, AWorkerWithLowWorkTakesHighWorkFromAnother) {
   VirtualTime time;
   time.Run({.threads = 2}, [&](Scheduler& pool) {
