@@ -122,7 +122,8 @@ using internal::Shared;
 int weft_may_switch_inline() { return !NeedsSlowPath(internal::Thread()); }
 #endif
 
-weft_transfer weft_context_finish_switch(weft_transfer transfer) {
+// Inlined, GCC passes the result through memory, which stalls the processor.
+WEFT_NOINLINE weft_transfer weft_context_finish_switch(weft_transfer transfer) {
   const auto* request = static_cast<const internal::OnTopRequest*>(
       std::exchange(internal::Thread().on_top, nullptr));
   return request ? request->call(*request, transfer.from) : transfer;
