@@ -8,7 +8,7 @@ def weft_benchmark(name, srcs = None, deps = [], has_main = False, tags = [], **
     Both are manual, so that //... needs no peers.
 
     Args:
-      name: the topic; tools/bench reads its comparisons from `name`.toml.
+      name: the topic whose comparisons are in `name`.toml, or a program that one names.
       srcs: `name`.cc by default.
       deps: the peers, such as @boost//:context and @boost//:fiber.
       has_main: whether `srcs` define main.

@@ -8,9 +8,9 @@ from typing import Any
 from driver.workspace import ROOT, UsageError
 
 BENCHMARKS = ROOT / "tools/benchmarks"
-# The most that the shared library may take, in times the static one.
 CPU_INFO = Path("/proc/cpuinfo")
 CPU_VENDORS = {"amd": "AuthenticAMD", "intel": "GenuineIntel"}
+# The most that the shared library may take, in times the static one.
 SHARED_COST_LIMIT = 1.25
 
 

@@ -42,10 +42,10 @@ class Program:
 def _program(side: Side, variant: Variant) -> Program:
     if side.config:
         return Program(side.config, side.target)
-    is_topic = (BENCHMARKS / f"{side.target.rpartition(':')[2]}.toml").exists()
+    has_shared = side.target.startswith("//tools/benchmarks:")
     return Program(
         "clang-libstdcxx" if variant.compiler == "clang" else "native",
-        side.target + ("_shared" if is_topic and variant.linkage == "shared" else ""),
+        side.target + ("_shared" if has_shared and variant.linkage == "shared" else ""),
     )
 
 

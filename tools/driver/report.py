@@ -8,6 +8,8 @@ from driver.sweep import Times
 
 SHARED_MARK = "‡"
 SHARED_NOTE = f"{SHARED_MARK} Over {SHARED_COST_LIMIT} times the static library's time."
+# Figures whose name is not their unit. Nanoseconds go without saying.
+_UNITS = {"ns": "", "cpu_ns": "", "p50": "", "p99": "", "p99_us": " µs"}
 
 
 def _number(value: float) -> str:
@@ -20,7 +22,7 @@ def _markdown(rows: list[list[str]]) -> str:
 
 
 def _unit(result: Result) -> str:
-    return "" if result.comparison.figure == "ns" else f" {result.comparison.figure}"
+    return _UNITS.get(result.comparison.figure, f" {result.comparison.figure}")
 
 
 def _in_full(result: Result) -> list[str]:
